@@ -1,0 +1,141 @@
+/* What Linux does at each step: which rules run, and in what order. */
+#include <errno.h>
+
+#include "models/linux.h"
+
+static void after(const struct kernel *kernel, struct exchange *exchange, enum ibpb_event event)
+{
+	if (kernel->policy->after)
+		kernel->policy->after(&exchange->call, event);
+}
+
+/*
+ * context_switch(): the mm hook runs before __switch_to() refreshes the flags. So a thread
+ * that was flagged while it slept is judged by its old flag one last time.
+ */
+static void context_switch(const struct kernel *kernel, struct exchange *exchange)
+{
+	struct ibpb_thread *next = exchange->call.thread;
+
+	if (exchange->loads_mm)
+		linux_switch_mm(kernel, &exchange->call);
+	if ((exchange->outgoing->tif | next->tif) & IBPB_SPEC_FORCE_UPDATE) {
+		linux_refresh_tif(kernel, exchange->outgoing);
+		linux_refresh_tif(kernel, next);
+	}
+	linux_update_spec_ctrl(exchange);
+}
+
+/* arch_setup_new_exec(). Exec loads its mm without the hook: the token keeps the old one. */
+static void exec(struct exchange *exchange)
+{
+	struct ibpb_thread *thread = exchange->call.thread;
+
+	if (!(thread->tif & IBPB_SSBD) || !(thread->pfa & IBPB_SSBD_NOEXEC))
+		return;
+	thread->tif &= ~(uint32_t)IBPB_SSBD;
+	thread->pfa &= ~(uint32_t)(IBPB_SSBD | IBPB_SSBD_NOEXEC);
+	linux_update_spec_ctrl(exchange);
+}
+
+/* Makes the requests as if long ago: no barrier, and no update left pending. */
+static void preset(const struct kernel *kernel, const struct step *step, struct exchange *exchange)
+{
+	const struct preset *requests = &step->preset;
+
+	*exchange->call.thread = (struct ibpb_thread){ 0 };
+	exchange->call.current = false;
+	if (requests->mode != IBPB_MODE_DEFAULT)
+		linux_prctl_set(kernel, exchange, IBPB_PR_IBPB_MODE, requests->mode);
+	if (requests->indirect_branch)
+		linux_prctl_set(kernel, exchange, IBPB_PR_INDIRECT_BRANCH,
+				requests->indirect_branch);
+	if (requests->store_bypass)
+		linux_prctl_set(kernel, exchange, IBPB_PR_STORE_BYPASS, requests->store_bypass);
+	if (requests->seccomp && !requests->spec_allow)
+		linux_seccomp(kernel, exchange);
+	linux_refresh_tif(kernel, exchange->call.thread);
+	if (step->task->cpu != NO_CPU)
+		linux_update_spec_ctrl(exchange);
+	exchange->call.barrier = false;
+}
+
+static void reset_cpu(struct ibpb_call *call, ibpb_mm last_mm, uint32_t last_bits)
+{
+	*call->cpu = (struct ibpb_cpu){
+		.last_mm = last_mm,
+		.last_bits = last_bits,
+		.spec_ctrl = linux_spec_ctrl_for(call->config, call->thread->tif),
+	};
+}
+
+static void other_step(const struct kernel *kernel, const struct step *step,
+		       struct exchange *exchange)
+{
+	struct ibpb_call *call = &exchange->call;
+
+	switch (step->kind) {
+	case STEP_MM_DROP:
+		after(kernel, exchange, IBPB_EVENT_MM_DROP);
+		break;
+	case STEP_CODE_PATCH:
+		/* use_temporary_mm() names the caller, so the hook sees the caller's own mm. */
+		if (exchange->loads_mm)
+			linux_switch_mm(kernel, call);
+		break;
+	case STEP_FORK:
+		*call->thread = *exchange->outgoing;
+		after(kernel, exchange, IBPB_EVENT_FORK);
+		break;
+	case STEP_EXEC:
+		exec(exchange);
+		after(kernel, exchange, IBPB_EVENT_EXEC);
+		break;
+	case STEP_EXIT:
+		after(kernel, exchange, IBPB_EVENT_EXIT);
+		break;
+	case STEP_PRCTL_SET:
+		exchange->result =
+			step->stray_arguments
+				? -EINVAL
+				: linux_prctl_set(kernel, exchange, step->which, step->value);
+		after(kernel, exchange, IBPB_EVENT_REQUEST);
+		break;
+	case STEP_PRCTL_GET:
+		exchange->result =
+			step->stray_arguments ? -EINVAL : linux_prctl_get(call, step->which);
+		break;
+	case STEP_SECCOMP:
+	case STEP_SECCOMP_SYNC:
+		if (!(step->value & SECCOMP_SPEC_ALLOW))
+			linux_seccomp(kernel, exchange);
+		after(kernel, exchange, IBPB_EVENT_REQUEST);
+		break;
+	case STEP_PRESET:
+		preset(kernel, step, exchange);
+		break;
+	case STEP_CPU_ONLINE:
+		/* initialize_tlbstate_and_flush(): the first user task always gets a barrier. */
+		reset_cpu(call, IBPB_MM_NONE, IBPB_SPEC_IB);
+		break;
+	case STEP_RESUME:
+		reset_cpu(call, MM_UNKNOWN, 0);
+		break;
+	case STEP_ASSUME_MM:
+		linux_switch_mm(kernel, call);
+		call->barrier = false;
+		break;
+	default:
+		break;
+	}
+}
+
+void linux_step(const struct kernel *kernel, const struct step *step, struct exchange *exchange)
+{
+	if (step->kind != STEP_SWITCH) {
+		other_step(kernel, step, exchange);
+		return;
+	}
+	context_switch(kernel, exchange);
+	after(kernel, exchange, IBPB_EVENT_SWITCH);
+}

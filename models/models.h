@@ -1,0 +1,35 @@
+/* The built-in policies, and the model of Linux that every policy runs in. */
+#pragma once
+
+#include <stddef.h>
+
+#include "sim/kernel.h"
+
+/* Distributions backport freely, so a kernel is a set of switches rather than a number. */
+struct kernel_version {
+	const char *name;
+	bool auto_means_seccomp;
+	bool prctl_barrier;
+	bool l1d_prctl;
+	bool bpf_barrier;
+};
+
+/* Both end with NULL. */
+extern const struct kernel_version *const kernel_versions[];
+extern const struct ibpb_policy *const builtin_policies[];
+
+extern const struct kernel_version linux_5_12, linux_6_1, linux_6_12;
+extern const struct ibpb_policy policy_off, policy_prctl, policy_seccomp, policy_on;
+extern const struct ibpb_policy policy_rfc_v2, policy_in_out;
+
+/* The modelled version nearest to `uname -r`. *same says whether it is that very series. */
+const struct kernel_version *kernel_version_nearest(const char *release, bool *same);
+
+/* Boots with exactly this command line: the policy's own boot_options are not added. */
+struct kernel kernel_boot_with(const struct ibpb_policy *policy,
+			       const struct kernel_version *version,
+			       const struct hardware *hardware, const char *cmdline);
+
+/* Boots with the policy's boot_options after `cmdline`, so that they win. */
+struct kernel kernel_boot(const struct ibpb_policy *policy, const struct kernel_version *version,
+			  const struct hardware *hardware, const char *cmdline);

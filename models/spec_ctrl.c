@@ -1,0 +1,45 @@
+/* From a thread's requests to its TIF bits to SPEC_CTRL: arch/x86/kernel/process.c. */
+#include "models/linux.h"
+
+/* speculation_ctrl_update_tif() */
+void linux_refresh_tif(const struct kernel *kernel, struct ibpb_thread *thread)
+{
+	const uint32_t own_mask = ~((uint32_t)IBPB_FIRST_OWN_FLAG - 1);
+	const struct ibpb_policy *policy = kernel->policy;
+
+	if (!(thread->tif & IBPB_SPEC_FORCE_UPDATE))
+		return;
+	thread->tif &= IBPB_SPEC_L1D_FLUSH;
+	thread->tif |= thread->pfa & (IBPB_SPEC_IB | IBPB_SSBD);
+	thread->tif |= (policy->own_tif ? policy->own_tif(thread->pfa) : thread->pfa) & own_mask;
+}
+
+uint32_t linux_spec_ctrl_for(const struct ibpb_config *config, uint32_t tif)
+{
+	uint32_t value = config->kernel_mode >= IBPB_KERNEL_IBRS ? IBPB_SPEC_CTRL_IBRS : 0;
+
+	if (config->smt_active && config->stibp != IBPB_SCOPE_NONE)
+		value |= (config->stibp == IBPB_SCOPE_ALWAYS) | ((tif & IBPB_SPEC_IB) != 0)
+				 ? IBPB_SPEC_CTRL_STIBP
+				 : 0;
+	if (config->ssbd_in_spec_ctrl)
+		value |= (config->ssbd == IBPB_SCOPE_ALWAYS) | ((tif & IBPB_SSBD) != 0)
+				 ? IBPB_SPEC_CTRL_SSBD
+				 : 0;
+	return value;
+}
+
+/*
+ * update_spec_ctrl_cond(). Kernel threads and idle count as unflagged threads, so a flagged
+ * task pays two writes for a sleep that costs it no IBPB. Under legacy IBRS only the cache
+ * changes: the write at the next return to user mode carries the value.
+ */
+void linux_update_spec_ctrl(struct exchange *exchange)
+{
+	const struct ibpb_call *call = &exchange->call;
+	const uint32_t wanted = linux_spec_ctrl_for(call->config, call->thread->tif);
+
+	if (call->config->kernel_mode != IBPB_KERNEL_IBRS)
+		exchange->spec_ctrl_writes += call->cpu->spec_ctrl != wanted;
+	call->cpu->spec_ctrl = wanted;
+}

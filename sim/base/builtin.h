@@ -1,0 +1,7 @@
+/* A data file that is compiled into the program. Lists of them end with a NULL name. */
+#pragma once
+
+struct builtin_file {
+	const char *name; /* without folder or extension */
+	const char *text;
+};

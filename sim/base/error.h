@@ -1,0 +1,23 @@
+/* The library reports every failure as a GError whose message is one line for the user. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define IBPBSIM_ERROR (ibpbsim_error_quark())
+GQuark ibpbsim_error_quark(void);
+
+enum ibpbsim_error {
+	IBPBSIM_ERROR_FAILED,
+};
+
+/* Sets the error and returns false. */
+bool fail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* The same, for an `action` on `path` that has just set errno. */
+bool fail_errno(GError **error, const char *action, const char *path);
+
+/* Finds `word` in the NULL-terminated `choices`, ignoring case, or fails and lists them. */
+bool choose(const char *what, const char *word, const char *const *choices, guint *index,
+	    GError **error);

@@ -1,0 +1,156 @@
+#include "sim/base/keyfile.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum {
+	MAX_FILE_SIZE = 64 << 20
+};
+
+struct parser {
+	keyfile_handler handler;
+	void *data;
+	char *section;
+	GHashTable *seen; /* "section]key" */
+};
+
+/* Drops a comment, and leaves single spaces between words. Works in place. */
+static char *tidy(char *line)
+{
+	static const char no_break_space[] = "\xc2\xa0";
+	char *out = line;
+
+	for (const char *in = line; *in; in++) {
+		const bool after_space = out == line || out[-1] == ' ';
+		const bool no_break = g_str_has_prefix(in, no_break_space);
+
+		if ((*in == '#' && after_space) || (*in == ';' && out == line))
+			break;
+		if (!no_break && !g_ascii_isspace(*in))
+			*out++ = *in;
+		else if (!after_space)
+			*out++ = ' ';
+		in += no_break;
+	}
+	*out = '\0';
+	return g_strchomp(line);
+}
+
+static bool parse_section(struct parser *parser, char *line, GError **error)
+{
+	if (!g_str_has_suffix(line, "]"))
+		return fail(error, "'%.60s' lacks its closing ']'", line);
+	line[strlen(line) - 1] = '\0';
+	g_free(parser->section);
+	parser->section = g_ascii_strdown(g_strstrip(line + 1), -1);
+	return true;
+}
+
+static bool parse_line(struct parser *parser, char *line, GError **error)
+{
+	char *equals = strchr(line, '=');
+
+	if (!*line)
+		return true;
+	if (*line == '[')
+		return parse_section(parser, line, error);
+	if (!equals)
+		return fail(error, "expected '[section]' or 'key = value', not '%.60s'", line);
+	*equals = '\0';
+
+	g_autofree char *key = g_ascii_strdown(g_strchomp(line), -1);
+
+	if (!parser->section)
+		return fail(error, "'%.60s' stands before any [section]", key);
+	if (!g_hash_table_add(parser->seen, g_strconcat(parser->section, "]", key, NULL)))
+		return fail(error, "'%.60s' is repeated in [%s]", key, parser->section);
+
+	const struct keyfile_entry entry = { parser->section, key, g_strchug(equals + 1) };
+
+	return parser->handler(parser->data, &entry, error);
+}
+
+bool keyfile_parse(const char *name, const char *text, keyfile_handler handler, void *data,
+		   GError **error)
+{
+	static const char bom[] = "\xef\xbb\xbf";
+	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	struct parser parser = { .handler = handler, .data = data, .seen = seen };
+	uint32_t number = 0;
+	bool ok = true;
+
+	if (g_str_has_prefix(text, bom))
+		text += strlen(bom);
+	while (ok && *text) {
+		const size_t length = strcspn(text, "\r\n");
+		g_autofree char *line = g_strndup(text, length);
+
+		number++;
+		ok = parse_line(&parser, tidy(line), error);
+		text += length;
+		text += *text == '\r';
+		text += *text == '\n';
+	}
+	if (!ok)
+		g_prefix_error(error, "%s:%u: ", name, number);
+	g_free(parser.section);
+	return ok;
+}
+
+/* Reads in pieces up to a limit, since the path may name a device or a trace by mistake. */
+static bool read_bytes(const char *path, GString *bytes, GError **error)
+{
+	FILE *file = fopen(path, "rb");
+	char piece[4096];
+	size_t length;
+
+	if (!file)
+		return fail_errno(error, "read", path);
+	while (bytes->len <= MAX_FILE_SIZE && (length = fread(piece, 1, sizeof(piece), file)) > 0)
+		g_string_append_len(bytes, piece, (gssize)length);
+
+	const bool ok = !ferror(file) || fail_errno(error, "read", path);
+
+	fclose(file);
+	return ok && (bytes->len <= MAX_FILE_SIZE ||
+		      fail(error, "%s: larger than %d MiB", path, MAX_FILE_SIZE >> 20));
+}
+
+bool keyfile_read(const char *path, keyfile_handler handler, void *data, GError **error)
+{
+	g_autoptr(GString) bytes = g_string_new(NULL);
+	g_autofree char *converted = NULL;
+
+	if (!read_bytes(path, bytes, error))
+		return false;
+	if (g_str_has_prefix(bytes->str, "\xff\xfe") || g_str_has_prefix(bytes->str, "\xfe\xff"))
+		converted = g_convert(bytes->str, (gssize)bytes->len, "UTF-8", "UTF-16", NULL, NULL,
+				      NULL);
+	if (!converted && strlen(bytes->str) != bytes->len)
+		return fail(error, "%s: not a text file", path);
+	return keyfile_parse(path, converted ? converted : bytes->str, handler, data, error);
+}
+
+bool keyfile_boolean(const char *value, bool *result, GError **error)
+{
+	static const char *const words[] = { "false", "true", "no", "yes", "0", "1", NULL };
+	guint index;
+
+	if (!choose("truth value", value, words, &index, error))
+		return false;
+	*result = index % 2;
+	return true;
+}
+
+bool keyfile_integer(const char *what, const char *value, uint32_t max, uint32_t *result,
+		     GError **error)
+{
+	g_autofree char *bare = g_strstrip(g_strdup(value));
+	guint64 number;
+
+	if (!g_ascii_string_to_unsigned(bare, 10, 0, max, &number, NULL))
+		return fail(error, "%s must be a whole number from 0 to %u, not '%.60s'", what, max,
+			    bare);
+	*result = (uint32_t)number;
+	return true;
+}

@@ -1,0 +1,29 @@
+/*
+ * Reads the "[section]" and "key = value" files that users type.
+ *
+ * GKeyFile is not used: it fails on a BOM, keeps inline comments, lets a repeated key win
+ * silently, and cannot say on which line a value stands.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#include "sim/base/error.h"
+
+/* Section and key are in lower case. All three have single spaces and none at the ends. */
+struct keyfile_entry {
+	const char *section;
+	const char *key;
+	const char *value;
+};
+
+typedef bool (*keyfile_handler)(void *data, const struct keyfile_entry *entry, GError **error);
+
+/* Errors, the handler's too, are prefixed with `name` and the line. */
+bool keyfile_parse(const char *name, const char *text, keyfile_handler handler, void *data,
+		   GError **error);
+bool keyfile_read(const char *path, keyfile_handler handler, void *data, GError **error);
+
+bool keyfile_boolean(const char *value, bool *result, GError **error);
+bool keyfile_integer(const char *what, const char *value, uint32_t max, uint32_t *result,
+		     GError **error);

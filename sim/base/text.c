@@ -1,0 +1,76 @@
+#include "sim/base/text.h"
+
+#include <inttypes.h>
+#include <stdbool.h>
+#include <string.h>
+
+char *text_printable(const char *bytes)
+{
+	GString *out = g_string_new(NULL);
+
+	while (*bytes) {
+		const gunichar character = g_utf8_get_char_validated(bytes, -1);
+
+		if (g_unichar_validate(character) && g_unichar_isprint(character) &&
+		    g_unichar_type(character) != G_UNICODE_LINE_SEPARATOR &&
+		    g_unichar_type(character) != G_UNICODE_PARAGRAPH_SEPARATOR) {
+			g_string_append_unichar(out, character);
+			bytes = g_utf8_next_char(bytes);
+		} else {
+			g_string_append_printf(out, "\\x%02x", (uint8_t)*bytes++);
+		}
+	}
+	return g_string_free(out, FALSE);
+}
+
+char *text_count(uint64_t count)
+{
+	GString *out = g_string_new(NULL);
+
+	g_string_printf(out, "%" PRIu64, count);
+	for (gssize at = (gssize)out->len - 3; at > 0; at -= 3)
+		g_string_insert_c(out, at, ',');
+	return g_string_free(out, FALSE);
+}
+
+char *text_quantity(uint64_t count, const char *one, const char *many)
+{
+	g_autofree char *number = text_count(count);
+
+	return g_strdup_printf("%s %s", number, count == 1 ? one : many);
+}
+
+char *text_duration(double ns)
+{
+	static const char *const units[] = { "ns", "us", "ms", "s" };
+	size_t unit = 0;
+
+	if (ns == 0)
+		return g_strdup("0");
+	for (; ns >= 999.5 && unit + 1 < G_N_ELEMENTS(units); unit++)
+		ns /= 1000;
+	return g_strdup_printf("%.*f %s", (ns < 99.95) + (ns < 9.995), ns, units[unit]);
+}
+
+void text_append_wrapped(GString *out, const char *lead, const char *text, size_t width)
+{
+	const size_t indent = strlen(lead);
+	size_t column = indent;
+
+	g_string_append(out, lead);
+	while (*text) {
+		const size_t length = strcspn(text, " ");
+
+		if (column > indent && column + 1 + length > width) {
+			g_string_append_printf(out, "\n%*s", (int)indent, "");
+			column = indent;
+		} else if (column > indent) {
+			g_string_append_c(out, ' ');
+			column++;
+		}
+		g_string_append_len(out, text, (gssize)length);
+		column += length;
+		text += length + (text[length] == ' ');
+	}
+	g_string_append_c(out, '\n');
+}

@@ -1,0 +1,20 @@
+/* Turning bytes and numbers into text for people. Returned strings are the caller's to free. */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+/* Valid UTF-8 that cannot steer a terminal: other bytes become \xNN. */
+char *text_printable(const char *bytes);
+
+/* 1234567 as "1,234,567". */
+char *text_count(uint64_t count);
+
+/* "1 switch", "2 switches". */
+char *text_quantity(uint64_t count, const char *one, const char *many);
+
+/* Three significant digits and a unit, from ns to s. */
+char *text_duration(double ns);
+
+/* Appends a paragraph, broken at spaces to fit `width`. Later lines line up under the first. */
+void text_append_wrapped(GString *out, const char *lead, const char *text, size_t width);

@@ -1,0 +1,304 @@
+#include "sim/engine/engine.h"
+
+#include <glib.h>
+
+const char *const cause_names[CAUSE_COUNT] = {
+	[CAUSE_SWITCH] = "switch",
+	[CAUSE_PRCTL] = "prctl",
+	[CAUSE_BPF] = "bpf",
+	[CAUSE_VCPU] = "vcpu",
+	[CAUSE_USER_RETURN] = "user_return",
+	[CAUSE_ENTRY] = "entry",
+};
+
+struct engine *engine_new(const struct engine_setup *setup)
+{
+	struct engine *engine = g_new0(struct engine, 1);
+
+	g_assert(setup->rows <= MAX_ROWS);
+	engine->setup = *setup;
+	engine->all_rows = (1U << setup->rows) - 1;
+	engine->idle =
+		(struct task){ .cpu = NO_CPU, .flags = engine->idle_flags, .name = { "idle" } };
+	for_each_row(row, engine->all_rows) {
+		if (!setup->kernels[row])
+			continue;
+		engine->kernel_rows |= 1U << row;
+		engine->exchanges[row].call.config = &setup->kernels[row]->config;
+		engine->exchanges[row].call.global = &engine->globals[row];
+	}
+	return engine;
+}
+
+void engine_free(struct engine *engine)
+{
+	if (!engine)
+		return;
+	g_free(engine->cpus);
+	g_free(engine);
+}
+
+void engine_reserve_cpus(struct engine *engine, uint32_t count)
+{
+	if (count <= engine->cpu_count)
+		return;
+	engine->cpus = g_renew(struct cpu, engine->cpus, count);
+	for (uint32_t i = engine->cpu_count; i < count; i++)
+		engine->cpus[i] = (struct cpu){ .current = &engine->idle, .sibling = i };
+	engine->cpu_count = count;
+}
+
+void engine_join_core(struct engine *engine, uint32_t cpu, uint32_t sibling)
+{
+	engine_reserve_cpus(engine, MAX(cpu, sibling) + 1);
+	engine->cpus[cpu].sibling = engine->cpus[sibling].sibling;
+	engine->cpus[sibling].sibling = cpu;
+}
+
+void process_add_thread(struct process *process, struct task *task)
+{
+	task->process = process;
+	task->next_thread = process->threads;
+	process->threads = task;
+}
+
+void process_remove_thread(struct task *task)
+{
+	struct task **link = &task->process->threads;
+
+	while (*link != task)
+		link = &(*link)->next_thread;
+	*link = task->next_thread;
+}
+
+static void run_task(struct cpu *cpu, uint32_t index, struct task *task)
+{
+	/* With skewed clocks a task can seem to arrive on one CPU before it has left another. */
+	if (cpu->current->cpu == (int32_t)index)
+		cpu->current->cpu = NO_CPU;
+	cpu->current = task;
+	cpu->exposed = 0;
+	task->cpu = (int32_t)index;
+}
+
+static void forget_past(struct cpu *cpu, uint32_t index, struct task *task, ibpb_mm loaded_mm)
+{
+	run_task(cpu, index, task);
+	cpu->loaded_mm = loaded_mm;
+	cpu->shadow = (struct shadow){ 0 };
+}
+
+/*
+ * switch_mm_irqs_off(): a task without an mm borrows the loaded one, and the hook runs only
+ * when another is loaded.
+ */
+static bool switch_to(struct cpu *cpu, uint32_t index, struct task *task)
+{
+	const bool loads = (task->mm != IBPB_MM_NONE) & (task->mm != cpu->loaded_mm);
+
+	run_task(cpu, index, task);
+	cpu->loaded_mm = loads ? task->mm : cpu->loaded_mm;
+	return loads;
+}
+
+/* The part of a step that no policy has a say in. Returns whether it reaches the switch hook. */
+static bool move_world(struct engine *engine, const struct step *step, struct task *task)
+{
+	struct cpu *cpu = &engine->cpus[step->cpu];
+
+	switch (step->kind) {
+	case STEP_SWITCH:
+		return switch_to(cpu, step->cpu, task);
+	case STEP_CODE_PATCH:
+	case STEP_ASSUME_MM:
+		cpu->loaded_mm = task->mm;
+		return task->mm != IBPB_MM_NONE;
+	case STEP_MM_DROP:
+		cpu->loaded_mm = IBPB_MM_NONE;
+		break;
+	case STEP_FORK:
+		task->intent = cpu->current->intent;
+		break;
+	case STEP_EXEC:
+		task->mm = cpu->loaded_mm = step->mm;
+		break;
+	case STEP_EXIT:
+		task->mm = IBPB_MM_NONE;
+		break;
+	case STEP_ADOPT_MM:
+		task->mm = step->mm;
+		break;
+	case STEP_CPU_ONLINE:
+		forget_past(cpu, step->cpu, task, IBPB_MM_NONE);
+		break;
+	case STEP_RESUME:
+		forget_past(cpu, step->cpu, task, MM_UNKNOWN);
+		break;
+	default:
+		intent_update(&task->intent, step, engine->setup.seccomp_opts_in);
+	}
+	return false;
+}
+
+static rowset ask_kernels(struct engine *engine, const struct step *step,
+			  const struct outcome *outcome)
+{
+	struct cpu *cpu = &engine->cpus[step->cpu];
+	const struct task *task = outcome->task;
+	const bool current = task == cpu->current && step->kind != STEP_SECCOMP_SYNC;
+	rowset barriers = 0;
+
+	for_each_row(row, engine->kernel_rows) {
+		const struct kernel *kernel = engine->setup.kernels[row];
+		struct exchange *exchange = &engine->exchanges[row];
+
+		exchange->call.cpu = &cpu->rows[row];
+		exchange->call.thread = &task->flags[row];
+		exchange->call.mm = task->mm;
+		exchange->call.current = current;
+		exchange->call.barrier = false;
+		exchange->call.reason = NULL;
+		exchange->outgoing = &outcome->outgoing->flags[row];
+		exchange->loads_mm = outcome->loads_mm;
+		exchange->spec_ctrl_writes = 0;
+		exchange->result = 0;
+		kernel->step(kernel, step, exchange);
+		barriers |= (rowset)exchange->call.barrier << row;
+	}
+	return barriers;
+}
+
+/* After any step the current task runs on: first it may be exposed, then it trains. */
+static void judge(const struct engine *engine, struct cpu *cpu, struct outcome *outcome)
+{
+	const struct task *task = cpu->current;
+	const enum role role = role_of(task->intent);
+	const rowset floors = engine->all_rows & ~engine->kernel_rows;
+	rowset exposed = 0;
+
+	if (task->mm != IBPB_MM_NONE)
+		exposed = training_foreign_to(
+			&cpu->shadow.by[forbidden_trainers(engine->setup.threat, role)], task->mm);
+	outcome->barriers |= exposed & floors;
+	exposed &= ~outcome->barriers;
+	outcome->entered_exposure = exposed & ~cpu->exposed;
+	cpu->exposed = exposed;
+	shadow_flush(&cpu->shadow, outcome->barriers);
+	if (task->mm != IBPB_MM_NONE)
+		shadow_train(&cpu->shadow, task->mm, role, engine->all_rows);
+}
+
+static enum cause cause_of(enum step_kind kind)
+{
+	return kind == STEP_PRCTL_SET || kind == STEP_SECCOMP || kind == STEP_SECCOMP_SYNC
+		       ? CAUSE_PRCTL
+		       : CAUSE_SWITCH;
+}
+
+static void take_step(struct engine *engine, const struct step *step)
+{
+	struct cpu *cpu = &engine->cpus[step->cpu];
+	struct task *task = step->task;
+
+	if (!task)
+		task = step->kind == STEP_CPU_ONLINE ? &engine->idle : cpu->current;
+
+	struct outcome outcome = {
+		.cpu = step->cpu,
+		.task = task,
+		.outgoing = cpu->current,
+		.cause = cause_of(step->kind),
+	};
+
+	outcome.loads_mm = move_world(engine, step, task);
+	outcome.barriers = ask_kernels(engine, step, &outcome);
+	judge(engine, cpu, &outcome);
+	if (engine->setup.observer)
+		engine->setup.observer(engine->setup.observer_data, engine, step, &outcome);
+}
+
+/* A change to another thread shows on the CPU where that thread runs. */
+static void take_step_for(struct engine *engine, struct step step, struct task *task)
+{
+	step.task = task;
+	if (task->cpu != NO_CPU)
+		step.cpu = (uint32_t)task->cpu;
+	take_step(engine, &step);
+}
+
+/* seccomp_sync_threads() passes over threads that have a seccomp mode already. */
+static void sync_threads(struct engine *engine, struct step step)
+{
+	const struct task *caller = engine->cpus[step.cpu].current;
+
+	step.kind = STEP_SECCOMP_SYNC;
+	for_each_thread(thread, caller->process)
+		if (thread != caller && !thread->intent.seccomp)
+			take_step_for(engine, step, thread);
+}
+
+void engine_step(struct engine *engine, const struct step *step)
+{
+	if (step->kind == STEP_PRESET) {
+		take_step_for(engine, *step, step->task);
+		return;
+	}
+	take_step(engine, step);
+	if (step->kind == STEP_SECCOMP && (step->value & SECCOMP_TSYNC))
+		sync_threads(engine, *step);
+}
+
+static bool needs_stibp(const struct engine *engine, uint32_t cpu)
+{
+	const struct task *victim = engine->cpus[cpu].current;
+	const enum role role = role_of(victim->intent);
+	const enum threat threat = engine->setup.threat;
+
+	if (victim->mm == IBPB_MM_NONE || (threat != THREAT_ALL && !(role & ROLE_PROTECT)))
+		return false;
+	for_each_sibling(other, engine, cpu) {
+		const struct task *neighbour = engine->cpus[other].current;
+
+		if (neighbour->mm != IBPB_MM_NONE && neighbour->mm != victim->mm &&
+		    training_is_forbidden(threat, role_of(neighbour->intent), role))
+			return true;
+	}
+	return false;
+}
+
+rowset engine_sibling_exposure(const struct engine *engine, uint32_t cpu)
+{
+	rowset exposed = 0;
+
+	if (!needs_stibp(engine, cpu))
+		return 0;
+	for_each_row(row, engine->kernel_rows)
+		if (!engine->setup.kernels[row]->siblings_isolated &&
+		    !(engine->cpus[cpu].rows[row].spec_ctrl & IBPB_SPEC_CTRL_STIBP))
+			exposed |= 1U << row;
+	return exposed;
+}
+
+const char *engine_reason(const struct engine *engine, const struct step *step,
+			  const struct outcome *outcome, uint32_t row)
+{
+	const char *reason = engine->exchanges[row].call.reason;
+
+	if (!engine->setup.kernels[row])
+		return outcome->barriers >> row & 1
+			       ? "the task would run on forbidden training"
+			       : "the predictor holds nothing forbidden to the task";
+	if (reason)
+		return reason;
+	if (step->kind == STEP_SWITCH && !outcome->loads_mm)
+		return outcome->task->mm == IBPB_MM_NONE
+			       ? "a task without an address space borrows the loaded one, so the "
+				 "rule does not run"
+			       : "its address space is loaded already, so the rule does not run";
+	if (step->kind == STEP_EXEC)
+		return "exec loads its address space without the rule, so the token keeps the old "
+		       "one";
+	if (step->kind == STEP_MM_DROP)
+		return "the token is kept, but the next user task reaches the rule";
+	return step->kind == STEP_FORK ? "the child inherits the flags" : "";
+}

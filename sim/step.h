@@ -1,0 +1,98 @@
+/* A step says what happened on a machine, in terms that no policy changes. */
+#pragma once
+
+#include <ibpbsim/policy.h>
+
+/* The kernel's TASK_COMM_LEN. Names are bytes, padded with zeros. */
+enum {
+	NAME_SIZE = 16
+};
+
+struct name {
+	char text[NAME_SIZE];
+};
+
+/* Some address space from before a trace began: equal to no task's. */
+#define MM_UNKNOWN UINT32_MAX
+
+enum seccomp_flag {
+	SECCOMP_TSYNC = 1 << 0,
+	SECCOMP_SPEC_ALLOW = 1 << 2,
+};
+
+/* What a thread has asked for, whatever a policy made of it. */
+struct intent {
+	bool disabled;
+	bool forced;
+	bool seccomp; /* it has a seccomp mode */
+	uint8_t mode; /* enum ibpb_mode */
+};
+
+/* Requests that a thread made out of sight: before a trace began, or through a label. */
+struct preset {
+	uint8_t indirect_branch; /* enum ibpb_control, or 0 for no request */
+	uint8_t store_bypass;	 /* likewise */
+	uint8_t mode;		 /* enum ibpb_mode */
+	bool seccomp;
+	bool spec_allow; /* every install passed SECCOMP_SPEC_ALLOW */
+};
+
+/* A thread group. */
+struct process {
+	int32_t pid;
+	struct name name;
+	struct task *threads;
+	void *account; /* belongs to the engine's observer */
+};
+
+struct task {
+	int32_t tid;
+	ibpb_mm mm;  /* IBPB_MM_NONE for idle, kernel threads and exited tasks */
+	int32_t cpu; /* where it runs, or NO_CPU */
+	struct intent intent;
+	struct ibpb_thread *flags; /* one record for each of the engine's rows */
+	struct process *process;   /* NULL for idle */
+	struct task *next_thread;
+	struct name name;
+};
+
+enum {
+	NO_CPU = -1
+};
+
+#define for_each_thread(thread, process)                            \
+	for (struct task * (thread) = (process)->threads; (thread); \
+	     (thread) = (thread)->next_thread)
+
+/* Unless it says otherwise, a step is about the task that runs on its CPU. */
+enum step_kind {
+	STEP_SWITCH,	   /* to `task` */
+	STEP_MM_DROP,	   /* a lazy CPU loads init_mm */
+	STEP_CODE_PATCH,   /* one of the two mm loads with which the kernel patches its text */
+	STEP_FORK,	   /* `task` is the child, with its mm set */
+	STEP_EXEC,	   /* into `mm` */
+	STEP_EXIT,	   /* `task` gives up its mm; it may still run */
+	STEP_ADOPT_MM,	   /* `task`, which is not running, has `mm` from now on */
+	STEP_REAP,	   /* `task` is gone */
+	STEP_PRCTL_SET,	   /* `which`, `value` */
+	STEP_PRCTL_GET,	   /* `which` */
+	STEP_SECCOMP,	   /* a successful install; `value` holds enum seccomp_flag */
+	STEP_SECCOMP_SYNC, /* made by the engine: TSYNC reaches `task` */
+	STEP_PRESET,	   /* `task` has made the requests in `preset` */
+	STEP_CPU_ONLINE,   /* the CPU starts afresh, idle */
+	STEP_RESUME,	   /* the CPU's past is unknown, and it runs `task` */
+	STEP_ASSUME_MM,	   /* take `task` to be the last user task that the CPU ran */
+	STEP_TICK,	   /* only time has passed */
+};
+
+struct step {
+	enum step_kind kind;
+	uint32_t cpu;
+	uint64_t time_ns;
+	struct task *task;
+	ibpb_mm mm;
+	struct preset preset;
+	uint64_t which;
+	uint64_t value;
+	bool stray_arguments; /* of a prctl: one that must be 0 is not */
+};
