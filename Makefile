@@ -1,0 +1,116 @@
+# make          build build/ibpbsim; installs nothing
+# make demo     replay a real recording
+# make test     run the tests
+# make bench    measure speed and memory
+# make sanitize | lint | corpus CORPUS=DIR    the further checks of .ci/run
+# make format   apply clang-format
+#
+# demo, test, bench and the checks first install the Debian packages that they lack.
+
+BUILD ?= build
+CFLAGS ?= -O2 -g -flto=auto
+JOBS ?= $(shell nproc)
+
+BUILD_PACKAGES := gcc libc6-dev pkgconf libglib2.0-dev libzstd-dev
+TEST_PACKAGES := $(BUILD_PACKAGES) libcriterion-dev libsqlite3-dev
+LINT_PACKAGES := $(TEST_PACKAGES) clang-format clang-tidy
+
+LIBRARIES := glib-2.0 libzstd
+TEST_LIBRARIES := criterion sqlite3
+# Looked up when first used, which may be after the packages have been installed.
+headers_of = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $1))
+BASE_FLAGS = -std=c11 -D_POSIX_C_SOURCE=200809L -I. -Isim/include $(call headers_of,$(LIBRARIES))
+TEST_FLAGS = $(call headers_of,$(TEST_LIBRARIES)) -DBUILD_DIR='"$(BUILD)"'
+LIBS = $(shell pkg-config --libs $(LIBRARIES))
+
+WARNINGS := -Wall -Wextra
+STRICT_WARNINGS := $(WARNINGS) -Werror -Wpedantic -Wconversion -Wshadow -Wformat=2 -Wundef -Wvla \
+	-Wstrict-prototypes -Wmissing-prototypes -Wold-style-definition -Wwrite-strings \
+	-Wduplicated-cond -Wlogical-op -Wdouble-promotion
+
+LIBRARY_SOURCES := $(wildcard sim/*/*.c models/*.c models/*/*.c)
+TOOL_SOURCES := $(wildcard tools/*.c)
+BENCH_SOURCES := $(wildcard tools/bench/*.c)
+TEST_SOURCES := $(wildcard tests/*.c)
+PROFILES := $(sort $(wildcard models/profiles/*.profile))
+C_FILES = $(shell find sim models tools tests docs kernel-ref -name '*.[ch]')
+
+objects_of = $(patsubst %.c,$(BUILD)/obj/%.o,$1)
+LIBRARY_OBJECTS := $(call objects_of,$(LIBRARY_SOURCES)) $(BUILD)/obj/profiles.o
+BENCH_PROGRAMS := $(patsubst tools/%.c,$(BUILD)/%,$(BENCH_SOURCES))
+SUBMAKE = $(MAKE) --no-print-directory -s -j$(JOBS)
+
+.PHONY: all demo test test-programs sanitize lint strict format corpus bench clean libraries
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/ibpbsim
+
+libraries:
+	@pkg-config --exists $(LIBRARIES) || { \
+		echo "Missing libraries. On Debian: apt-get install $(BUILD_PACKAGES)" >&2; exit 1; }
+
+$(BUILD)/obj/%.o: %.c | libraries
+	@mkdir -p $(@D)
+	$(CC) $(BASE_FLAGS) $(if $(filter tests/%,$<),$(TEST_FLAGS)) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/obj/profiles.o: tools/embed models/profiles $(PROFILES)
+	@mkdir -p $(@D)
+	tools/embed builtin_profiles $(PROFILES) > $(@:.o=.c)
+	$(CC) -I. $(CFLAGS) -c $(@:.o=.c) -o $@
+
+$(BUILD)/ibpbsim: $(call objects_of,$(TOOL_SOURCES)) $(LIBRARY_OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
+
+$(BUILD)/tests: $(call objects_of,$(TEST_SOURCES)) $(LIBRARY_OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) $(shell pkg-config --libs $(TEST_LIBRARIES)) -o $@
+
+$(BENCH_PROGRAMS): $(BUILD)/bench/%: $(BUILD)/obj/tools/bench/%.o
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
+
+demo:
+	@tools/install-packages $(BUILD_PACKAGES)
+	@$(SUBMAKE) all
+	$(BUILD)/ibpbsim replay scenarios/traces/rfc-pingpong-sandbox.txt.zst --cpu a4-9120c
+
+test:
+	@tools/install-packages $(TEST_PACKAGES)
+	@$(SUBMAKE) test-programs
+	$(BUILD)/tests
+
+test-programs: all $(BUILD)/tests
+
+# Criterion passes a test that leaks or misbehaves unless the sanitizers abort.
+sanitize:
+	ASAN_OPTIONS=abort_on_error=1 G_SLICE=always-malloc $(MAKE) --no-print-directory test \
+		BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
+
+corpus:
+	@tools/install-packages $(BUILD_PACKAGES) jq zstd
+	@$(SUBMAKE) all
+	tests/corpus $(BUILD)/ibpbsim $(or $(CORPUS),$(error give CORPUS=DIR; see docs/validation.md))
+
+lint:
+	@tools/install-packages $(LINT_PACKAGES)
+	@clang-format --dry-run --Werror $(C_FILES)
+	@$(SUBMAKE) strict BUILD=$(BUILD)/strict CFLAGS=-O2 WARNINGS='$(STRICT_WARNINGS)'
+	@$(SUBMAKE) $(patsubst %,tidy/%,$(filter %.c,$(C_FILES)))
+
+strict: all $(BENCH_PROGRAMS)
+
+tidy/%:
+	@out=$$(clang-tidy --quiet $* -- $(BASE_FLAGS) $(TEST_FLAGS) 2>&1) || { echo "$$out"; exit 1; }
+
+format:
+	@clang-format -i $(C_FILES)
+
+# TRACE=FILE measures another trace, whose tasks are named app-0 to app-199.
+bench:
+	@tools/install-packages $(BUILD_PACKAGES)
+	@$(SUBMAKE) all $(BENCH_PROGRAMS)
+	@tools/bench/run $(BUILD) $(TRACE)
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(patsubst %.o,%.d,$(call objects_of,$(LIBRARY_SOURCES) $(TOOL_SOURCES) $(TEST_SOURCES) $(BENCH_SOURCES)))

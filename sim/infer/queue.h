@@ -1,0 +1,57 @@
+/*
+ * The bounded queue through which inference looks ahead. Much of a trace is settled only by
+ * later events, so each event is annotated as its successors arrive and leaves the queue once
+ * half a queue of them has.
+ */
+#pragma once
+
+#include "sim/trace/reader.h"
+
+/* Whether a switch loaded an address space. */
+enum load_evidence {
+	LOAD_UNSETTLED, /* nothing follows on that CPU */
+	LOAD_SEEN,
+	LOAD_ABSENT,
+};
+
+struct foresight {
+	uint32_t next_own; /* distance to this task's next event other than a switch; 0 if none */
+	int32_t next_tgid; /* of a switch's incoming task, or 0 */
+	uint8_t load;	   /* of a switch: enum load_evidence */
+	bool absorbed;	   /* a load that belongs to the switch before it */
+	bool paired;	   /* one of two loads in a row: the kernel is patching its code */
+};
+
+/* What a task does next, switches aside. */
+enum fate {
+	FATE_UNKNOWN,
+	FATE_EXECS,
+	FATE_EXITS,
+	FATE_RENAMED, /* and no exec event follows */
+	FATE_CARRIES_ON,
+};
+
+enum {
+	QUEUE_SIZE = 1 << 15
+};
+
+struct queue {
+	uint64_t head;	/* the sequence number of the event being handled */
+	uint64_t ready; /* events before this one may leave */
+	uint64_t tail;
+	bool at_end;
+	uint64_t seen[EVENT_KINDS]; /* so far, the queued events included */
+	GHashTable *last_own;	    /* pid to slot */
+	uint64_t *last_on_cpu;	    /* sequence number plus one */
+	struct event events[QUEUE_SIZE];
+	struct foresight foresights[QUEUE_SIZE];
+};
+
+struct queue *queue_new(void);
+void queue_free(struct queue *queue);
+
+/* Reads on until some events are ready or the trace has ended. Call it when head == ready. */
+bool queue_fill(struct queue *queue, struct reader *reader, GError **error);
+
+/* Of the task whose event, not a switch, is at the head. */
+enum fate queue_fate(const struct queue *queue);

@@ -1,0 +1,116 @@
+/* Who asks for what: pairs each prctl and seccomp call with its result. */
+#include <errno.h>
+
+#include "sim/infer/state.h"
+
+enum {
+	PRCTL_SET_SECCOMP = 22,
+	PRCTL_SET_SPECULATION = 53,
+	SECCOMP_OP_FILTER = 1, /* 0 is strict mode; higher ones only ask questions */
+	SECCOMP_NEW_LISTENER = 1 << 3,
+};
+
+/* PR_SPEC_IBPB_MODE was posted as 2, which has since become the L1D flush. */
+static uint64_t canonical_which(const struct machine *machine, uint64_t which)
+{
+	if (machine->ibpb_mode_prctl == NO_MODE_PRCTL)
+		return which;
+	if (which == machine->ibpb_mode_prctl)
+		return IBPB_PR_IBPB_MODE;
+	return which == IBPB_PR_IBPB_MODE ? UINT64_MAX : which;
+}
+
+static bool decode(const struct machine *machine, const struct event *event, struct step *step)
+{
+	const uint64_t *arguments = event->arguments;
+	const uint32_t operation = (uint32_t)arguments[0];
+
+	if (event->kind == EVENT_SECCOMP_ENTER) {
+		*step = (struct step){ .kind = STEP_SECCOMP, .value = (uint32_t)arguments[1] };
+		return operation <= SECCOMP_OP_FILTER;
+	}
+	if (operation == PRCTL_SET_SECCOMP) {
+		*step = (struct step){ .kind = STEP_SECCOMP };
+		return true;
+	}
+	*step = (struct step){
+		.kind = STEP_PRCTL_SET,
+		.which = canonical_which(machine, arguments[1]),
+		.value = arguments[2],
+		.stray_arguments = arguments[3] || arguments[4],
+	};
+	return operation == PRCTL_SET_SPECULATION;
+}
+
+static void note_doubts(struct infer *infer, struct thread *thread, bool was_disabled)
+{
+	const struct step *request = &thread->request;
+
+	if (request->kind == STEP_PRCTL_SET && request->which == IBPB_PR_IBPB_MODE &&
+	    !was_disabled && request->value <= IBPB_MODE_PROTECT)
+		thread->unknown &= ~(uint32_t)FACT_MODE;
+	if (!was_disabled && thread->task.intent.disabled && (thread->unknown & FACT_MODE))
+		doubt(infer, DOUBT_EARLIER_MODE);
+	if (request->kind != STEP_SECCOMP)
+		return;
+	thread->unknown &= ~(uint32_t)FACT_SECCOMP;
+	if (!(request->value & SECCOMP_TSYNC))
+		return;
+	for_each_thread(task, thread->task.process) {
+		if (thread_of(task)->unknown & FACT_SECCOMP)
+			doubt(infer, DOUBT_EARLIER_SYNC);
+		thread_of(task)->unknown &= ~(uint32_t)FACT_SECCOMP;
+	}
+}
+
+static void make_request(struct infer *infer, struct thread *thread)
+{
+	const bool was_disabled = thread->task.intent.disabled;
+
+	emit(infer, thread->request);
+	infer->evidence->opt_ins += thread->task.intent.disabled;
+	note_doubts(infer, thread, was_disabled);
+}
+
+void requests_enter(struct infer *infer, struct thread *thread, const struct event *event)
+{
+	const enum event_kind exit =
+		event->kind == EVENT_PRCTL_ENTER ? EVENT_PRCTL_EXIT : EVENT_SECCOMP_EXIT;
+
+	thread->has_request = !infer->setup.labels->len && thread != infer->idle &&
+			      decode(infer->setup.machine, event, &thread->request);
+	if (!thread->has_request || infer->queue->seen[exit])
+		return;
+	thread->has_request = false;
+	if (thread->request.kind == STEP_SECCOMP)
+		doubt(infer, DOUBT_NO_RESULT);
+	make_request(infer, thread);
+}
+
+/* A listener install returns a descriptor, and a failed TSYNC the id of a thread. */
+static bool was_installed(const struct step *request, int64_t result)
+{
+	return result == 0 || (result > 0 && (request->value & SECCOMP_NEW_LISTENER));
+}
+
+/* A request takes effect at the end of the call: an install can sleep in the JIT first. */
+void requests_exit(struct infer *infer, struct thread *thread, const struct event *event)
+{
+	const struct step *request = &thread->request;
+	const int32_t row = infer->setup.recorded_row;
+
+	if (!thread->has_request)
+		return;
+	thread->has_request = false;
+	if (request->kind == STEP_SECCOMP) {
+		if (was_installed(request, event->result))
+			make_request(infer, thread);
+		return;
+	}
+	/* A failed prctl goes on, as another policy may grant it; but none gives a CPU SSBD. */
+	if (event->result == -ENXIO && !infer->setup.machine->spec_store_bypass)
+		return;
+	make_request(infer, thread);
+	if (row >= 0 && infer->engine->exchanges[row].result != event->result)
+		doubt(infer, DOUBT_OTHER_ANSWER);
+}

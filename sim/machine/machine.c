@@ -1,0 +1,328 @@
+#include "sim/machine/machine.h"
+
+#include <string.h>
+
+#include "sim/base/keyfile.h"
+#include "sim/engine/engine.h"
+
+struct loader {
+	struct machine *machine;
+	GHashTable *by_tid;
+	struct machine_task others; /* what "*" keys say */
+};
+
+static bool read_kernel(struct loader *loader, const struct keyfile_entry *entry, GError **error)
+{
+	static const char *const keys[] = { "release",	  "cmdline",
+					    "spectre_v2", "spec_store_bypass",
+					    "vmscape",	  "ibpb_mode_prctl",
+					    NULL };
+	struct machine *machine = loader->machine;
+	char **const strings[] = { &machine->release, &machine->cmdline, &machine->spectre_v2,
+				   &machine->spec_store_bypass, &machine->vmscape };
+	guint key;
+
+	if (!choose("key", entry->key, keys, &key, error))
+		return false;
+	if (key < G_N_ELEMENTS(strings)) {
+		*strings[key] = g_strdup(entry->value);
+		return true;
+	}
+	if (!keyfile_integer(entry->key, entry->value, INT32_MAX, &machine->ibpb_mode_prctl, error))
+		return false;
+	return machine->ibpb_mode_prctl > IBPB_PR_INDIRECT_BRANCH ||
+	       fail(error, "ibpb_mode_prctl must be 2 or more: 0 and 1 have other meanings");
+}
+
+/* "N" or "N-M" */
+static bool add_to_core(struct machine *machine, const char *range, int32_t *first, GError **error)
+{
+	g_auto(GStrv) ends = g_strsplit(range, "-", 2);
+	const int32_t none = NO_CPU;
+	uint32_t low;
+	uint32_t high;
+
+	if (!keyfile_integer("a CPU", ends[0] ? ends[0] : "", MAX_CPUS - 1, &low, error) ||
+	    !keyfile_integer("a CPU", ends[ends[1] != NULL], MAX_CPUS - 1, &high, error))
+		return false;
+	if (high < low)
+		return fail(error, "the CPU range '%s' runs backwards", range);
+	while (machine->first_sibling->len <= high)
+		g_array_append_val(machine->first_sibling, none);
+	for (uint32_t cpu = low; cpu <= high; cpu++) {
+		int32_t *slot = &g_array_index(machine->first_sibling, int32_t, cpu);
+
+		if (*slot != NO_CPU)
+			return fail(error, "CPU %u is listed twice", cpu);
+		machine->smt |= *first != NO_CPU;
+		*slot = *first = *first == NO_CPU ? (int32_t)cpu : *first;
+	}
+	return true;
+}
+
+static bool read_cores(struct machine *machine, const char *value, GError **error)
+{
+	g_auto(GStrv) cores = g_strsplit(value, ";", -1);
+
+	for (char **core = cores; *core; core++) {
+		g_auto(GStrv) ranges = g_strsplit(g_strstrip(*core), ",", -1);
+		int32_t first = NO_CPU;
+
+		for (char **range = ranges; *range; range++)
+			if (!add_to_core(machine, *range, &first, error))
+				return false;
+	}
+	return true;
+}
+
+static bool read_cpu(struct loader *loader, const struct keyfile_entry *entry, GError **error)
+{
+	enum {
+		VENDOR,
+		CORES,
+		EMULATED
+	};
+	static const char *const keys[] = { "vendor", "cores", "emulated", "ssbd_in_spec_ctrl",
+					    NULL };
+	struct machine *machine = loader->machine;
+	guint key;
+
+	if (!choose("key", entry->key, keys, &key, error))
+		return false;
+	if (key == VENDOR) {
+		machine->amd = g_ascii_strcasecmp(entry->value, "AuthenticAMD") == 0 ||
+			       g_ascii_strcasecmp(entry->value, "HygonGenuine") == 0;
+		return true;
+	}
+	if (key == CORES)
+		return read_cores(machine, entry->value, error);
+	return keyfile_boolean(entry->value,
+			       key == EMULATED ? &machine->emulated : &machine->ssbd_in_spec_ctrl,
+			       error);
+}
+
+static bool read_trace(struct loader *loader, const struct keyfile_entry *entry, GError **error)
+{
+	static const char *const keys[] = { "prctl", "seccomp", NULL };
+	bool *const traced[] = { &loader->machine->traced_prctl, &loader->machine->traced_seccomp };
+	guint key;
+
+	return choose("key", entry->key, keys, &key, error) &&
+	       keyfile_boolean(entry->value, traced[key], error);
+}
+
+static struct machine_task *task_for(struct loader *loader, const char *key, GError **error)
+{
+	uint32_t tid;
+
+	if (strcmp(key, "*") == 0)
+		return &loader->others;
+	if (!keyfile_integer("a thread id", key, INT32_MAX, &tid, error))
+		return NULL;
+
+	struct machine_task *task = g_hash_table_lookup(loader->by_tid, &tid);
+
+	if (!task) {
+		task = g_new0(struct machine_task, 1);
+		task->tid = (int32_t)tid;
+		g_ptr_array_add(loader->machine->tasks, task);
+		g_hash_table_add(loader->by_tid, task);
+	}
+	return task;
+}
+
+/* A kernel that grants no requests shows nothing of what a task has asked for. */
+static bool read_indirect_branch(struct machine_task *task, const char *value, GError **error)
+{
+	static const char *const states[] = {
+		"conditional enabled",
+		"conditional disabled",
+		"conditional force disabled",
+		"always enabled",
+		"always disabled",
+		"not affected",
+		"unknown",
+		"unsupported",
+		NULL,
+	};
+	static const uint8_t requests[] = { 0, IBPB_PR_DISABLE, IBPB_PR_FORCE_DISABLE };
+	guint state;
+
+	if (!choose("SpeculationIndirectBranch", *value ? value : "unknown", states, &state, error))
+		return false;
+	if (state < G_N_ELEMENTS(requests)) {
+		task->known |= FACT_INDIRECT_BRANCH;
+		task->preset.indirect_branch = requests[state];
+	}
+	return true;
+}
+
+static bool read_task(struct loader *loader, const struct keyfile_entry *entry, GError **error)
+{
+	static const char *const kinds[] = { "user", "kernel", NULL };
+	g_auto(GStrv) fields = g_strsplit(entry->value, ";", 4);
+	struct machine_task *task = task_for(loader, entry->key, error);
+	uint32_t tgid;
+	guint kind;
+
+	if (!task)
+		return false;
+	if (!task->tid || task->tgid || g_strv_length(fields) < 4)
+		return fail(error,
+			    "expected 'tid=tgid;user or kernel;SpeculationIndirectBranch;name', "
+			    "once for each tid above 0");
+	if (!keyfile_integer("a tgid", fields[0], INT32_MAX, &tgid, error) ||
+	    !choose("kind of task", g_strstrip(fields[1]), kinds, &kind, error))
+		return false;
+	task->tgid = tgid ? (int32_t)tgid : task->tid;
+	task->kernel = kind == 1;
+	g_strlcpy(task->name.text, g_strchug(fields[3]), NAME_SIZE);
+	return read_indirect_branch(task, g_strstrip(fields[2]), error);
+}
+
+static void set_fact(struct machine_task *task, enum task_fact fact, const struct preset *from)
+{
+	task->known |= fact;
+	if (fact == FACT_SECCOMP) {
+		task->preset.seccomp = from->seccomp;
+		task->preset.spec_allow = from->spec_allow;
+	} else if (fact == FACT_MODE) {
+		task->preset.mode = from->mode;
+	} else {
+		task->preset.store_bypass = from->store_bypass;
+	}
+}
+
+static bool read_fact(struct loader *loader, const struct keyfile_entry *entry, enum task_fact fact,
+		      const char *const *words, const struct preset *meanings, GError **error)
+{
+	struct machine_task *task = task_for(loader, entry->key, error);
+	guint word;
+
+	if (!task || !choose(entry->section, entry->value, words, &word, error))
+		return false;
+	set_fact(task, fact, &meanings[word]);
+	return true;
+}
+
+static bool read_seccomp(struct loader *loader, const struct keyfile_entry *entry, GError **error)
+{
+	static const char *const words[] = { "none", "strict", "filter", "spec-allow", NULL };
+	static const struct preset meanings[] = { { .seccomp = false },
+						  { .seccomp = true },
+						  { .seccomp = true },
+						  { .seccomp = true, .spec_allow = true } };
+
+	return read_fact(loader, entry, FACT_SECCOMP, words, meanings, error);
+}
+
+static bool read_mode(struct loader *loader, const struct keyfile_entry *entry, GError **error)
+{
+	static const char *const words[] = { "default", "sandbox", "protect", NULL };
+	static const struct preset meanings[] = { { .mode = IBPB_MODE_DEFAULT },
+						  { .mode = IBPB_MODE_SANDBOX },
+						  { .mode = IBPB_MODE_PROTECT } };
+
+	return read_fact(loader, entry, FACT_MODE, words, meanings, error);
+}
+
+static bool read_store_bypass(struct loader *loader, const struct keyfile_entry *entry,
+			      GError **error)
+{
+	static const char *const words[] = { "thread vulnerable", "thread mitigated",
+					     "thread force mitigated", NULL };
+	static const struct preset meanings[] = { { .store_bypass = 0 },
+						  { .store_bypass = IBPB_PR_DISABLE },
+						  { .store_bypass = IBPB_PR_FORCE_DISABLE } };
+
+	return read_fact(loader, entry, FACT_STORE_BYPASS, words, meanings, error);
+}
+
+static bool read_entry(void *data, const struct keyfile_entry *entry, GError **error)
+{
+	static const char *const sections[] = { "kernel",  "cpu",	"trace",	"tasks",
+						"seccomp", "ibpb_mode", "store_bypass", NULL };
+	static bool (*const readers[])(struct loader *, const struct keyfile_entry *, GError **) = {
+		read_kernel,  read_cpu,	 read_trace,	    read_task,
+		read_seccomp, read_mode, read_store_bypass,
+	};
+	guint section;
+
+	return choose("section", entry->section, sections, &section, error) &&
+	       readers[section](data, entry, error);
+}
+
+static bool complete_tasks(const struct loader *loader, GError **error)
+{
+	const struct machine *machine = loader->machine;
+
+	for (guint i = 0; i < machine->tasks->len; i++) {
+		struct machine_task *task = machine->tasks->pdata[i];
+
+		if (!task->tgid)
+			return fail(error, "%s: thread %d is not in [tasks]", machine->path,
+				    task->tid);
+		for (uint32_t fact = FACT_SECCOMP; fact <= FACT_STORE_BYPASS; fact <<= 1)
+			if (loader->others.known & ~task->known & fact)
+				set_fact(task, fact, &loader->others.preset);
+	}
+	return true;
+}
+
+struct machine *machine_new(void)
+{
+	struct machine *machine = g_new0(struct machine, 1);
+
+	machine->ssbd_in_spec_ctrl = true;
+	machine->first_sibling = g_array_new(FALSE, FALSE, sizeof(int32_t));
+	machine->tasks = g_ptr_array_new_with_free_func(g_free);
+	return machine;
+}
+
+struct machine *machine_read(const char *path, GError **error)
+{
+	G_STATIC_ASSERT(offsetof(struct machine_task, tid) == 0); /* a task is its own key */
+	g_autoptr(GHashTable) by_tid = g_hash_table_new(g_int_hash, g_int_equal);
+	struct loader loader = { .machine = machine_new(), .by_tid = by_tid };
+
+	loader.machine->path = g_strdup(path);
+	if (keyfile_read(path, read_entry, &loader, error) && complete_tasks(&loader, error))
+		return loader.machine;
+	machine_free(loader.machine);
+	return NULL;
+}
+
+void machine_free(struct machine *machine)
+{
+	if (!machine)
+		return;
+	g_free(machine->path);
+	g_free(machine->release);
+	g_free(machine->cmdline);
+	g_free(machine->spectre_v2);
+	g_free(machine->spec_store_bypass);
+	g_free(machine->vmscape);
+	g_array_unref(machine->first_sibling);
+	g_ptr_array_unref(machine->tasks);
+	g_free(machine);
+}
+
+char *machine_path_beside(const char *trace_path)
+{
+	g_autofree char *stem = g_strdup(trace_path);
+	char *slash = strrchr(stem, '/');
+	char *base = slash ? slash + 1 : stem;
+
+	/* Names hold dots of their own, as in 6.1-on.txt.zst, so only words are peeled off. */
+	for (;;) {
+		char *path = g_strconcat(stem, ".machine", NULL);
+		char *dot = strrchr(base, '.');
+
+		if (g_file_test(path, G_FILE_TEST_EXISTS))
+			return path;
+		g_free(path);
+		if (!dot || !g_ascii_isalpha(dot[1]))
+			return NULL;
+		*dot = '\0';
+	}
+}

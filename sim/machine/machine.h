@@ -1,0 +1,53 @@
+/* The machine file: the state of a traced machine when tracing began. */
+#pragma once
+
+#include "sim/base/error.h"
+#include "sim/kernel.h"
+
+/* A fact about a task that the file may or may not give. */
+enum task_fact {
+	FACT_INDIRECT_BRANCH = 1 << 0,
+	FACT_SECCOMP = 1 << 1,
+	FACT_MODE = 1 << 2,
+	FACT_STORE_BYPASS = 1 << 3,
+};
+
+struct machine_task {
+	int32_t tid;
+	int32_t tgid; /* 0 until [tasks] names the task */
+	bool kernel;
+	uint32_t known; /* enum task_fact */
+	struct preset preset;
+	struct name name;
+};
+
+enum {
+	NO_MODE_PRCTL = 0
+};
+
+/* A string is NULL where the file is silent. */
+struct machine {
+	char *path;
+	char *release;
+	char *cmdline;
+	char *spectre_v2;
+	char *spec_store_bypass;
+	char *vmscape;
+	uint32_t ibpb_mode_prctl;
+	bool amd;
+	bool ssbd_in_spec_ctrl;
+	bool emulated;
+	bool traced_prctl; /* the event was enabled, even if it never fired */
+	bool traced_seccomp;
+	GArray *first_sibling; /* int32_t by CPU: the first of its core, or NO_CPU */
+	bool smt;
+	GPtrArray *tasks; /* struct machine_task, in the file's order */
+};
+
+/* A machine of which nothing is known. */
+struct machine *machine_new(void);
+struct machine *machine_read(const char *path, GError **error);
+void machine_free(struct machine *machine);
+
+/* The existing NAME.machine for a trace called NAME.txt, NAME.txt.zst and so on, or NULL. */
+char *machine_path_beside(const char *trace_path);

@@ -1,0 +1,31 @@
+/*
+ * Compares one row with probes on the real kernel's barriers. Totals hide mistakes that cancel,
+ * so a barrier counts as matched only between the same two switches of the same CPU.
+ */
+#pragma once
+
+#include "sim/engine/engine.h"
+#include "sim/trace/event.h"
+
+struct probe_match {
+	uint64_t kernel[PROBE_KINDS];
+	uint64_t model[PROBE_KINDS];
+	uint64_t matched[PROBE_KINDS];
+};
+
+struct probes {
+	uint32_t row;
+	struct probe_match match;
+	/* Since each CPU's last switch: how many more the kernel has issued than the model. */
+	int32_t lead[MAX_CPUS][PROBE_KINDS];
+};
+
+void probes_saw(struct probes *probes, uint32_t cpu, enum probe probe);
+void probes_observe(struct probes *probes, const struct engine *engine, const struct step *step,
+		    const struct outcome *outcome);
+
+/* Of one of the arrays above: the barriers at switches and in prctl together. */
+static inline uint64_t probed_barriers(const uint64_t counts[PROBE_KINDS])
+{
+	return counts[PROBE_SWITCH] + counts[PROBE_PRCTL];
+}

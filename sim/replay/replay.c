@@ -1,0 +1,133 @@
+#include "sim/replay/replay.h"
+
+#include "sim/replay/accuracy.h"
+
+const char *const accuracy_names[] = {
+	[ACCURACY_EXACT] = "exact",
+	[ACCURACY_ESTIMATED] = "estimated",
+	[ACCURACY_UNKNOWN] = "unknown",
+	[ACCURACY_UNDEFINED] = "undefined",
+};
+
+static void observe(void *data, const struct engine *engine, const struct step *step,
+		    const struct outcome *outcome)
+{
+	struct replay *replay = data;
+
+	tally_observe(&replay->tally, engine, step, outcome);
+	if (replay->probes)
+		probes_observe(replay->probes, engine, step, outcome);
+	for (uint32_t split = 0; split < SPLIT_COUNT; split++)
+		if (replay->breakdowns[split])
+			breakdown_observe(replay->breakdowns[split], engine, step, outcome);
+	if (replay->request->observer)
+		replay->request->observer(replay->request->observer_data, engine, step, outcome);
+}
+
+static void on_probe(void *data, uint32_t cpu, enum probe probe)
+{
+	struct replay *replay = data;
+
+	if (replay->probes)
+		probes_saw(replay->probes, cpu, probe);
+}
+
+static void clear_note(gpointer note)
+{
+	g_free(((struct note *)note)->text);
+}
+
+static struct replay *replay_new(const struct replay_request *request)
+{
+	struct replay *replay = g_new0(struct replay, 1);
+
+	replay->request = request;
+	tally_init(&replay->tally);
+	replay->notes = g_array_new(FALSE, FALSE, sizeof(struct note));
+	g_array_set_clear_func(replay->notes, clear_note);
+	for (uint32_t split = 0; split < SPLIT_COUNT; split++)
+		if (request->splits[split])
+			replay->breakdowns[split] = breakdown_new(split, request->row_count);
+	for (uint32_t row = 0; row < request->row_count; row++) {
+		if (request->rows[row].is_recorded && !request->labels->len && !replay->probes) {
+			replay->probes = g_new0(struct probes, 1);
+			replay->probes->row = row;
+		}
+	}
+	return replay;
+}
+
+static struct engine *engine_for(struct replay *replay)
+{
+	const struct replay_request *request = replay->request;
+	struct engine_setup setup = {
+		.rows = request->row_count,
+		.threat = request->threat,
+		.seccomp_opts_in = request->seccomp_opts_in,
+		.observer = observe,
+		.observer_data = replay,
+	};
+
+	for (uint32_t row = 0; row < request->row_count; row++)
+		setup.kernels[row] =
+			request->rows[row].is_floor ? NULL : &request->rows[row].kernel;
+	return engine_new(&setup);
+}
+
+struct replay *replay_run(const struct replay_request *request, GError **error)
+{
+	struct reader *reader = reader_open(request->trace_path, error);
+
+	if (!reader)
+		return NULL;
+
+	struct replay *replay = replay_new(request);
+	const struct infer_setup setup = {
+		.engine = engine_for(replay),
+		.machine = request->machine,
+		.labels = request->labels,
+		.recorded_row = replay->probes ? (int32_t)replay->probes->row : -1,
+		.recorded_seccomp = request->traced_seccomp_mode,
+		.on_probe = on_probe,
+		.probe_data = replay,
+	};
+	const bool ok = infer_trace(&setup, reader, &replay->evidence, error);
+
+	replay->facts = *reader_facts(reader);
+	engine_free(setup.engine);
+	reader_close(reader);
+	if (!ok) {
+		replay_free(replay);
+		return NULL;
+	}
+	assess_accuracy(replay);
+	return replay;
+}
+
+void replay_free(struct replay *replay)
+{
+	if (!replay)
+		return;
+	tally_clear(&replay->tally);
+	g_array_unref(replay->notes);
+	g_free(replay->probes);
+	for (uint32_t split = 0; split < SPLIT_COUNT; split++)
+		breakdown_free(replay->breakdowns[split]);
+	g_free(replay);
+}
+
+bool replay_has_probes(const struct replay *replay)
+{
+	return replay->probes && replay->evidence.events[EVENT_PROBE] > 0;
+}
+
+bool replay_has_real_time(const struct replay *replay)
+{
+	return !replay->request->machine->emulated && !replay->facts.unitless_clock &&
+	       replay->tally.busy_ns > 0;
+}
+
+bool replay_knows_topology(const struct replay *replay)
+{
+	return replay->request->machine->first_sibling->len > 0;
+}

@@ -1,0 +1,30 @@
+/* A table for a terminal, with columns as wide as their widest cell. */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+/* Prose is wrapped to this. */
+enum {
+	PAGE_WIDTH = 100
+};
+
+struct grid;
+
+struct grid *grid_new(void);
+
+/* Adds a cell to the current line. Any bytes; they are made printable. */
+void grid_left(struct grid *grid, const char *bytes);
+void grid_right(struct grid *grid, const char *bytes);
+
+/* The same, for a string that the grid then frees. */
+void grid_take_left(struct grid *grid, char *bytes);
+void grid_take_right(struct grid *grid, char *bytes);
+
+void grid_end_line(struct grid *grid);
+
+/* Appends the table to `out`, and frees it. */
+void grid_finish(struct grid *grid, GString *out);
+
+/* Appends a printable, wrapped paragraph. */
+void paragraph(GString *out, const char *lead, const char *format, ...) G_GNUC_PRINTF(3, 4);

@@ -1,0 +1,69 @@
+/* What a trace says, freed from its file format but not yet from its quirks. */
+#pragma once
+
+#include "sim/step.h"
+
+enum event_kind {
+	EVENT_SWITCH,
+	EVENT_MM_LOAD, /* tlb_flush, reason 0: CR3 was loaded */
+	EVENT_NEW_TASK,
+	EVENT_FORK, /* sched_process_fork: a new task, without the clone flags */
+	EVENT_RENAME,
+	EVENT_EXEC,
+	EVENT_EXIT,
+	EVENT_PRCTL_ENTER,
+	EVENT_PRCTL_EXIT,
+	EVENT_SECCOMP_ENTER,
+	EVENT_SECCOMP_EXIT,
+	EVENT_GAP, /* events were lost on this CPU; has no time or pid */
+	EVENT_PROBE,
+	EVENT_KINDS,
+};
+
+/* The real kernel's own actions. They are compared with the model, and never steer it. */
+enum probe {
+	PROBE_SWITCH,
+	PROBE_PRCTL,
+	PROBE_OTHER_BARRIER,
+	PROBE_SPEC_CTRL,
+	PROBE_KINDS,
+};
+
+enum {
+	SYSCALL_ARGUMENTS = 5
+};
+
+struct event {
+	uint64_t time_ns;
+	int32_t pid;  /* of the task that runs; at a switch, the outgoing one */
+	int32_t tgid; /* its process, or 0 if the trace does not say */
+	uint32_t cpu;
+	uint8_t kind; /* enum event_kind */
+	bool in_interrupt;
+	bool prev_is_dead;
+	union {
+		struct {
+			struct name prev_name;
+			struct name next_name;
+			int32_t next_pid;
+		};
+		struct { /* a new or renamed task */
+			struct name name;
+			uint64_t clone_flags;
+			int32_t subject;
+		};
+		uint64_t arguments[SYSCALL_ARGUMENTS];
+		int64_t result;
+		enum probe probe;
+	};
+};
+
+/* What a reader has learnt about the trace as a whole. */
+struct trace_facts {
+	uint64_t lost_markers;
+	uint64_t damaged_lines;
+	bool overwritten; /* the ring buffer wrapped */
+	bool cut_short;
+	bool unitless_clock; /* times count ticks of unknown length */
+	bool has_guests;
+};

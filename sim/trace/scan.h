@@ -1,0 +1,87 @@
+/*
+ * Scanning a line of text without a branch for each byte: fields vary in length at random, and
+ * a mispredicted branch costs more than reading the rest of the line.
+ *
+ * These functions read ahead, so SCAN_PADDING bytes must be readable after the line's newline.
+ */
+#pragma once
+
+#include <glib.h>
+#include <string.h>
+
+#include "sim/step.h"
+
+enum {
+	SCAN_PADDING = 64
+};
+
+#define STARTS_WITH(at, literal) (memcmp((at), (literal), sizeof(literal) - 1) == 0)
+
+/* Steps over `literal` if it stands at the pointer `at`. */
+#define SKIP(at, literal) (STARTS_WITH((at), (literal)) && ((at) += sizeof(literal) - 1, true))
+
+static inline uint64_t scan_word(const char *at)
+{
+	uint64_t word;
+
+	memcpy(&word, at, sizeof(word));
+	return GUINT64_FROM_LE(word);
+}
+
+/* Reads up to eight digits, and returns how many. */
+static inline uint32_t scan_digits(const char *at, uint64_t *value)
+{
+	const uint64_t bytes = UINT64_MAX / 0xff;
+	uint64_t word = scan_word(at) ^ (bytes * '0');
+	const uint64_t others = ((word + bytes * (0x80 - 10)) | word) & (bytes * 0x80);
+	const uint32_t count = others ? (uint32_t)__builtin_ctzll(others) / 8 : 8;
+
+	/* Drop what follows the digits, then add up neighbours: in twos, fours and eights. */
+	word = count ? word << (64 - 8 * count) : 0;
+	word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ff;
+	word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffff;
+	*value = (word * 10000 + (word >> 32)) & UINT32_MAX;
+	return count;
+}
+
+/* Returns the end of a decimal number, or NULL if there is none or it is too long. */
+static inline const char *scan_number(const char *at, uint64_t *value)
+{
+	enum {
+		MAX_DIGITS = 19
+	};
+	uint32_t count = scan_digits(at, value);
+
+	for (; count >= 8 && count <= MAX_DIGITS && g_ascii_isdigit(at[count]); count++)
+		*value = *value * 10 + (uint64_t)(at[count] - '0');
+	return count && count <= MAX_DIGITS ? at + count : NULL;
+}
+
+static inline const char *scan_pid(const char *at, int32_t *pid)
+{
+	uint64_t value;
+
+	at = scan_number(at, &value);
+	*pid = (int32_t)(value & INT32_MAX);
+	return value <= INT32_MAX ? at : NULL;
+}
+
+/* Takes as much as the kernel would keep of the name that ends before `end`. */
+static inline void scan_name(const char *at, const char *end, struct name *name)
+{
+	static const uint8_t masks[2 * NAME_SIZE] = { 255, 255, 255, 255, 255, 255, 255, 255,
+						      255, 255, 255, 255, 255, 255, 255, 255 };
+	const uint8_t *mask = masks + NAME_SIZE - MIN(end - at, NAME_SIZE - 1);
+	uint8_t bytes[NAME_SIZE];
+
+	memcpy(bytes, at, NAME_SIZE);
+	for (uint32_t i = 0; i < NAME_SIZE; i++)
+		bytes[i] &= mask[i];
+	memcpy(name->text, bytes, NAME_SIZE);
+}
+
+/* The first `byte` before `end`, or NULL. */
+static inline const char *scan_for(const char *at, const char *end, char byte)
+{
+	return at < end ? memchr(at, byte, (size_t)(end - at)) : NULL;
+}

@@ -1,0 +1,48 @@
+#include "tools/choices.h"
+
+const struct ibpb_policy *choose_policy(const char *name, const char *const *others, GError **error)
+{
+	g_autoptr(GPtrArray) names = g_ptr_array_new();
+	guint index;
+
+	for (const struct ibpb_policy *const *policy = builtin_policies; *policy; policy++)
+		g_ptr_array_add(names, (gpointer)(*policy)->name);
+
+	const guint builtins = names->len;
+
+	for (; *others; others++)
+		g_ptr_array_add(names, (gpointer)*others);
+	g_ptr_array_add(names, NULL);
+	if (!choose("policy", name, (const char *const *)names->pdata, &index, error))
+		return NULL;
+	g_assert(index < builtins);
+	return builtin_policies[index];
+}
+
+bool choose_kernel(const struct common_options *options, const struct kernel_version **version,
+		   GError **error)
+{
+	g_autoptr(GPtrArray) names = g_ptr_array_new();
+	guint index;
+
+	if (!options->kernel)
+		return true;
+	for (const struct kernel_version *const *each = kernel_versions; *each; each++)
+		g_ptr_array_add(names, (gpointer)(*each)->name);
+	g_ptr_array_add(names, NULL);
+	if (!choose("kernel", options->kernel, (const char *const *)names->pdata, &index, error))
+		return false;
+	*version = kernel_versions[index];
+	return true;
+}
+
+bool choose_threat(const struct common_options *options, enum threat *threat, GError **error)
+{
+	guint index = *threat;
+
+	if (options->threat &&
+	    !choose("threat model", options->threat, threat_names, &index, error))
+		return false;
+	*threat = index;
+	return true;
+}

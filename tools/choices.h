@@ -1,0 +1,15 @@
+/* From the names that users type to the things that they mean. */
+#pragma once
+
+#include "models/models.h"
+#include "sim/engine/roles.h"
+#include "tools/cli.h"
+
+/* `others` are further valid names, which the caller handles itself; NULL-terminated. */
+const struct ibpb_policy *choose_policy(const char *name, const char *const *others,
+					GError **error);
+
+/* These two leave the default in place if the option was not given. */
+bool choose_kernel(const struct common_options *options, const struct kernel_version **version,
+		   GError **error);
+bool choose_threat(const struct common_options *options, enum threat *threat, GError **error);

@@ -1,0 +1,52 @@
+#include "tools/cli.h"
+
+void common_options_clear(struct common_options *options)
+{
+	g_strfreev(options->policies);
+	g_free(options->kernel);
+	g_free(options->threat);
+	g_free(options->format);
+	g_strfreev(options->operands);
+}
+
+bool cli_parse(const struct command *command, char ***argv, struct common_options *common,
+	       const GOptionEntry *const *entries, GError **error)
+{
+	const GOptionEntry common_entries[] = {
+		OPTION_LIST("policy", &common->policies, "POLICY", "A policy's name"),
+		OPTION_TEXT("kernel", &common->kernel, "VERSION",
+			    "5.12 (the RFC's time), 6.1 or 6.12"),
+		OPTION_TEXT("threat", &common->threat, "MODEL", "promised (default), pairs or all"),
+		OPTION_SWITCH("seccomp-opts-in", &common->seccomp_opts_in,
+			      "A seccomp install gives a task a role"),
+		OPTION_TEXT("format", &common->format, "FORMAT", "table (default), json or csv"),
+		OPTION_LIST(G_OPTION_REMAINING, &common->operands, command->arguments, NULL),
+		G_OPTION_ENTRY_NULL,
+	};
+	g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+	g_autofree char *name = g_strconcat("ibpbsim ", command->name, NULL);
+	g_autofree char *example = g_strdup_printf("Example:\n  %s\n", command->example);
+	g_autoptr(GError) cause = NULL;
+
+	g_set_prgname(name);
+	g_option_context_set_summary(context, command->summary);
+	g_option_context_set_description(context, example);
+	g_option_context_add_main_entries(context, common_entries, NULL);
+	for (; *entries; entries++)
+		g_option_context_add_main_entries(context, *entries, NULL);
+	return g_option_context_parse_strv(context, argv, &cause) ||
+	       fail(error, "%s; see '%s --help'", cause->message, name);
+}
+
+bool cli_format(const struct common_options *options, enum format *format, GError **error)
+{
+	static const char *const names[] = {
+		[FORMAT_TABLE] = "table", [FORMAT_JSON] = "json", [FORMAT_CSV] = "csv", NULL
+	};
+	guint index = FORMAT_TABLE;
+
+	if (options->format && !choose("format", options->format, names, &index, error))
+		return false;
+	*format = index;
+	return true;
+}

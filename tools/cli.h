@@ -1,0 +1,67 @@
+/* What the commands share. */
+#pragma once
+
+#include "sim/base/builtin.h"
+#include "sim/base/error.h"
+
+enum status {
+	STATUS_DONE = 0,
+	STATUS_FINDING = 1,
+	STATUS_BAD_INPUT = 2,
+};
+
+enum format {
+	FORMAT_TABLE,
+	FORMAT_JSON,
+	FORMAT_CSV,
+};
+
+struct command {
+	const char *name;
+	const char *arguments;
+	const char *summary;
+	const char *example;
+	/* Appends its result to `out`. With STATUS_BAD_INPUT it sets the error instead. */
+	enum status (*run)(const struct command *command, char ***argv, GString *out,
+			   GError **error);
+};
+
+extern const struct command command_replay;
+
+/* Generated from models/profiles. */
+extern const struct builtin_file builtin_profiles[];
+
+/*
+ * Options are read as file names, which GLib leaves as bytes: task names need not be valid in
+ * the user's locale.
+ */
+#define OPTION_TEXT(name, target, value, help)                                          \
+	{                                                                               \
+		name, 0, G_OPTION_FLAG_NONE, G_OPTION_ARG_FILENAME, target, help, value \
+	}
+#define OPTION_LIST(name, target, value, help)                                                \
+	{                                                                                     \
+		name, 0, G_OPTION_FLAG_NONE, G_OPTION_ARG_FILENAME_ARRAY, target, help, value \
+	}
+#define OPTION_SWITCH(name, target, help)                                          \
+	{                                                                          \
+		name, 0, G_OPTION_FLAG_NONE, G_OPTION_ARG_NONE, target, help, NULL \
+	}
+
+/* Options that mean the same in every command. */
+struct common_options {
+	GStrv policies;
+	char *kernel;
+	char *threat;
+	char *format;
+	gboolean seccomp_opts_in;
+	GStrv operands;
+};
+
+void common_options_clear(struct common_options *options);
+
+/* `entries` is a NULL-terminated list of the command's own option tables. */
+bool cli_parse(const struct command *command, char ***argv, struct common_options *common,
+	       const GOptionEntry *const *entries, GError **error);
+
+bool cli_format(const struct common_options *options, enum format *format, GError **error);

@@ -1,0 +1,60 @@
+/* Picks the command, and is the one place that prints results and errors. */
+#include <locale.h>
+#include <stdio.h>
+
+#include "sim/base/text.h"
+#include "tools/cli.h"
+
+static const struct command *const commands[] = { &command_replay };
+
+static enum status usage(GString *out)
+{
+	g_string_append(out, "Usage: ibpbsim COMMAND [OPTION...]\n\n"
+			     "Simulates Linux's x86 branch-predictor barriers.\n\n");
+	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+		g_string_append_printf(out, "  %-9s%s\n", commands[i]->name, commands[i]->summary);
+	g_string_append(out, "\nSee 'ibpbsim COMMAND --help' for options and an example.\n");
+	return STATUS_DONE;
+}
+
+static enum status dispatch(char **words, GString *out, GError **error)
+{
+	const char *names[G_N_ELEMENTS(commands) + 1] = { NULL };
+	guint index;
+
+	if (!words[0]) {
+		fail(error, "no command given; see 'ibpbsim --help'");
+		return STATUS_BAD_INPUT;
+	}
+	if (g_str_equal(words[0], "--help") || g_str_equal(words[0], "-h"))
+		return usage(out);
+	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+		names[i] = commands[i]->name;
+	if (!choose("command", words[0], names, &index, error))
+		return STATUS_BAD_INPUT;
+
+	g_auto(GStrv) arguments = g_strdupv(words);
+
+	return commands[index]->run(commands[index], &arguments, out, error);
+}
+
+int main(int argc, char **argv)
+{
+	g_autoptr(GString) out = g_string_new(NULL);
+	g_autoptr(GError) error = NULL;
+
+	/* For GLib's help text. Numbers keep the C locale. */
+	setlocale(LC_CTYPE, "");
+
+	const enum status status = dispatch(argv + MIN(argc, 1), out, &error);
+
+	if (!error && (fputs(out->str, stdout) == EOF || fflush(stdout) != 0))
+		fail_errno(&error, "write", "standard output");
+	if (!error)
+		return (int)status;
+
+	g_autofree char *message = text_printable(error->message);
+
+	fprintf(stderr, "ibpbsim: %s\n", message);
+	return STATUS_BAD_INPUT;
+}

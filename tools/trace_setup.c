@@ -1,0 +1,128 @@
+#include "tools/trace_setup.h"
+
+#include "sim/infer/labels.h"
+#include "sim/machine/traced_boot.h"
+#include "tools/choices.h"
+
+struct booter {
+	struct traced_boot boot;
+	const struct kernel_version *version;
+	struct kernel recorded;
+};
+
+static void free_profile(gpointer profile)
+{
+	profile_free(profile);
+}
+
+void trace_setup_init(struct trace_setup *setup)
+{
+	*setup = (struct trace_setup){
+		.entries = {
+			OPTION_TEXT("machine", &setup->machine_path, "FILE", "The machine file (default: NAME.machine beside the trace)"),
+			OPTION_LIST("flag", &setup->patterns[ROLE_FLAGGED], "PATTERN", "Label processes, by name glob or pid, attacker and victim"),
+			OPTION_LIST("sandbox", &setup->patterns[ROLE_SANDBOX], "PATTERN", "Label them possible attackers"),
+			OPTION_LIST("protect", &setup->patterns[ROLE_PROTECT], "PATTERN", "Label them possible victims"),
+		},
+		.request = {
+			.labels = g_array_new(FALSE, FALSE, sizeof(struct label)),
+			.profiles = g_ptr_array_new_with_free_func(free_profile),
+		},
+	};
+}
+
+void trace_setup_clear(struct trace_setup *setup)
+{
+	g_free(setup->machine_path);
+	for (uint32_t role = 0; role < ROLE_COUNT; role++)
+		g_strfreev(setup->patterns[role]);
+	machine_free(setup->machine);
+	g_array_unref(setup->request.labels);
+	g_ptr_array_unref(setup->request.profiles);
+}
+
+static bool add_row(struct replay_request *request, const struct booter *booter, const char *name,
+		    GError **error)
+{
+	static const char *const specials[] = { "recorded", "floor", NULL };
+	struct replay_row row = {
+		.is_recorded = g_ascii_strcasecmp(name, specials[0]) == 0,
+		.is_floor = g_ascii_strcasecmp(name, specials[1]) == 0,
+	};
+
+	if (row.is_recorded && !booter->boot.describes_kernel)
+		return fail(error,
+			    "policy 'recorded' needs a machine file with spectre_v2 or cmdline in "
+			    "[kernel]; pass --machine FILE");
+	if (row.is_recorded || row.is_floor) {
+		row.name = specials[row.is_floor];
+		if (row.is_recorded)
+			row.kernel = booter->recorded;
+	} else {
+		const struct ibpb_policy *policy = choose_policy(name, specials, error);
+
+		if (!policy)
+			return false;
+		row.name = policy->name;
+		row.kernel = kernel_boot(policy, booter->version, &booter->boot.what_if.hardware,
+					 booter->boot.what_if.cmdline);
+	}
+	if (request->row_count == MAX_ROWS)
+		return fail(error, "at most %d policies can be compared at once", MAX_ROWS);
+	request->rows[request->row_count++] = row;
+	return true;
+}
+
+static bool add_rows(struct replay_request *request, const struct common_options *common,
+		     const char *const *default_rows, GError **error)
+{
+	const struct machine *machine = request->machine;
+	const char *const *names =
+		common->policies ? (const char *const *)common->policies : default_rows;
+	struct booter booter = { .boot = traced_boot_of(machine), .version = &linux_6_1 };
+
+	if (machine->release)
+		booter.version =
+			kernel_version_nearest(machine->release, &request->version_matches);
+	booter.recorded = kernel_boot_with(
+		machine->ibpb_mode_prctl == NO_MODE_PRCTL ? &policy_prctl : &policy_rfc_v2,
+		booter.version, &booter.boot.recorded.hardware, booter.boot.recorded.cmdline);
+	request->modes_from_sysfs = booter.boot.from_sysfs;
+	request->traced_seccomp_mode =
+		booter.boot.describes_kernel && seccomp_flags_tasks(&booter.recorded.config);
+
+	bool ok = choose_kernel(common, &booter.version, error);
+
+	request->kernel_version = booter.version->name;
+	if (ok && !common->policies && booter.boot.describes_kernel)
+		ok = add_row(request, &booter, "recorded", error);
+	for (; ok && *names; names++)
+		ok = add_row(request, &booter, *names, error);
+	traced_boot_clear(&booter.boot);
+	return ok;
+}
+
+bool trace_setup_complete(struct trace_setup *setup, const struct common_options *common,
+			  const char *trace_path, const char *const *default_rows, GError **error)
+{
+	struct replay_request *request = &setup->request;
+
+	if (!setup->machine_path && !g_str_equal(trace_path, "-"))
+		setup->machine_path = machine_path_beside(trace_path);
+	setup->machine =
+		setup->machine_path ? machine_read(setup->machine_path, error) : machine_new();
+	if (!setup->machine)
+		return false;
+	request->machine = setup->machine;
+	request->trace_path = trace_path;
+	request->seccomp_opts_in = common->seccomp_opts_in;
+	for (uint32_t role = 0; role < ROLE_COUNT; role++) {
+		for (char **pattern = setup->patterns[role]; pattern && *pattern; pattern++) {
+			const struct label label = { .role = role, .pattern = *pattern };
+
+			g_array_append_val(request->labels, label);
+		}
+	}
+	return choose_threat(common, &request->threat, error) &&
+	       add_rows(request, common, default_rows, error);
+}
