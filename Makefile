@@ -106,7 +106,7 @@ format:
 
 # TRACE=FILE measures another trace, whose tasks are named app-0 to app-199.
 bench:
-	@tools/install-packages $(BUILD_PACKAGES)
+	@tools/install-packages $(BUILD_PACKAGES) time
 	@$(SUBMAKE) all $(BENCH_PROGRAMS)
 	@tools/bench/run $(BUILD) $(TRACE)
 

@@ -152,6 +152,7 @@ static struct kernel boot(const struct ibpb_policy *policy, const struct kernel_
 	select_user_modes(&kernel, cmdline, version, hardware);
 	if (policy->boot)
 		policy->boot(&kernel.config);
+	linux_tabulate_spec_ctrl(&kernel);
 	return kernel;
 }
 

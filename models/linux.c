@@ -23,11 +23,11 @@ static void context_switch(const struct kernel *kernel, struct exchange *exchang
 		linux_refresh_tif(kernel, exchange->outgoing);
 		linux_refresh_tif(kernel, next);
 	}
-	linux_update_spec_ctrl(exchange);
+	linux_update_spec_ctrl(kernel, exchange);
 }
 
-/* arch_setup_new_exec(). Exec loads its mm without the hook: the token keeps the old one. */
-static void exec(struct exchange *exchange)
+/* arch_setup_new_exec() */
+static void set_up_image(const struct kernel *kernel, struct exchange *exchange)
 {
 	struct ibpb_thread *thread = exchange->call.thread;
 
@@ -35,7 +35,7 @@ static void exec(struct exchange *exchange)
 		return;
 	thread->tif &= ~(uint32_t)IBPB_SSBD;
 	thread->pfa &= ~(uint32_t)(IBPB_SSBD | IBPB_SSBD_NOEXEC);
-	linux_update_spec_ctrl(exchange);
+	linux_update_spec_ctrl(kernel, exchange);
 }
 
 /* Makes the requests as if long ago: no barrier, and no update left pending. */
@@ -56,21 +56,23 @@ static void preset(const struct kernel *kernel, const struct step *step, struct 
 		linux_seccomp(kernel, exchange);
 	linux_refresh_tif(kernel, exchange->call.thread);
 	if (step->task->cpu != NO_CPU)
-		linux_update_spec_ctrl(exchange);
+		linux_update_spec_ctrl(kernel, exchange);
 	exchange->call.barrier = false;
 }
 
-static void reset_cpu(struct ibpb_call *call, ibpb_mm last_mm, uint32_t last_bits)
+static void reset_cpu(const struct kernel *kernel, struct ibpb_call *call, ibpb_mm last_mm,
+		      uint32_t last_bits)
 {
 	*call->cpu = (struct ibpb_cpu){
 		.last_mm = last_mm,
 		.last_bits = last_bits,
-		.spec_ctrl = linux_spec_ctrl_for(call->config, call->thread->tif),
+		.spec_ctrl = kernel->spec_ctrl_by_tif[call->thread->tif & SPEC_CTRL_TIFS],
 	};
 }
 
-static void other_step(const struct kernel *kernel, const struct step *step,
-		       struct exchange *exchange)
+/* Out of line, so that a switch does not pay for its stack frame. */
+__attribute__((noinline)) static void other_step(const struct kernel *kernel,
+						 const struct step *step, struct exchange *exchange)
 {
 	struct ibpb_call *call = &exchange->call;
 
@@ -88,8 +90,11 @@ static void other_step(const struct kernel *kernel, const struct step *step,
 		after(kernel, exchange, IBPB_EVENT_FORK);
 		break;
 	case STEP_EXEC:
-		exec(exchange);
+		/* activate_mm() names no task, so the hook does not run. */
 		after(kernel, exchange, IBPB_EVENT_EXEC);
+		break;
+	case STEP_NEW_IMAGE:
+		set_up_image(kernel, exchange);
 		break;
 	case STEP_EXIT:
 		after(kernel, exchange, IBPB_EVENT_EXIT);
@@ -116,10 +121,10 @@ static void other_step(const struct kernel *kernel, const struct step *step,
 		break;
 	case STEP_CPU_ONLINE:
 		/* initialize_tlbstate_and_flush(): the first user task always gets a barrier. */
-		reset_cpu(call, IBPB_MM_NONE, IBPB_SPEC_IB);
+		reset_cpu(kernel, call, IBPB_MM_NONE, IBPB_SPEC_IB);
 		break;
 	case STEP_RESUME:
-		reset_cpu(call, MM_UNKNOWN, 0);
+		reset_cpu(kernel, call, MM_UNKNOWN, 0);
 		break;
 	case STEP_ASSUME_MM:
 		linux_switch_mm(kernel, call);

@@ -17,8 +17,8 @@ void linux_seccomp(const struct kernel *kernel, struct exchange *exchange);
 
 /* spec_ctrl.c */
 void linux_refresh_tif(const struct kernel *kernel, struct ibpb_thread *thread);
-uint32_t linux_spec_ctrl_for(const struct ibpb_config *config, uint32_t tif);
-void linux_update_spec_ctrl(struct exchange *exchange);
+void linux_tabulate_spec_ctrl(struct kernel *kernel);
+void linux_update_spec_ctrl(const struct kernel *kernel, struct exchange *exchange);
 
 /* rfc_v2.c: whether PR_SPEC_IBPB_MODE may go ahead (IBPB_PASS), or else its return code. */
 int32_t ibpb_mode_check(const struct ibpb_call *call, uint64_t value);

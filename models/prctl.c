@@ -125,7 +125,7 @@ int32_t linux_prctl_set(const struct kernel *kernel, struct exchange *exchange, 
 	call->thread->tif |= IBPB_SPEC_FORCE_UPDATE;
 	if (call->current) {
 		linux_refresh_tif(kernel, call->thread);
-		linux_update_spec_ctrl(exchange);
+		linux_update_spec_ctrl(kernel, exchange);
 	}
 	return 0;
 }

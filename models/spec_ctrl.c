@@ -14,19 +14,21 @@ void linux_refresh_tif(const struct kernel *kernel, struct ibpb_thread *thread)
 	thread->tif |= (policy->own_tif ? policy->own_tif(thread->pfa) : thread->pfa) & own_mask;
 }
 
-uint32_t linux_spec_ctrl_for(const struct ibpb_config *config, uint32_t tif)
+static uint32_t spec_ctrl_for(const struct ibpb_config *config, uint32_t tif)
 {
-	uint32_t value = config->kernel_mode >= IBPB_KERNEL_IBRS ? IBPB_SPEC_CTRL_IBRS : 0;
+	const bool stibp = config->stibp == IBPB_SCOPE_ALWAYS ||
+			   (config->stibp != IBPB_SCOPE_NONE && (tif & IBPB_SPEC_IB));
+	const bool ssbd = config->ssbd == IBPB_SCOPE_ALWAYS || (tif & IBPB_SSBD);
 
-	if (config->smt_active && config->stibp != IBPB_SCOPE_NONE)
-		value |= (config->stibp == IBPB_SCOPE_ALWAYS) | ((tif & IBPB_SPEC_IB) != 0)
-				 ? IBPB_SPEC_CTRL_STIBP
-				 : 0;
-	if (config->ssbd_in_spec_ctrl)
-		value |= (config->ssbd == IBPB_SCOPE_ALWAYS) | ((tif & IBPB_SSBD) != 0)
-				 ? IBPB_SPEC_CTRL_SSBD
-				 : 0;
-	return value;
+	return (config->kernel_mode >= IBPB_KERNEL_IBRS ? IBPB_SPEC_CTRL_IBRS : 0U) |
+	       (stibp && config->smt_active ? IBPB_SPEC_CTRL_STIBP : 0U) |
+	       (ssbd && config->ssbd_in_spec_ctrl ? IBPB_SPEC_CTRL_SSBD : 0U);
+}
+
+void linux_tabulate_spec_ctrl(struct kernel *kernel)
+{
+	for (uint32_t tif = 0; tif <= SPEC_CTRL_TIFS; tif++)
+		kernel->spec_ctrl_by_tif[tif] = (uint8_t)spec_ctrl_for(&kernel->config, tif);
 }
 
 /*
@@ -34,12 +36,12 @@ uint32_t linux_spec_ctrl_for(const struct ibpb_config *config, uint32_t tif)
  * task pays two writes for a sleep that costs it no IBPB. Under legacy IBRS only the cache
  * changes: the write at the next return to user mode carries the value.
  */
-void linux_update_spec_ctrl(struct exchange *exchange)
+void linux_update_spec_ctrl(const struct kernel *kernel, struct exchange *exchange)
 {
 	const struct ibpb_call *call = &exchange->call;
-	const uint32_t wanted = linux_spec_ctrl_for(call->config, call->thread->tif);
+	const uint32_t wanted = kernel->spec_ctrl_by_tif[call->thread->tif & SPEC_CTRL_TIFS];
 
-	if (call->config->kernel_mode != IBPB_KERNEL_IBRS)
-		exchange->spec_ctrl_writes += call->cpu->spec_ctrl != wanted;
+	if (kernel->config.kernel_mode != IBPB_KERNEL_IBRS)
+		exchange->spec_ctrl_writes += (uint8_t)(call->cpu->spec_ctrl != wanted);
 	call->cpu->spec_ctrl = wanted;
 }

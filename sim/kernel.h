@@ -26,9 +26,15 @@ struct exchange {
 	int32_t result; /* of a prctl */
 };
 
+/* The thread flags that SPEC_CTRL depends on. */
+enum {
+	SPEC_CTRL_TIFS = IBPB_SPEC_IB | IBPB_SSBD
+};
+
 struct kernel {
 	const struct ibpb_policy *policy;
 	struct ibpb_config config;
+	uint8_t spec_ctrl_by_tif[SPEC_CTRL_TIFS + 1];
 	bool siblings_isolated; /* Intel's eIBRS does STIBP's work */
 	bool entry_barrier;	/* booted to issue an IBPB at every kernel entry */
 	bool bpf_barrier;	/* and on every CPU when the BPF JIT reuses memory */

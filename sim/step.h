@@ -71,6 +71,7 @@ enum step_kind {
 	STEP_CODE_PATCH,   /* one of the two mm loads with which the kernel patches its text */
 	STEP_FORK,	   /* `task` is the child, with its mm set */
 	STEP_EXEC,	   /* into `mm` */
+	STEP_NEW_IMAGE,	   /* the later part of an exec, which resets flags */
 	STEP_EXIT,	   /* `task` gives up its mm; it may still run */
 	STEP_ADOPT_MM,	   /* `task`, which is not running, has `mm` from now on */
 	STEP_REAP,	   /* `task` is gone */

@@ -115,12 +115,15 @@ void spaces_renamed(struct infer *infer, struct thread *thread)
 	if (!thread->exec_under_way && thread != infer->idle &&
 	    queue_fate(infer->queue) == FATE_EXECS)
 		swap_mm(infer, thread);
+	if (thread->exec_under_way)
+		emit(infer, (struct step){ .kind = STEP_NEW_IMAGE });
 }
 
 void spaces_exec_done(struct infer *infer, struct thread *thread)
 {
 	if (!thread->exec_under_way && thread != infer->idle)
 		swap_mm(infer, thread);
+	emit(infer, (struct step){ .kind = STEP_NEW_IMAGE });
 	thread->exec_under_way = false;
 }
 

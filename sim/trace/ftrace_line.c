@@ -60,7 +60,7 @@ static const char *parse_columns(struct ftrace_parser *parser, const char *brack
 	event->cpu = (uint32_t)MIN(cpu, UINT32_MAX);
 	event->in_interrupt = false;
 	if (*at != ' ' && !g_ascii_isdigit(*at)) {
-		event->in_interrupt = g_ascii_tolower(at[2]) == 'h';
+		event->in_interrupt = at[2] == 'h' || at[2] == 'H';
 		while (at < end && *at != ' ')
 			at++;
 	}

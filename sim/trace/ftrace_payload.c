@@ -11,8 +11,9 @@ enum {
  * Reads "NAME SIDE_pid=PID SIDE_prio=" and returns what follows. A name may hold the first of
  * those keys, but is too short to hold both.
  */
-static inline const char *parse_side(const char *at, const char *end, const char *pid_key,
-				     const char *prio_key, struct name *name, int32_t *pid)
+G_ALWAYS_INLINE static inline const char *parse_side(const char *at, const char *end,
+						     const char *pid_key, const char *prio_key,
+						     struct name *name, int32_t *pid)
 {
 	for (const char *equals = at + KEY_SIZE; (equals = scan_for(equals, end, '=')); equals++) {
 		const char *after = scan_pid(equals + 1, pid);

@@ -84,7 +84,8 @@ static size_t parse_lines(struct reader *reader, struct event *events, size_t ro
 	const char *newline;
 	size_t count = 0;
 
-	while (count < room && (newline = scan_for(reader->next, reader->end, '\n'))) {
+	while (count < room &&
+	       (newline = memchr(reader->next, '\n', (size_t)(reader->end - reader->next)))) {
 		const enum line_kind kind =
 			ftrace_parse_line(&reader->parser, reader->next, newline, &events[count]);
 

@@ -8,6 +8,9 @@
 
 #include <glib.h>
 #include <string.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 #include "sim/step.h"
 
@@ -83,5 +86,16 @@ static inline void scan_name(const char *at, const char *end, struct name *name)
 /* The first `byte` before `end`, or NULL. */
 static inline const char *scan_for(const char *at, const char *end, char byte)
 {
+#ifdef __SSE2__
+	/* Most searches end within a few bytes, where a call to memchr() costs more than they do.
+	 */
+	const uint32_t found = (uint32_t)_mm_movemask_epi8(
+		_mm_cmpeq_epi8(_mm_loadu_si128((const void *)at), _mm_set1_epi8(byte)));
+
+	if (found) {
+		at += __builtin_ctz(found);
+		return at < end ? at : NULL;
+	}
+#endif
 	return at < end ? memchr(at, byte, (size_t)(end - at)) : NULL;
 }
