@@ -41,7 +41,7 @@ static struct task *pick(GRand *random, struct cpu *cpu, struct task *apps, int3
 static void switch_to(struct cpu *cpu, int32_t index, struct task *next, uint64_t us,
 		      const char *state)
 {
-	struct task *prev = cpu->current;
+	struct task *prev = cpu->current ? cpu->current : &cpu->idle;
 
 	printf("%16s-%-7d [%03d] d..2. %5" PRIu64 ".%06" PRIu64 ": sched_switch: prev_comm=%s "
 	       "prev_pid=%d prev_prio=120 prev_state=%s ==> next_comm=%s next_pid=%d "
@@ -59,8 +59,8 @@ static void generate(int32_t switches, int32_t cpu_count, int32_t app_count, uin
 {
 	static const char *const states[] = { "R", "R+", "S", "D" };
 	g_autoptr(GRand) random = g_rand_new_with_seed(seed);
-	g_autofree struct cpu *cpus = g_new0(struct cpu, (size_t)cpu_count);
-	g_autofree struct task *apps = g_new0(struct task, (size_t)app_count);
+	struct cpu *cpus = g_new0(struct cpu, (size_t)cpu_count);
+	struct task *apps = g_new0(struct task, (size_t)app_count);
 	uint64_t us = 100000000;
 
 	for (int32_t i = 0; i < cpu_count; i++) {
@@ -68,7 +68,6 @@ static void generate(int32_t switches, int32_t cpu_count, int32_t app_count, uin
 		g_snprintf(cpus[i].worker.name, sizeof(cpus[i].worker.name), "kworker/%d:1", i);
 		cpus[i].worker.pid = 100 + i;
 		cpus[i].idle.running = true;
-		cpus[i].current = &cpus[i].idle;
 	}
 	for (int32_t i = 0; i < app_count; i++) {
 		g_snprintf(apps[i].name, sizeof(apps[i].name), "app-%d", i);
@@ -82,6 +81,8 @@ static void generate(int32_t switches, int32_t cpu_count, int32_t app_count, uin
 		switch_to(&cpus[index], index, next, us,
 			  states[g_rand_int_range(random, 0, G_N_ELEMENTS(states))]);
 	}
+	g_free(cpus);
+	g_free(apps);
 }
 
 int main(int argc, char **argv)
