@@ -1,0 +1,56 @@
+/*
+ * Runs the program as a user does, and reads what it printed.
+ *
+ * Criterion gives each test a process of its own, so whatever these functions return, scratch
+ * files included, lasts until the test ends and is never freed by the caller.
+ */
+#pragma once
+
+#include <criterion/criterion.h>
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct run {
+	const char *arguments;
+	int status; /* a signal fails the test instead */
+	const char *out;
+	const char *err;
+};
+
+/* The formatted arguments are split and unquoted as by a shell, but nothing is expanded. */
+struct run ibpbsim(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* The same, with the file at `input_path` on standard input. */
+struct run ibpbsim_fed(const char *input_path, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/*
+ * A value of the JSON output, at a path such as "policies[0].ibpb.total". Strings come bare, and
+ * all else as compact JSON, such as "null" or "[1,2]". A path that leads nowhere fails the test.
+ */
+const char *field(struct run run, const char *path);
+double number(struct run run, const char *path);
+
+/* Runs SQL in which ?1 is the JSON output. Joins columns with '|' and rows with ' '. */
+const char *query(struct run run, const char *sql);
+
+#define expect_field(run, path, expected) \
+	expect_text((run), (path), field((run), (path)), (expected))
+void expect_text(struct run run, const char *what, const char *actual, const char *expected);
+void expect_part(const char *text, const char *part);
+
+/* Status 2, no output, and one line on stderr that holds `part`. */
+void expect_refusal(struct run run, const char *part);
+
+/* Paths in a folder of the test's own. */
+const char *scratch_path(const char *name);
+const char *scratch_file(const char *name, const char *text);
+const char *scratch_bytes(const char *name, const void *bytes, size_t size);
+
+/* A whole file, unpacked if it is zstd. */
+const char *file_text(const char *path);
+
+const char *formatted(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* Replaces each match of a regular expression, in which ^ and $ match at every line. */
+const char *replaced(const char *text, const char *pattern, const char *replacement);
