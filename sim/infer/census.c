@@ -245,12 +245,31 @@ void census_reap(struct infer *infer, struct thread *thread)
 	g_free(group);
 }
 
+/* In the order of the process's list: any other would search that list for every thread. */
+static void reap_process(gpointer process, gpointer infer)
+{
+	struct task *next = ((struct process *)process)->threads;
+
+	while (next) {
+		struct thread *thread = thread_of(next);
+
+		next = next->next_thread;
+		census_reap(infer, thread);
+	}
+}
+
 void census_finish(struct infer *infer)
 {
 	g_autoptr(GList) threads = g_hash_table_get_values(infer->threads);
+	g_autoptr(GPtrArray) processes = g_ptr_array_new();
 
-	for (const GList *link = threads; link; link = link->next)
-		census_reap(infer, link->data);
+	for (const GList *link = threads; link; link = link->next) {
+		struct thread *thread = link->data;
+
+		if (thread->task.process->threads == &thread->task)
+			g_ptr_array_add(processes, thread->task.process);
+	}
+	g_ptr_array_foreach(processes, reap_process, infer);
 	g_hash_table_unref(infer->threads);
 	g_hash_table_unref(infer->groups);
 	for (uint32_t cpu = 0; cpu < infer->engine->cpu_count; cpu++)
