@@ -266,6 +266,7 @@ void census_finish(struct infer *infer)
 	for (const GList *link = threads; link; link = link->next) {
 		struct thread *thread = link->data;
 
+		spaces_outlived(infer, thread);
 		if (thread->task.process->threads == &thread->task)
 			g_ptr_array_add(processes, thread->task.process);
 	}

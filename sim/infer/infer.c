@@ -40,6 +40,13 @@ static struct thread *thread_named(struct infer *infer, int32_t tid, int32_t tgi
 	return thread ? thread : census_guess(infer, tid, tgid, name);
 }
 
+static bool is_unlisted(const GArray *first_sibling, uint32_t cpu)
+{
+	if (cpu >= first_sibling->len)
+		return first_sibling->len > 0;
+	return g_array_index(first_sibling, int32_t, cpu) == NO_CPU;
+}
+
 /* The task that the event says is running, whatever the events before it said. */
 static struct thread *resume(struct infer *infer, const struct event *event)
 {
@@ -51,6 +58,8 @@ static struct thread *resume(struct infer *infer, const struct event *event)
 		return thread;
 	if (view->task_known)
 		doubt(infer, DOUBT_BROKEN_CHAIN);
+	if (is_unlisted(infer->setup.machine->first_sibling, event->cpu))
+		doubt(infer, DOUBT_UNLISTED_CPU);
 	thread = thread_named(infer, event->pid, event->tgid,
 			      event->kind == EVENT_SWITCH ? &event->prev_name : &nameless);
 	run(infer, STEP_RESUME, event->cpu, thread);

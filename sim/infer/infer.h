@@ -18,6 +18,7 @@ enum doubt {
 	DOUBT_EARLIER_MODE,    /* or chosen an IBPB mode */
 	DOUBT_EARLIER_FORCE,   /* was it forced by prctl or by seccomp? */
 	DOUBT_OTHER_ANSWER,    /* the recorded kernel answered a prctl unlike its model */
+	DOUBT_UNLISTED_CPU,    /* the machine file has cores, and not this CPU */
 	DOUBT_KINDS,
 };
 

@@ -132,3 +132,10 @@ void spaces_exit(struct infer *infer, struct thread *thread)
 	thread->exit_seen = true;
 	lose_mm(infer, thread);
 }
+
+/* A task that seemed to exit and never did: its loads may just be missing from the trace. */
+void spaces_outlived(struct infer *infer, const struct thread *thread)
+{
+	if (thread->former_mm && !thread->task.mm && !thread->exit_seen)
+		doubt(infer, DOUBT_UNEXPLAINED_MM);
+}

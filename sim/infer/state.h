@@ -96,6 +96,7 @@ void spaces_load(struct infer *infer, struct thread *thread, const struct event 
 void spaces_renamed(struct infer *infer, struct thread *thread);
 void spaces_exec_done(struct infer *infer, struct thread *thread);
 void spaces_exit(struct infer *infer, struct thread *thread);
+void spaces_outlived(struct infer *infer, const struct thread *thread);
 
 /* requests.c: who asks for what */
 void requests_enter(struct infer *infer, struct thread *thread, const struct event *event);

@@ -99,6 +99,31 @@ static void assume_times(struct replay *replay, uint64_t times, struct reach rea
 			 g_strdup_printf("%s: %s. %s", what, count, consequence));
 }
 
+/* For how many user tasks the machine file gives a fact. */
+static uint32_t tasks_showing(const struct machine *machine, enum task_fact fact)
+{
+	uint32_t count = 0;
+
+	for (guint i = 0; i < machine->tasks->len; i++) {
+		const struct machine_task *task = machine->tasks->pdata[i];
+
+		count += !task->kernel && (task->known & fact);
+	}
+	return count;
+}
+
+static const char *why_opt_ins_are_hidden(const struct machine *machine, bool calls)
+{
+	if (!calls)
+		return "it has no prctl event";
+	if (!machine->tasks->len)
+		return "nothing describes the tasks that were there when it began";
+	if (!tasks_showing(machine, FACT_INDIRECT_BRANCH))
+		return "no task in the machine file has a conditional state, as under "
+		       "spectre_v2_user=prctl";
+	return NULL;
+}
+
 /* Seeing nobody opt in proves nothing, unless the past and the calls are both in view. */
 static void assess_opt_ins(const struct assessment *assessment)
 {
@@ -106,13 +131,12 @@ static void assess_opt_ins(const struct assessment *assessment)
 	const struct replay_request *request = replay->request;
 	const struct evidence *evidence = &replay->evidence;
 	const bool calls = evidence->events[EVENT_PRCTL_ENTER] || request->machine->traced_prctl;
+	const char *hidden = why_opt_ins_are_hidden(request->machine, calls);
 
-	if (!evidence->opt_ins && !(calls && request->machine->tasks->len))
+	if (!evidence->opt_ins && hidden)
 		add_note(replay, assessment->opt_ins, ACCURACY_UNKNOWN,
 			 g_strconcat(
-				 "The trace cannot show who opted in: ",
-				 calls ? "nothing describes the tasks that were there when it began"
-				       : "it has no prctl event",
+				 "The trace cannot show who opted in: ", hidden,
 				 ". Name the tasks with --flag, --sandbox or --protect, or record "
 				 "syscalls:sys_enter_prctl and sys_exit_prctl and pass a --machine "
 				 "file with [tasks].",
@@ -197,18 +221,19 @@ static void assess_machine(const struct assessment *assessment)
 	assume_times(replay, replay->evidence.doubts[DOUBT_OTHER_ANSWER], assessment->recorded,
 		     "Prctl calls that the traced kernel answered unlike the model",
 		     "The machine file may belong to another boot.");
+	assume(replay, replay->evidence.doubts[DOUBT_UNLISTED_CPU], assessment->everything,
+	       "The trace has a CPU that is not among the machine file's cores. It is taken to "
+	       "have no sibling, but the file may describe another machine.");
 }
 
 /* Barriers that no step stands for are unknown wherever the kernel may have issued some. */
 static void assess_causes(const struct assessment *assessment)
 {
 	static const char *const texts[CAUSE_COUNT] = {
-		[CAUSE_BPF] = "The barriers at BPF JIT allocation are not modelled, and not in the "
-			      "total.",
-		[CAUSE_VCPU] = "The barriers at vCPU load are not modelled, and not in the total.",
-		[CAUSE_USER_RETURN] = "VMSCAPE's barriers are not modelled, and not in the total.",
-		[CAUSE_ENTRY] =
-			"The barriers at kernel entry are not modelled, and not in the total.",
+		[CAUSE_BPF] = "The barriers at BPF JIT allocation",
+		[CAUSE_VCPU] = "The barriers at vCPU load",
+		[CAUSE_USER_RETURN] = "VMSCAPE's barriers",
+		[CAUSE_ENTRY] = "The barriers at kernel entry",
 	};
 	struct replay *replay = assessment->replay;
 	const struct replay_request *request = replay->request;
@@ -234,7 +259,9 @@ static void assess_causes(const struct assessment *assessment)
 		}
 	}
 	for (uint32_t cause = CAUSE_BPF; cause < CAUSE_COUNT; cause++)
-		assume(replay, true, reaches[cause], texts[cause]);
+		add_note(replay, reaches[cause], ACCURACY_ESTIMATED,
+			 g_strconcat(texts[cause], " are not modelled, and not in the total.",
+				     NULL));
 }
 
 static void assess_writes(const struct assessment *assessment)
@@ -243,6 +270,7 @@ static void assess_writes(const struct assessment *assessment)
 	const struct replay_request *request = replay->request;
 	struct reach no_topology = { 0 };
 	struct reach legacy_ibrs = { 0 };
+	struct reach store_bypass = { 0 };
 
 	for (uint32_t row = 0; row < request->row_count; row++) {
 		const struct ibpb_config *config = &request->rows[row].kernel.config;
@@ -253,13 +281,20 @@ static void assess_writes(const struct assessment *assessment)
 			!unknown && replay->verdicts[row].barriers != ACCURACY_UNKNOWN;
 		no_topology.barriers |= (rowset)unknown << row;
 		legacy_ibrs.barriers |= (rowset)(config->kernel_mode == IBPB_KERNEL_IBRS) << row;
+		store_bypass.barriers |=
+			(rowset)(scope_is_opt_in(config->ssbd) && config->ssbd_in_spec_ctrl) << row;
 	}
+	remark(replay,
+	       request->machine->spec_store_bypass && !request->labels->len &&
+		       !tasks_showing(request->machine, FACT_STORE_BYPASS),
+	       store_bypass,
+	       "SPEC_CTRL writes leave out any task that had SSBD before the trace; give "
+	       "[store_bypass] in the machine file.");
 	remark(replay, true, no_topology,
 	       "SPEC_CTRL writes depend on SMT: pass a --machine file with cores in [cpu].");
 	remark(replay, true, legacy_ibrs,
 	       "Under legacy IBRS, STIBP and SSBD ride on the SPEC_CTRL writes at every kernel "
-	       "entry "
-	       "and exit, which are not counted.");
+	       "entry and exit, which are not counted.");
 }
 
 /* A replay holds the schedule fixed, which is wrong once barriers take much of a time slice. */

@@ -136,6 +136,22 @@ static enum line_kind gap(const char *cpu_text, struct event *event)
 	return LINE_EVENT;
 }
 
+/* Of a line whose columns cannot be read. */
+static bool names_needed_event(const char *line, const char *end)
+{
+	static const char *const names[] = {
+		" sched_switch: ",	 " task_newtask: ",	  " task_rename: ",
+		" sched_process_fork: ", " sched_process_exec: ", " sched_process_exit: ",
+		" tlb_flush: ",		 " sys_prctl(",		  " sys_prctl -> ",
+		" sys_seccomp(",	 " sys_seccomp -> ",
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+		if (g_strstr_len(line, end - line, names[i]))
+			return true;
+	return false;
+}
+
 static enum line_kind parse_remark(struct trace_facts *facts, const char *line, const char *end,
 				   struct event *event)
 {
@@ -156,8 +172,7 @@ static enum line_kind parse_remark(struct trace_facts *facts, const char *line, 
 		if (at && *at == '/' && scan_number(at + 1, &written) && written > kept)
 			facts->overwritten = true;
 	}
-	return *line != '#' && g_strstr_len(line, end - line, " sched_switch: ") ? LINE_DAMAGED
-										 : LINE_OTHER;
+	return *line != '#' && names_needed_event(line, end) ? LINE_DAMAGED : LINE_OTHER;
 }
 
 enum line_kind ftrace_parse_line(struct ftrace_parser *parser, const char *line, const char *end,
