@@ -93,6 +93,8 @@ bool keyfile_parse(const char *name, const char *text, keyfile_handler handler, 
 	}
 	if (!ok)
 		g_prefix_error(error, "%s:%u: ", name, number);
+	else if (!g_hash_table_size(seen))
+		ok = fail(error, "%s is empty; expected [section] and 'key = value' lines", name);
 	g_free(parser.section);
 	return ok;
 }

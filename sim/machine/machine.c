@@ -11,6 +11,21 @@ struct loader {
 	struct machine_task others; /* what "*" keys say */
 };
 
+/* Any other text, such as the boot option of the same name, would read as "no mitigation". */
+static bool check_sysfs_line(const struct keyfile_entry *entry, GError **error)
+{
+	static const char *const starts[] = { "Mitigation", "Vulnerable", "Not affected" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(starts); i++)
+		if (g_ascii_strncasecmp(entry->value, starts[i], strlen(starts[i])) == 0)
+			return true;
+	return !*entry->value ||
+	       fail(error,
+		    "expected the line in /sys/devices/system/cpu/vulnerabilities/%s, which starts "
+		    "with Mitigation, Vulnerable or Not affected; not '%.60s'",
+		    entry->key, entry->value);
+}
+
 static bool read_kernel(struct loader *loader, const struct keyfile_entry *entry, GError **error)
 {
 	static const char *const keys[] = { "release",	  "cmdline",
@@ -25,8 +40,10 @@ static bool read_kernel(struct loader *loader, const struct keyfile_entry *entry
 	if (!choose("key", entry->key, keys, &key, error))
 		return false;
 	if (key < G_N_ELEMENTS(strings)) {
-		*strings[key] = g_strdup(entry->value);
-		return true;
+		/* An empty cmdline says something; an empty sysfs line was not there to read. */
+		if (*entry->value || strings[key] == &machine->cmdline)
+			*strings[key] = g_strdup(entry->value);
+		return !g_str_has_prefix(entry->key, "spec") || check_sysfs_line(entry, error);
 	}
 	if (!keyfile_integer(entry->key, entry->value, INT32_MAX, &machine->ibpb_mode_prctl, error))
 		return false;
@@ -90,8 +107,9 @@ static bool read_cpu(struct loader *loader, const struct keyfile_entry *entry, G
 	if (!choose("key", entry->key, keys, &key, error))
 		return false;
 	if (key == VENDOR) {
-		machine->amd = g_ascii_strcasecmp(entry->value, "AuthenticAMD") == 0 ||
-			       g_ascii_strcasecmp(entry->value, "HygonGenuine") == 0;
+		g_autofree char *vendor = g_ascii_strdown(entry->value, -1);
+
+		machine->amd = strstr(vendor, "amd") || strstr(vendor, "hygon");
 		return true;
 	}
 	if (key == CORES)
