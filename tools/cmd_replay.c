@@ -53,6 +53,9 @@ static bool open_decisions(struct options *options, struct decisions **decisions
 
 	if (!options->decisions)
 		return true;
+	if (g_str_equal(options->decisions, "-"))
+		return fail(error,
+			    "--decisions needs a file, as the report goes to standard output");
 	if (is_same_file(options->decisions, request->trace_path) ||
 	    is_same_file(options->decisions, request->machine->path))
 		return fail(error, "--decisions would overwrite the input %s", options->decisions);

@@ -24,6 +24,15 @@ void probes_saw(struct probes *probes, uint32_t cpu, enum probe probe);
 void probes_observe(struct probes *probes, const struct engine *engine, const struct step *step,
 		    const struct outcome *outcome);
 
+/* A trace with write_msr alone says nothing about the kernel's barriers, and the reverse. */
+static inline bool was_probed(const struct probe_match *match, enum probe probe)
+{
+	if (probe == PROBE_SPEC_CTRL)
+		return match->kernel[probe] > 0;
+	return match->kernel[PROBE_SWITCH] || match->kernel[PROBE_PRCTL] ||
+	       match->kernel[PROBE_OTHER_BARRIER];
+}
+
 /* Of one of the arrays above: the barriers at switches and in prctl together. */
 static inline uint64_t probed_barriers(const uint64_t counts[PROBE_KINDS])
 {

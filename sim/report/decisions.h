@@ -8,7 +8,7 @@ struct decisions;
 struct decisions *decisions_open(const char *path, const struct replay_row *rows, GError **error);
 
 /* An engine_observer. */
-void decisions_observe(void *decisions, const struct engine *engine, const struct step *step,
+void decisions_observe(void *data, const struct engine *engine, const struct step *step,
 		       const struct outcome *outcome);
 
 /* Puts the file in its place. */

@@ -157,6 +157,10 @@ static void write_probes(struct json *json, const struct replay *replay)
 	}
 	json_open_object(json, "probes");
 	for (uint32_t probe = 0; probe < PROBE_KINDS; probe++) {
+		if (!was_probed(&replay->probes->match, probe)) {
+			json_null(json, keys[probe]);
+			continue;
+		}
 		json_open_object(json, keys[probe]);
 		json_count(json, "kernel", replay->probes->match.kernel[probe]);
 		json_count(json, "model", replay->probes->match.model[probe]);

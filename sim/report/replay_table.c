@@ -124,7 +124,12 @@ static void write_policies(GString *out, const struct replay *replay)
 		add_policy(grid, replay, row);
 	g_string_append_c(out, '\n');
 	grid_finish(grid, out);
-	if (replay->verdicts[0].exposure == ACCURACY_UNDEFINED)
+	if (replay->verdicts[0].exposure != ACCURACY_UNDEFINED)
+		return;
+	if (replay->request->labels->len)
+		paragraph(out, "",
+			  "Exposure is undefined since no labelled task ran in the trace.");
+	else
 		paragraph(out, "",
 			  "Exposure is undefined since no task has a role; pass --flag, --sandbox, "
 			  "--protect or --threat all.");
@@ -178,7 +183,7 @@ static void write_cost(GString *out, const struct replay *replay, const struct p
 	g_string_append_c(out, '\n');
 	paragraph(out, "", "Cost on %s", profile->name);
 	grid_left(grid, "policy");
-	grid_right(grid, "time");
+	grid_right(grid, profile->costs[COST_IBPB].in_cycles ? "cost" : "time");
 	if (shares)
 		grid_right(grid, "of busy CPU time");
 	grid_right(grid, "unpriced writes");
@@ -202,6 +207,8 @@ static void write_cost(GString *out, const struct replay *replay, const struct p
 	if (!replay_has_real_time(replay))
 		paragraph(out, "  ",
 			  "No share of CPU time is given: the trace's times are not a real CPU's.");
+	else if (!shares)
+		paragraph(out, "  ", "No share of CPU time is given: the profile has no clock.");
 }
 
 static char *key_text(enum split split, const struct line_key *key)
@@ -259,10 +266,11 @@ static void write_probes(GString *out, const struct probe_match *match)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 
-	describe_match(text, "barriers", probed_barriers(match->kernel),
-		       probed_barriers(match->model), probed_barriers(match->matched));
-	if (match->kernel[PROBE_SPEC_CTRL])
-		describe_match(g_string_append(text, "; and "), "SPEC_CTRL writes",
+	if (was_probed(match, PROBE_SWITCH))
+		describe_match(text, "barriers", probed_barriers(match->kernel),
+			       probed_barriers(match->model), probed_barriers(match->matched));
+	if (was_probed(match, PROBE_SPEC_CTRL))
+		describe_match(g_string_append(text, text->len ? "; and " : ""), "SPEC_CTRL writes",
 			       match->kernel[PROBE_SPEC_CTRL], match->model[PROBE_SPEC_CTRL],
 			       match->matched[PROBE_SPEC_CTRL]);
 	if (match->kernel[PROBE_OTHER_BARRIER])
