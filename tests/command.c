@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <glib/gstdio.h>
+#include <inttypes.h>
 #include <sqlite3.h>
 #include <stdlib.h>
 #include <string.h>
@@ -79,6 +80,8 @@ const char *scratch_bytes(const char *name, const void *bytes, size_t size)
 {
 	const char *path = scratch_path(name);
 
+	/* Without the slow, synced replacement, GLib 2.74 does not truncate an old file. */
+	g_remove(path);
 	cr_assert(g_file_set_contents_full(path, bytes, (gssize)size, G_FILE_SET_CONTENTS_NONE,
 					   0600, NULL),
 		  "cannot write %s", path);
@@ -220,4 +223,190 @@ void expect_refusal(struct run run, const char *part)
 	cr_expect(run.status == 2 && !*run.out && newline && !newline[1] && strstr(run.err, part),
 		  "ibpbsim %s: expected status 2 and one line with '%s'; got %d and: %s",
 		  run.arguments, part, run.status, run.err);
+}
+
+enum {
+	SCRIPT_CPUS = 4,
+	SCRIPT_TIDS = 100
+};
+
+struct script {
+	GString *text;
+	uint32_t ms;
+	int64_t cpu;
+	int64_t current[SCRIPT_CPUS];
+	bool dead;
+	char names[SCRIPT_TIDS][16];
+};
+
+G_GNUC_PRINTF(3, 4)
+static void add_event(struct script *script, bool in_interrupt, const char *format, ...)
+{
+	const int64_t tid = script->current[script->cpu];
+	va_list values;
+
+	g_string_append_printf(script->text,
+			       "%16s-%-7d [%03d] d.%c2. %5u.%03u000: ", script->names[tid],
+			       (int)tid, (int)script->cpu, in_interrupt ? 'h' : '.',
+			       1 + script->ms / 1000, script->ms % 1000);
+	va_start(values, format);
+	g_string_append_vprintf(script->text, format, values);
+	va_end(values);
+	g_string_append_c(script->text, '\n');
+}
+
+static void add_load(struct script *script, bool in_interrupt)
+{
+	add_event(script, in_interrupt, "tlb_flush: pages:-1 reason:flush on task switch (0)");
+}
+
+static void add_switch(struct script *script, int64_t next, bool loads)
+{
+	const int64_t prev = script->current[script->cpu];
+
+	add_event(script, false,
+		  "sched_switch: prev_comm=%s prev_pid=%d prev_prio=120 prev_state=%c ==> "
+		  "next_comm=%s next_pid=%d next_prio=120",
+		  script->names[prev], (int)prev, script->dead ? 'X' : 'S', script->names[next],
+		  (int)next);
+	if (loads)
+		add_load(script, false);
+	script->current[script->cpu] = next;
+	script->dead = false;
+}
+
+static void add_birth(struct script *script, int64_t child, const char *clone_flags)
+{
+	const char *name = script->names[script->current[script->cpu]];
+
+	g_strlcpy(script->names[child], name, sizeof(script->names[0]));
+	add_event(script, false, "task_newtask: pid=%d comm=%s clone_flags=%s oom_score_adj=0",
+		  (int)child, name, clone_flags);
+}
+
+static void add_prctl(struct script *script, const int64_t *values)
+{
+	add_event(script, false,
+		  "sys_prctl(option: 35, arg2: %" PRIx64 ", arg3: %" PRIx64 ", arg4: 0, arg5: 0)",
+		  values[0], values[1]);
+	add_event(script, false, "sys_prctl -> 0x%" PRIx64, values[2]);
+}
+
+static bool add_task_event(struct script *script, const char *verb, const char *rest,
+			   const int64_t *values)
+{
+	const int tid = (int)script->current[script->cpu];
+	char *name = script->names[tid];
+
+	if (g_str_equal(verb, "rename")) {
+		add_event(script, false,
+			  "task_rename: pid=%d oldcomm=%s newcomm=%s oom_score_adj=0", tid, name,
+			  rest);
+		g_strlcpy(name, rest, sizeof(script->names[0]));
+	} else if (g_str_equal(verb, "exec")) {
+		add_event(script, false, "sched_process_exec: filename=/x pid=%d old_pid=%d", tid,
+			  tid);
+	} else if (g_str_equal(verb, "exit")) {
+		add_event(script, false, "sched_process_exit: comm=%s pid=%d prio=120", name, tid);
+	} else if (g_str_equal(verb, "disable")) {
+		add_prctl(script, (const int64_t[]){ 1, 4, 0 });
+	} else if (g_str_equal(verb, "prctl")) {
+		add_prctl(script, values);
+	} else if (g_str_equal(verb, "seccomp")) {
+		add_event(script, false, "sys_seccomp(op: 1, flags: %" PRIx64 ", uargs: 7ffc10)",
+			  values[0]);
+		add_event(script, false, "sys_seccomp -> 0x%" PRIx64, values[1]);
+	} else {
+		return false;
+	}
+	return true;
+}
+
+static void add_command(struct script *script, char *verb)
+{
+	char *rest = verb + strcspn(verb, " ");
+	int64_t values[3];
+
+	if (*rest)
+		*rest++ = '\0';
+	char *at = rest;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(values); i++)
+		values[i] = g_ascii_strtoll(at, &at, 10);
+	if (g_str_equal(verb, "run") || g_str_equal(verb, "lazy"))
+		add_switch(script, values[0], *verb == 'r');
+	else if (g_str_equal(verb, "load") || g_str_equal(verb, "ipi"))
+		add_load(script, *verb == 'i');
+	else if (g_str_equal(verb, "fork") || g_str_equal(verb, "vfork"))
+		add_birth(script, values[0], *verb == 'v' ? "4100" : "1200000");
+	else if (g_str_equal(verb, "thread"))
+		add_birth(script, values[0], "3d0f00");
+	else if (g_str_equal(verb, "cpu"))
+		script->cpu = values[0];
+	else if (g_str_equal(verb, "become"))
+		script->current[script->cpu] = values[0];
+	else if (g_str_equal(verb, "dead"))
+		script->dead = true;
+	else if (g_str_equal(verb, "lost"))
+		g_string_append_printf(script->text, "CPU:%d [LOST 7 EVENTS]\n", (int)script->cpu);
+	else
+		cr_assert(add_task_event(script, verb, rest, values), "no command '%s'", verb);
+	script->ms++;
+}
+
+const char *trace_of(const char *script)
+{
+	struct script state = {
+		.text = g_string_new("# tracer: nop\n"),
+		.names = { [0] = "swapper",
+			   [5] = "kworker/0:0",
+			   [10] = "a",
+			   [11] = "a-io",
+			   [20] = "b",
+			   [30] = "c" },
+	};
+	g_auto(GStrv) commands = g_strsplit_set(script, ";", -1);
+
+	for (char **command = commands; *command; command++)
+		if (*g_strstrip(*command))
+			add_command(&state, *command);
+	return keep(g_string_free(state.text, FALSE));
+}
+
+const char known_machine[] =
+	"[kernel]\n"
+	"release=6.1.195\n"
+	"spectre_v2=Mitigation: Retpolines; IBPB: conditional; STIBP: disabled\n"
+	"[cpu]\n"
+	"cores=0;1\n"
+	"[trace]\n"
+	"prctl=true\n"
+	"seccomp=true\n"
+	"[tasks]\n"
+	"5=5;kernel;conditional enabled;kworker/0:0\n"
+	"10=10;user;conditional enabled;a\n"
+	"11=10;user;conditional enabled;a-io\n"
+	"20=20;user;conditional enabled;b\n"
+	"30=30;user;conditional enabled;c\n"
+	"[seccomp]\n"
+	"*=none\n";
+
+struct run replay_text(const char *trace, const char *machine, const char *options)
+{
+	return ibpbsim("replay %s %s --format json %s", scratch_file("trace.txt", trace),
+		       machine ? formatted("--machine %s", scratch_file("host.machine", machine))
+			       : "",
+		       options);
+}
+
+struct run replay_script(const char *script, const char *options)
+{
+	return replay_text(trace_of(script), known_machine, options);
+}
+
+const char *column(struct run run, const char *path)
+{
+	return query(run, formatted("SELECT iif(json_type(value, '$.%s') IS NULL, 'missing', "
+				    "json_extract(value, '$.%s')) FROM json_each(?1, '$.policies')",
+				    path, path));
 }

@@ -54,3 +54,35 @@ const char *formatted(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 /* Replaces each match of a regular expression, in which ^ and $ match at every line. */
 const char *replaced(const char *text, const char *pattern, const char *replacement);
+
+/*
+ * ftrace text from a script. Commands stand between semicolons and take 1 ms each. CPU 0 is
+ * chosen at first, and every CPU is idle.
+ *
+ *     run TID        switch to it, and load its mm     cpu N       choose a CPU
+ *     lazy TID       switch to it without a load       lost        a lost-events marker
+ *     dead           the next switch is the last       become TID  change id without an event
+ *     load, ipi      an mm load; one in an interrupt   rename NAME, exec, exit
+ *     fork TID, vfork TID, thread TID                  disable     PR_SPEC_DISABLE, granted
+ *     prctl WHICH VALUE RESULT                         seccomp FLAGS RESULT
+ */
+const char *trace_of(const char *script);
+
+/*
+ * Linux 6.1 in prctl mode on two cores, with nothing left unknown. It runs a (10, with the thread
+ * a-io, 11), b (20), c (30) and kworker/0:0 (5), none of which has opted in.
+ */
+extern const char known_machine[];
+
+/* Replays a trace's text into JSON. `machine` is a machine file's text, or NULL. */
+struct run replay_text(const char *trace, const char *machine, const char *options);
+struct run replay_script(const char *script, const char *options);
+
+/* A value such as "ibpb.total" from every row, joined with spaces. */
+const char *column(struct run run, const char *path);
+
+#define expect_column(run, path, expected) \
+	expect_text((run), (path), column((run), (path)), (expected))
+
+#define for_each_case(each, cases) \
+	for (__typeof__(&(cases)[0]) each = (cases); each < (cases) + G_N_ELEMENTS(cases); each++)
