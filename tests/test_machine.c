@@ -36,6 +36,13 @@ Test(machine, a_file_reads_the_same_however_it_was_typed_or_saved)
 	}
 }
 
+Test(machine, a_task_name_may_hold_separators_and_a_number_sign)
+{
+	const char *machine = replaced(known_machine, ";a-io", ";x=y;z #1 # a comment");
+
+	expect_field(replay_on(machine, "--flag 'x=*'"), "labels[0].examples[0].name", "x=y;z #1");
+}
+
 Test(machine, a_mistake_is_refused_with_its_file_line_and_cause)
 {
 	static const struct {

@@ -14,6 +14,14 @@ struct parser {
 	GHashTable *seen; /* "section]key" */
 };
 
+/* " #1" is no comment: Firefox names its threads "DNS Resolver #1" and so on. */
+static bool starts_comment(const char *at, bool first, bool after_space)
+{
+	if (first)
+		return *at == '#' || *at == ';';
+	return *at == '#' && after_space && !g_ascii_isdigit(at[1]);
+}
+
 /* Drops a comment, and leaves single spaces between words. Works in place. */
 static char *tidy(char *line)
 {
@@ -24,7 +32,7 @@ static char *tidy(char *line)
 		const bool after_space = out == line || out[-1] == ' ';
 		const bool no_break = g_str_has_prefix(in, no_break_space);
 
-		if ((*in == '#' && after_space) || (*in == ';' && out == line))
+		if (starts_comment(in, out == line, after_space))
 			break;
 		if (!no_break && !g_ascii_isspace(*in))
 			*out++ = *in;
