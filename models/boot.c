@@ -34,6 +34,7 @@ static bool option_is(const struct cmdline *cmdline, const char *name, const cha
 }
 
 static enum ibpb_kernel_mode select_kernel_mode(const struct cmdline *cmdline,
+						const struct kernel_version *version,
 						const struct hardware *hardware)
 {
 	const bool legacy_ibrs = hardware->intel && hardware->ibrs;
@@ -53,7 +54,8 @@ static enum ibpb_kernel_mode select_kernel_mode(const struct cmdline *cmdline,
 		return option_is(cmdline, "spectre_v2", "eibrs,retpoline")
 			       ? IBPB_KERNEL_EIBRS_RETPOLINE
 			       : IBPB_KERNEL_EIBRS;
-	if (legacy_ibrs && hardware->retbleed && !option_is(cmdline, "retbleed", "off"))
+	if (legacy_ibrs && hardware->retbleed && !option_is(cmdline, "retbleed", "off") &&
+	    !(version->retbleed_stuff && option_is(cmdline, "retbleed", "stuff")))
 		return IBPB_KERNEL_IBRS;
 	return IBPB_KERNEL_RETPOLINE;
 }
@@ -121,6 +123,15 @@ static enum ibpb_scope select_ssbd(const struct cmdline *cmdline,
 	return IBPB_SCOPE_PRCTL;
 }
 
+/* Any AMD CPU is taken to be affected by SRSO. */
+static bool has_entry_barrier(const struct cmdline *cmdline, const struct hardware *hardware)
+{
+	if (!hardware->ibpb || option_is(cmdline, "mitigations", "off"))
+		return false;
+	return (hardware->retbleed && option_is(cmdline, "retbleed", "ibpb")) ||
+	       (!hardware->intel && option_is(cmdline, "spec_rstack_overflow", "ibpb"));
+}
+
 static bool lacks_retpolines(enum ibpb_kernel_mode mode)
 {
 	return mode == IBPB_KERNEL_LFENCE || mode == IBPB_KERNEL_IBRS || mode == IBPB_KERNEL_EIBRS;
@@ -133,7 +144,7 @@ static struct kernel boot(const struct ibpb_policy *policy, const struct kernel_
 		.policy = policy,
 		.step = linux_step,
 		.config = {
-			.kernel_mode = select_kernel_mode(cmdline, hardware),
+			.kernel_mode = select_kernel_mode(cmdline, version, hardware),
 			.ssbd = select_ssbd(cmdline, version, hardware),
 			.smt_active = hardware->smt && !find_option(cmdline, "nosmt"),
 			.ssbd_in_spec_ctrl = hardware->ssbd && hardware->ssbd_in_spec_ctrl,
@@ -141,8 +152,7 @@ static struct kernel boot(const struct ibpb_policy *policy, const struct kernel_
 			.l1d_prctl = version->l1d_prctl,
 			.l1d_flush = version->l1d_prctl && option_is(cmdline, "l1d_flush", "on"),
 		},
-		.entry_barrier = option_is(cmdline, "retbleed", "ibpb") ||
-				 option_is(cmdline, "spec_rstack_overflow", "ibpb"),
+		.entry_barrier = has_entry_barrier(cmdline, hardware),
 	};
 
 	kernel.siblings_isolated =

@@ -12,6 +12,7 @@ struct kernel_version {
 	bool prctl_barrier;
 	bool l1d_prctl;
 	bool bpf_barrier;
+	bool retbleed_stuff; /* it knows retbleed=stuff, which does without IBRS */
 };
 
 /* Both end with NULL. */

@@ -118,7 +118,12 @@ int32_t linux_prctl_set(const struct kernel *kernel, struct exchange *exchange, 
 		result = kernel->policy->prctl(call, which, value);
 	if (result == IBPB_PASS)
 		result = stock_set(call, which, value);
-	if (result != 0 || (!call->current && call->thread->pfa == pfa))
+
+	/* A request that changes nothing still applies an update that TSYNC has left pending. */
+	const bool updates = which == IBPB_PR_STORE_BYPASS ||
+			     (which == IBPB_PR_INDIRECT_BRANCH && ib_is_controllable(call->config));
+
+	if (result != 0 || (call->thread->pfa == pfa && !(call->current && updates)))
 		return result;
 
 	/* task_update_spec_tif(): only the caller's own flags can be changed safely now. */

@@ -14,13 +14,16 @@ void linux_refresh_tif(const struct kernel *kernel, struct ibpb_thread *thread)
 	thread->tif |= (policy->own_tif ? policy->own_tif(thread->pfa) : thread->pfa) & own_mask;
 }
 
-static uint32_t spec_ctrl_for(const struct ibpb_config *config, uint32_t tif)
+static uint32_t spec_ctrl_for(const struct kernel *kernel, uint32_t tif)
 {
+	const struct ibpb_config *config = &kernel->config;
+	/* AutoIBRS is set in EFER instead. */
+	const bool ibrs = config->kernel_mode == IBPB_KERNEL_IBRS || kernel->siblings_isolated;
 	const bool stibp = config->stibp == IBPB_SCOPE_ALWAYS ||
 			   (config->stibp != IBPB_SCOPE_NONE && (tif & IBPB_SPEC_IB));
 	const bool ssbd = config->ssbd == IBPB_SCOPE_ALWAYS || (tif & IBPB_SSBD);
 
-	return (config->kernel_mode >= IBPB_KERNEL_IBRS ? IBPB_SPEC_CTRL_IBRS : 0U) |
+	return (ibrs ? IBPB_SPEC_CTRL_IBRS : 0U) |
 	       (stibp && config->smt_active ? IBPB_SPEC_CTRL_STIBP : 0U) |
 	       (ssbd && config->ssbd_in_spec_ctrl ? IBPB_SPEC_CTRL_SSBD : 0U);
 }
@@ -28,7 +31,7 @@ static uint32_t spec_ctrl_for(const struct ibpb_config *config, uint32_t tif)
 void linux_tabulate_spec_ctrl(struct kernel *kernel)
 {
 	for (uint32_t tif = 0; tif <= SPEC_CTRL_TIFS; tif++)
-		kernel->spec_ctrl_by_tif[tif] = (uint8_t)spec_ctrl_for(&kernel->config, tif);
+		kernel->spec_ctrl_by_tif[tif] = (uint8_t)spec_ctrl_for(kernel, tif);
 }
 
 /*

@@ -20,6 +20,7 @@ const struct kernel_version linux_6_1 = {
 /* 6.12.122: at switches and requests, the same as 6.1. */
 const struct kernel_version linux_6_12 = {
 	.name = "6.12",
+	.retbleed_stuff = true,
 	.prctl_barrier = true,
 	.l1d_prctl = true,
 	.bpf_barrier = true,

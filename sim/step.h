@@ -53,6 +53,7 @@ struct task {
 	struct ibpb_thread *flags; /* one record for each of the engine's rows */
 	struct process *process;   /* NULL for idle */
 	struct task *next_thread;
+	struct task **link; /* that points to this task in its process's list */
 	struct name name;
 };
 

@@ -59,16 +59,17 @@ void process_add_thread(struct process *process, struct task *task)
 {
 	task->process = process;
 	task->next_thread = process->threads;
+	task->link = &process->threads;
+	if (task->next_thread)
+		task->next_thread->link = &task->next_thread;
 	process->threads = task;
 }
 
 void process_remove_thread(struct task *task)
 {
-	struct task **link = &task->process->threads;
-
-	while (*link != task)
-		link = &(*link)->next_thread;
-	*link = task->next_thread;
+	*task->link = task->next_thread;
+	if (task->next_thread)
+		task->next_thread->link = task->link;
 }
 
 static void run_task(struct cpu *cpu, uint32_t index, struct task *task)

@@ -102,6 +102,7 @@ struct traced_boot traced_boot_of(const struct machine *machine)
 		.ibrs = true,
 		.eibrs = has(cmdline, "spectre_v2=eibrs"),
 		.ssbd = true,
+		.retbleed = has(cmdline, "retbleed=ibpb"), /* or nobody would have asked */
 		.ssbd_in_spec_ctrl = machine->ssbd_in_spec_ctrl,
 		.smt = machine->smt,
 	};
