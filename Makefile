@@ -15,7 +15,7 @@ BUILD_PACKAGES := gcc libc6-dev pkgconf libglib2.0-dev libzstd-dev
 TEST_PACKAGES := $(BUILD_PACKAGES) libcriterion-dev libsqlite3-dev
 LINT_PACKAGES := $(TEST_PACKAGES) clang-format clang-tidy
 
-LIBRARIES := glib-2.0 libzstd
+LIBRARIES := glib-2.0 gmodule-no-export-2.0 libzstd
 TEST_LIBRARIES := criterion sqlite3
 # Looked up when first used, which may be after the packages have been installed.
 headers_of = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $1))

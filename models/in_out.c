@@ -59,6 +59,7 @@ const struct ibpb_policy policy_in_out = {
 	.abi = IBPB_POLICY_ABI,
 	.name = "in-out",
 	.summary = "the RFC with TIF_SPEC_IB split into IN and OUT, as Gleixner proposed",
+	.own_flag_names = { "SPEC_IB_IN", "SPEC_IB_OUT" },
 	.prctl = set_mode,
 	.own_tif = duties,
 	.switch_mm = switch_mm,

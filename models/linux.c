@@ -114,6 +114,8 @@ __attribute__((noinline)) static void other_step(const struct kernel *kernel,
 	case STEP_SECCOMP_SYNC:
 		if (!(step->value & SECCOMP_SPEC_ALLOW))
 			linux_seccomp(kernel, exchange);
+		else
+			call->reason = "SPEC_ALLOW leaves the flags alone";
 		after(kernel, exchange, IBPB_EVENT_REQUEST);
 		break;
 	case STEP_PRESET:

@@ -3,6 +3,13 @@
 
 #include "models/models.h"
 
+/* For returning from a prctl. */
+static inline int32_t answer(struct ibpb_call *call, int32_t result, const char *reason)
+{
+	call->reason = reason;
+	return result;
+}
+
 /* linux.c */
 void linux_step(const struct kernel *kernel, const struct step *step, struct exchange *exchange);
 
@@ -21,4 +28,4 @@ void linux_tabulate_spec_ctrl(struct kernel *kernel);
 void linux_update_spec_ctrl(const struct kernel *kernel, struct exchange *exchange);
 
 /* rfc_v2.c: whether PR_SPEC_IBPB_MODE may go ahead (IBPB_PASS), or else its return code. */
-int32_t ibpb_mode_check(const struct ibpb_call *call, uint64_t value);
+int32_t ibpb_mode_check(struct ibpb_call *call, uint64_t value);

@@ -23,6 +23,10 @@ extern const struct kernel_version linux_5_12, linux_6_1, linux_6_12;
 extern const struct ibpb_policy policy_off, policy_prctl, policy_seccomp, policy_on;
 extern const struct ibpb_policy policy_rfc_v2, policy_in_out;
 
+/* history/: rules that Linux has since mended. */
+extern const struct ibpb_policy policy_cve_2020_10767, policy_cve_2020_10768;
+extern const struct ibpb_policy policy_cve_2023_0045, policy_cve_2023_1998;
+
 /* The modelled version nearest to `uname -r`. *same says whether it is that very series. */
 const struct kernel_version *kernel_version_nearest(const char *release, bool *same);
 

@@ -30,6 +30,15 @@ const struct ibpb_policy policy_on = {
 };
 
 const struct ibpb_policy *const builtin_policies[] = {
-	&policy_off,	&policy_prctl, &policy_seccomp, &policy_on, &policy_rfc_v2,
-	&policy_in_out, NULL,
+	&policy_off,
+	&policy_prctl,
+	&policy_seccomp,
+	&policy_on,
+	&policy_rfc_v2,
+	&policy_in_out,
+	&policy_cve_2020_10767,
+	&policy_cve_2020_10768,
+	&policy_cve_2023_0045,
+	&policy_cve_2023_1998,
+	NULL,
 };

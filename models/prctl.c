@@ -8,12 +8,6 @@ static bool ib_is_off(const struct ibpb_config *config)
 	return config->ibpb == IBPB_SCOPE_NONE && config->stibp == IBPB_SCOPE_NONE;
 }
 
-static int32_t answer(struct ibpb_call *call, int32_t result, const char *reason)
-{
-	call->reason = reason;
-	return result;
-}
-
 static int32_t ib_enable(struct ibpb_call *call)
 {
 	if (ib_is_off(call->config))

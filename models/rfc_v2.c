@@ -12,13 +12,19 @@ enum {
 	NO_IBPB_LEAVE = IBPB_FIRST_OWN_FLAG << 1,
 };
 
-int32_t ibpb_mode_check(const struct ibpb_call *call, uint64_t value)
+int32_t ibpb_mode_check(struct ibpb_call *call, uint64_t value)
 {
 	if (call->config->ibpb == IBPB_SCOPE_NONE)
-		return 0;
-	if (call->config->ibpb == IBPB_SCOPE_ALWAYS || (call->thread->pfa & IBPB_SPEC_IB))
-		return -EPERM;
-	return value > IBPB_MODE_PROTECT ? -ERANGE : IBPB_PASS;
+		return answer(call, 0, "IBPB is off, so the request does nothing");
+	if (call->config->ibpb == IBPB_SCOPE_ALWAYS)
+		return answer(call, -EPERM, "IBPB is always on");
+	if (call->thread->pfa & IBPB_SPEC_IB)
+		return answer(call, -EPERM,
+			      "the mode must be chosen before speculation is disabled");
+	if (value > IBPB_MODE_PROTECT)
+		return -ERANGE;
+	return answer(call, IBPB_PASS,
+		      "the mode is stored, and counts once speculation is disabled");
 }
 
 static int32_t set_mode(struct ibpb_call *call, uint64_t which, uint64_t value)
@@ -69,6 +75,7 @@ const struct ibpb_policy policy_rfc_v2 = {
 	.abi = IBPB_POLICY_ABI,
 	.name = "rfc-v2",
 	.summary = "PR_SPEC_IBPB_MODE: a barrier only out of a sandbox or into a protected task",
+	.own_flag_names = { "NO_IBPB_ENTRY", "NO_IBPB_LEAVE" },
 	.prctl = set_mode,
 	.switch_mm = switch_mm,
 };

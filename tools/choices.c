@@ -1,10 +1,14 @@
 #include "tools/choices.h"
 
+#include "sim/plugin/plugin.h"
+
 const struct ibpb_policy *choose_policy(const char *name, const char *const *others, GError **error)
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
 	guint index;
 
+	if (plugin_is_path(name))
+		return plugin_load(name, error);
 	for (const struct ibpb_policy *const *policy = builtin_policies; *policy; policy++)
 		g_ptr_array_add(names, (gpointer)(*policy)->name);
 

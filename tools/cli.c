@@ -1,5 +1,9 @@
 #include "tools/cli.h"
 
+#include <stdio.h>
+
+#include "sim/base/text.h"
+
 void common_options_clear(struct common_options *options)
 {
 	g_strfreev(options->policies);
@@ -13,7 +17,8 @@ bool cli_parse(const struct command *command, char ***argv, struct common_option
 	       const GOptionEntry *const *entries, GError **error)
 {
 	const GOptionEntry common_entries[] = {
-		OPTION_LIST("policy", &common->policies, "POLICY", "A policy's name"),
+		OPTION_LIST("policy", &common->policies, "POLICY",
+			    "A policy's name, or a plug-in's path"),
 		OPTION_TEXT("kernel", &common->kernel, "VERSION",
 			    "5.12 (the RFC's time), 6.1 or 6.12"),
 		OPTION_TEXT("threat", &common->threat, "MODEL", "promised (default), pairs or all"),
@@ -49,4 +54,33 @@ bool cli_format(const struct common_options *options, enum format *format, GErro
 		return false;
 	*format = index;
 	return true;
+}
+
+bool cli_number(const char *option, const char *text, uint32_t min, uint32_t max, uint32_t *number,
+		GError **error)
+{
+	guint64 value = *number;
+
+	if (text && !g_ascii_string_to_unsigned(text, 10, min, max, &value, NULL))
+		return fail(error, "--%s takes a whole number from %u to %u, not '%s'", option, min,
+			    max, text);
+	*number = (uint32_t)value;
+	return true;
+}
+
+void cli_free_values(const GOptionEntry *entries)
+{
+	for (; entries->long_name; entries++) {
+		if (entries->arg == G_OPTION_ARG_FILENAME)
+			g_free(*(char **)entries->arg_data);
+		else if (entries->arg == G_OPTION_ARG_FILENAME_ARRAY)
+			g_strfreev(*(GStrv *)entries->arg_data);
+	}
+}
+
+void cli_remark(const char *text)
+{
+	g_autofree char *printable = text_printable(text);
+
+	fprintf(stderr, "ibpbsim: %s\n", printable);
 }

@@ -26,7 +26,7 @@ struct command {
 			   GError **error);
 };
 
-extern const struct command command_replay;
+extern const struct command command_replay, command_verify, command_explain;
 
 /* Generated from models/profiles. */
 extern const struct builtin_file builtin_profiles[];
@@ -65,3 +65,13 @@ bool cli_parse(const struct command *command, char ***argv, struct common_option
 	       const GOptionEntry *const *entries, GError **error);
 
 bool cli_format(const struct common_options *options, enum format *format, GError **error);
+
+/* Leaves `number` as it is if `text` is NULL. */
+bool cli_number(const char *option, const char *text, uint32_t min, uint32_t max, uint32_t *number,
+		GError **error);
+
+/* Frees the strings that parsing has stored for a table of options. */
+void cli_free_values(const GOptionEntry *entries);
+
+/* Says something that is no part of the result, on standard error. */
+void cli_remark(const char *text);

@@ -127,9 +127,7 @@ static enum status run(const struct command *command, char ***argv, GString *out
 
 	common_options_clear(&options.common);
 	trace_setup_clear(&options.trace);
-	g_strfreev(options.profiles);
-	g_strfreev(options.splits);
-	g_free(options.decisions);
+	cli_free_values(entries);
 	return ok ? STATUS_DONE : STATUS_BAD_INPUT;
 }
 

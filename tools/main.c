@@ -2,10 +2,10 @@
 #include <locale.h>
 #include <stdio.h>
 
-#include "sim/base/text.h"
 #include "tools/cli.h"
 
-static const struct command *const commands[] = { &command_replay };
+static const struct command *const commands[] = { &command_replay, &command_verify,
+						  &command_explain };
 
 static enum status usage(GString *out)
 {
@@ -52,9 +52,6 @@ int main(int argc, char **argv)
 		fail_errno(&error, "write", "standard output");
 	if (!error)
 		return (int)status;
-
-	g_autofree char *message = text_printable(error->message);
-
-	fprintf(stderr, "ibpbsim: %s\n", message);
+	cli_remark(error->message);
 	return STATUS_BAD_INPUT;
 }

@@ -33,9 +33,7 @@ void trace_setup_init(struct trace_setup *setup)
 
 void trace_setup_clear(struct trace_setup *setup)
 {
-	g_free(setup->machine_path);
-	for (uint32_t role = 0; role < ROLE_COUNT; role++)
-		g_strfreev(setup->patterns[role]);
+	cli_free_values(setup->entries);
 	machine_free(setup->machine);
 	g_array_unref(setup->request.labels);
 	g_ptr_array_unref(setup->request.profiles);

@@ -301,5 +301,7 @@ const char *engine_reason(const struct engine *engine, const struct step *step,
 		       "one";
 	if (step->kind == STEP_MM_DROP)
 		return "the token is kept, but the next user task reaches the rule";
+	if (step->kind == STEP_EXIT)
+		return "the task gives up its address space, which stays loaded";
 	return step->kind == STEP_FORK ? "the child inherits the flags" : "";
 }

@@ -7,6 +7,7 @@
  * A hook keeps state only in the records that struct ibpb_call points to, never in static
  * variables: the verifier copies, compares and renames those records. For the same reason an
  * address space may be stored only in a field of type ibpb_mm, and only compared for equality.
+ * Hooks may be called from several threads at once, each with its own records.
  *
  * Later versions of this header only append, so a compiled plug-in keeps working.
  */
@@ -141,7 +142,8 @@ struct ibpb_policy {
 	uint32_t abi; /* IBPB_POLICY_ABI */
 	const char *name;
 	const char *summary;
-	const char *boot_options; /* NULL means "spectre_v2_user=prctl" */
+	const char *boot_options;	/* NULL means "spectre_v2_user=prctl" */
+	const char *own_flag_names[16]; /* for explain: the tif bits from IBPB_FIRST_OWN_FLAG up */
 
 	/* cpu_select_mitigations(): amends what Linux has chosen. */
 	void (*boot)(struct ibpb_config *config);

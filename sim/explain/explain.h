@@ -1,0 +1,20 @@
+/* The two things that can be explained. Both fill an explanation that has been initialised. */
+#pragma once
+
+#include "sim/explain/explanation.h"
+#include "sim/replay/replay.h"
+#include "sim/verify/move.h"
+
+/* The setup's kernels are booted for the sequence's board. */
+bool explain_sequence(struct explanation *explanation, const struct engine_setup *setup,
+		      const struct sequence *sequence, GError **error);
+
+struct window {
+	uint64_t from_ns;
+	uint64_t to_ns; /* included */
+	int32_t cpu;	/* or NO_CPU for all */
+};
+
+/* Replays the whole trace, since the state in the window depends on all before it. */
+struct replay *explain_trace(struct explanation *explanation, struct replay_request *request,
+			     const struct window *window, GError **error);

@@ -1,0 +1,99 @@
+/* Explains a stretch of a trace. */
+#include <inttypes.h>
+
+#include "sim/explain/explain.h"
+
+struct watcher {
+	struct explanation *explanation;
+	const struct window *window;
+};
+
+static char *prctl_text(const struct step *step)
+{
+	static const char *const controls[] = {
+		[IBPB_PR_ENABLE] = "ENABLE",
+		[IBPB_PR_DISABLE] = "DISABLE",
+		[IBPB_PR_FORCE_DISABLE] = "FORCE_DISABLE",
+	};
+	static const char *const modes[] = { "mode=default", "mode=sandbox", "mode=protect" };
+
+	if (step->which == IBPB_PR_INDIRECT_BRANCH && step->value < G_N_ELEMENTS(controls) &&
+	    controls[step->value])
+		return g_strdup(controls[step->value]);
+	if (step->which == IBPB_PR_IBPB_MODE && step->value < G_N_ELEMENTS(modes))
+		return g_strdup(modes[step->value]);
+	return g_strdup_printf("prctl(%" PRIu64 ", %" PRIu64 ")", step->which, step->value);
+}
+
+/* NULL for a step that is only book-keeping. */
+static char *step_text(const struct step *step, const struct outcome *outcome)
+{
+	static const char *const words[] = {
+		[STEP_SWITCH] = "switch to",
+		[STEP_MM_DROP] = "drop",
+		[STEP_CODE_PATCH] = "code patch",
+		[STEP_FORK] = "new task",
+		[STEP_EXEC] = "exec",
+		[STEP_EXIT] = "exit",
+		[STEP_SECCOMP] = "seccomp",
+		[STEP_SECCOMP_SYNC] = "TSYNC reaches",
+		[STEP_PRESET] = "label",
+		[STEP_RESUME] = "found running",
+		[STEP_ASSUME_MM] = "assumed last",
+		[STEP_TICK] = NULL,
+	};
+
+	if (step->kind == STEP_PRCTL_SET)
+		return prctl_text(step);
+	if (step->kind == STEP_PRESET && (!step->time_ns || !outcome->task->intent.disabled))
+		return NULL;
+	return g_strdup(words[step->kind]);
+}
+
+static void observe(void *data, const struct engine *engine, const struct step *step,
+		    const struct outcome *outcome)
+{
+	const struct watcher *watcher = data;
+	const struct window *window = watcher->window;
+	const struct task *task = outcome->task;
+
+	if (step->time_ns > window->to_ns)
+		return;
+
+	g_autofree char *owner = task->process ? g_strdup_printf("%s[%d]", task->process->name.text,
+								 task->process->pid)
+					       : NULL;
+
+	trainers_observe(watcher->explanation->trainers, engine, step, outcome, owner);
+	if (step->time_ns < window->from_ns ||
+	    (window->cpu != NO_CPU && step->cpu != (uint32_t)window->cpu))
+		return;
+
+	g_autofree char *text = step_text(step, outcome);
+	g_autofree char *name = g_strdup_printf("%s[%d]", task->name.text, task->tid);
+
+	if (text)
+		explanation_add(watcher->explanation, engine, step, outcome, text, name);
+}
+
+struct replay *explain_trace(struct explanation *explanation, struct replay_request *request,
+			     const struct window *window, GError **error)
+{
+	struct watcher watcher = { explanation, window };
+
+	explanation->timed = true;
+	request->observer = observe;
+	request->observer_data = &watcher;
+
+	struct replay *replay = replay_run(request, error);
+
+	request->observer = NULL;
+	request->observer_data = NULL;
+	if (!replay || explanation->steps->len)
+		return replay;
+	fail(error, "no step lies in that window; the trace runs from %.6f to %.6f s, on %u CPUs",
+	     (double)replay->evidence.first_ns / 1e9, (double)replay->evidence.last_ns / 1e9,
+	     replay->evidence.cpus);
+	replay_free(replay);
+	return NULL;
+}

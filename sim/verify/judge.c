@@ -1,0 +1,248 @@
+#include "sim/verify/judge.h"
+
+#include <string.h>
+
+const struct gap_kind gap_kinds[GAP_COUNT] = {
+	[GAP_ROLES] = { "roles", "exposure",
+			"The rule runs, and issues no barrier between these roles", false },
+	[GAP_STALE_TOKEN] = { "stale-token", "exposure",
+			      "The token is stale: it does not show that the task being left is a "
+			      "possible attacker",
+			      false },
+	[GAP_THREADS] = { "threads", "exposure",
+			  "Threads of one address space differ in role, and the rule does not run "
+			  "between them",
+			  false },
+	[GAP_EXEC] = { "exec", "exposure", "Exec issues no barrier", true },
+	[GAP_TOKEN_AFTER_EXEC] = { "token-after-exec", "exposure",
+				   "Exec leaves the token on the old address space, so going back "
+				   "to it looks like no change",
+				   false },
+	[GAP_REUSE] = { "mm-reuse", "exposure",
+			"A new address space has the address of the freed one that the token names",
+			false },
+	[GAP_LATE_FLAG] = { "late-flag", "exposure",
+			    "A thread flagged by another, through TSYNC, gets its flag only after "
+			    "its switch is decided",
+			    false },
+	[GAP_TOKEN_AFTER_DROP] = { "token-after-drop", "exposure",
+				   "After an mm drop the token matches, as it does not tell the "
+				   "incoming thread from a sibling that needs no barrier on entry",
+				   false },
+	[GAP_REQUEST] = { "request", "exposure",
+			  "A task that asks for protection runs on with another process's training",
+			  false },
+	[GAP_REQUEST_AFTER_EXEC] = { "request-after-exec", "exposure",
+				     "A task that asks for protection after exec runs on with the "
+				     "old image's training",
+				     true },
+	[GAP_REMOTE_REQUEST] = { "remote-request", "exposure",
+				 "A running thread that is flagged from another CPU gets no "
+				 "barrier",
+				 false },
+	[GAP_LINGERING] = { "lingering", "exposure",
+			    "Training that has caused a shared violation stays, where the baseline "
+			    "flushes it",
+			    false },
+	[GAP_SIBLING] = { "sibling", "sibling",
+			  "A protected thread runs without STIBP beside an SMT sibling", false },
+	[GAP_FORCE_UNDONE] = { "force", "force", "ENABLE undoes a FORCE_DISABLE", false },
+};
+
+/* What a move is judged by, from before it is made. */
+struct before {
+	struct cpu_history history;
+	bool dropped;
+	bool sandbox_trained;
+	bool token_names_target;
+	bool target_is_reused;
+	bool target_flag_is_late;
+	rowset keeps_force;
+};
+
+static struct before look_before(struct world *world, struct transition move)
+{
+	const struct cpu *cpu = &world->engine->cpus[move.cpu];
+	const struct task *target = &world->tasks[move.slot];
+	const struct ibpb_cpu *token = &cpu->rows[ROW_POLICY];
+	struct before before = {
+		.history = world->history,
+		.dropped = cpu->loaded_mm == IBPB_MM_NONE,
+		.sandbox_trained =
+			training_foreign_to(&cpu->shadow.by[TRAINERS_SANDBOXES], target->mm) >>
+				ROW_POLICY &
+			1,
+		.token_names_target = token->last_mm == target->mm || token->own_mm == target->mm,
+		.target_is_reused = world->reused & mm_bit(target->mm),
+		.target_flag_is_late = (target->flags[ROW_POLICY].tif & IBPB_SPEC_FORCE_UPDATE) &&
+				       (role_of(target->intent) & ROLE_PROTECT),
+	};
+
+	/* A kernel that never granted the force has none to undo. */
+	if (move.kind == MOVE_ENABLE && cpu->current->intent.forced) {
+		engine_step(world->engine, &(struct step){ .kind = STEP_PRCTL_GET,
+							   .cpu = move.cpu,
+							   .which = IBPB_PR_INDIRECT_BRANCH });
+		for (uint32_t row = 0; row < SEARCH_ROWS; row++)
+			if (world->results[row] > 0 && !(world->results[row] & IBPB_PR_ENABLE))
+				before.keeps_force |= 1U << row;
+	}
+	return before;
+}
+
+static bool switch_flushes(struct world *world, struct transition move)
+{
+	world_move(world, MOVE_SWITCH, move.cpu, &world->tasks[move.slot]);
+	return world->effects[move.cpu].barriers >> ROW_POLICY & 1;
+}
+
+static bool flushes_at_another_address(struct codec *codec, const struct key *from,
+				       struct transition move)
+{
+	struct world *world = codec->world;
+
+	codec_unpack(codec, from);
+	engine_step(world->engine, &(struct step){ .kind = STEP_ADOPT_MM,
+						   .cpu = move.cpu,
+						   .task = &world->tasks[move.slot],
+						   .mm = world_fresh_mm(world) });
+	return switch_flushes(world, move);
+}
+
+/* Lets a sandbox pass the rule just before the move, as the trainer did not. */
+static bool flushes_after_a_sandbox(struct codec *codec, const struct key *from,
+				    struct transition move)
+{
+	struct world *world = codec->world;
+
+	codec_unpack(codec, from);
+
+	struct ibpb_thread flags[SEARCH_ROWS] = { 0 };
+	struct task sandbox = { .mm = world_fresh_mm(world), .cpu = NO_CPU, .flags = flags };
+
+	engine_step(world->engine, &(struct step){ .kind = STEP_PRESET,
+						   .task = &sandbox,
+						   .preset = preset_for_role(ROLE_SANDBOX) });
+	engine_step(world->engine, &(struct step){ .kind = STEP_ASSUME_MM, .task = &sandbox });
+	return switch_flushes(world, move);
+}
+
+/* The rule ran, and let the task in. */
+static enum gap gap_in_rule(struct codec *codec, const struct key *from, struct transition move,
+			    const struct before *before)
+{
+	const struct cpu_history *history = &before->history;
+
+	if (before->target_flag_is_late)
+		return GAP_LATE_FLAG;
+	if (before->token_names_target && flushes_at_another_address(codec, from, move)) {
+		if (before->target_is_reused)
+			return GAP_REUSE;
+		if (history->exec_since_token)
+			return GAP_TOKEN_AFTER_EXEC;
+		if (before->dropped && !history->violated)
+			return GAP_TOKEN_AFTER_DROP;
+	}
+	if (history->violated)
+		return GAP_LINGERING;
+	return before->sandbox_trained && flushes_after_a_sandbox(codec, from, move)
+		       ? GAP_STALE_TOKEN
+		       : GAP_ROLES;
+}
+
+static enum gap gap_of_exposure(struct codec *codec, const struct key *from, struct transition move,
+				const struct before *before, bool loaded_mm)
+{
+	if (move.cpu != WATCHED_CPU)
+		return before->history.violated ? GAP_LINGERING : GAP_REMOTE_REQUEST;
+	if (move.kind == MOVE_EXEC || move.kind == MOVE_EXEC_REUSE)
+		return GAP_EXEC;
+	if (move.kind == MOVE_SWITCH && loaded_mm)
+		return gap_in_rule(codec, from, move, before);
+	if (before->history.violated)
+		return GAP_LINGERING;
+	if (move.kind == MOVE_SWITCH)
+		return GAP_THREADS;
+	return before->history.exec_since_token ? GAP_REQUEST_AFTER_EXEC : GAP_REQUEST;
+}
+
+/* `rows` are those that break the property. */
+static void charge(struct judgement *judgement, enum gap gap, rowset rows)
+{
+	if (!(rows >> ROW_POLICY & 1))
+		return;
+	if (!(rows >> ROW_BASELINE & 1))
+		judgement->fresh |= 1U << gap;
+	else if (gap != GAP_LINGERING)
+		judgement->shared |= 1U << gap;
+}
+
+/* All that a request other than TSYNC can change. */
+struct caller_state {
+	struct ibpb_cpu cpu[SEARCH_ROWS];
+	struct ibpb_thread flags[SEARCH_ROWS];
+	struct ibpb_global globals[SEARCH_ROWS];
+	struct intent intent;
+};
+
+static struct caller_state caller_state(const struct codec *codec, uint32_t index)
+{
+	const struct engine *engine = codec->world->engine;
+	const struct cpu *cpu = &engine->cpus[index];
+
+	cpu->current->intent.seccomp &= codec->keeps_seccomp;
+	return (struct caller_state){
+		{ cpu->rows[0], cpu->rows[1] },
+		{ cpu->current->flags[0], cpu->current->flags[1] },
+		{ engine->globals[0], engine->globals[1] },
+		cpu->current->intent,
+	};
+}
+
+/* Returns false if the world is as it was. Half of all moves are such requests. */
+static bool make_move(struct codec *codec, struct transition move)
+{
+	struct world *world = codec->world;
+	const bool is_local = move.kind == MOVE_DISABLE ||
+			      (move.kind >= MOVE_MODE_SANDBOX && move.kind <= MOVE_SPEC_ALLOW &&
+			       move.kind != MOVE_TSYNC);
+	const struct caller_state before = caller_state(codec, move.cpu);
+
+	world_move(world, move.kind, move.cpu, &world->tasks[move.slot]);
+	if (!is_local || world->effects[move.cpu].barriers)
+		return true;
+
+	const struct caller_state after = caller_state(codec, move.cpu);
+
+	return memcmp(&before, &after, sizeof(before)) != 0;
+}
+
+static rowset rows_that_granted(const struct world *world)
+{
+	return (rowset)(world->results[ROW_POLICY] == 0) << ROW_POLICY |
+	       (rowset)(world->results[ROW_BASELINE] == 0) << ROW_BASELINE;
+}
+
+struct judgement judge_move(struct codec *codec, const struct key *from, struct transition move,
+			    struct key *to)
+{
+	struct world *world = codec->world;
+	const struct before before = look_before(world, move);
+	const bool changed = make_move(codec, move);
+	const rowset exposed = world->engine->cpus[WATCHED_CPU].exposed;
+	const struct effect effect = world->effects[WATCHED_CPU];
+	struct judgement judgement = { .moved = changed };
+
+	charge(&judgement, GAP_FORCE_UNDONE, before.keeps_force & rows_that_granted(world));
+	if (!changed)
+		return judgement;
+	codec_pack(codec, to);
+	for (uint32_t cpu = 0; world->cpus > 1 && cpu < world->cpus; cpu++)
+		charge(&judgement, GAP_SIBLING, engine_sibling_exposure(world->engine, cpu));
+	/* A shared exposure is judged when it begins, and again if the baseline alone ends it. */
+	if (exposed == 1U << ROW_POLICY || (effect.entered_exposure >> ROW_POLICY & 1))
+		charge(&judgement, gap_of_exposure(codec, from, move, &before, effect.loaded_mm),
+		       exposed);
+	codec_unpack(codec, from);
+	return judgement;
+}

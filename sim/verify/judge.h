@@ -1,0 +1,58 @@
+/*
+ * Whether a move is a violation, and why.
+ *
+ * Whether is decided by roles, the shadow predictor, SPEC_CTRL and return codes alone. Only the
+ * why, which sorts thousands of violations into a handful, looks at the policy: it repeats the
+ * move with one thing changed and sees whether that brings the barrier back.
+ */
+#pragma once
+
+#include "sim/verify/state.h"
+
+enum gap {
+	GAP_ROLES,
+	GAP_STALE_TOKEN,
+	GAP_THREADS,
+	GAP_EXEC,
+	GAP_TOKEN_AFTER_EXEC,
+	GAP_REUSE,
+	GAP_LATE_FLAG,
+	GAP_TOKEN_AFTER_DROP,
+	GAP_REQUEST,
+	GAP_REQUEST_AFTER_EXEC,
+	GAP_REMOTE_REQUEST,
+	GAP_LINGERING,
+	GAP_SIBLING,
+	GAP_FORCE_UNDONE,
+	GAP_COUNT,
+};
+
+struct gap_kind {
+	const char *id;
+	const char *property;
+	const char *cause;
+	bool assumes_exec; /* it is a violation only if an exec'd image is another process */
+};
+
+extern const struct gap_kind gap_kinds[GAP_COUNT];
+
+/* A move in a search, which knows tasks by their slot. */
+struct transition {
+	uint8_t kind; /* enum move_kind */
+	uint8_t cpu;
+	uint8_t slot;
+};
+
+/* Two sets of enum gap. */
+struct judgement {
+	uint32_t fresh; /* the baseline does not break the property at this move */
+	uint32_t shared;
+	bool moved; /* if not, the move has changed nothing and `to` is not set */
+};
+
+/*
+ * Makes the move in the state `from`, which must be unpacked, and packs the result into `to`.
+ * The world is left in `from` again.
+ */
+struct judgement judge_move(struct codec *codec, const struct key *from, struct transition move,
+			    struct key *to);

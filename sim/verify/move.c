@@ -1,0 +1,180 @@
+#include "sim/verify/move.h"
+
+#include <string.h>
+
+static const char *const move_words[MOVE_KINDS] = {
+	[MOVE_FORK] = "fork",
+	[MOVE_THREAD] = "thread",
+	[MOVE_CLONE_VM] = "clone(CLONE_VM)",
+	[MOVE_DISABLE] = "DISABLE",
+	[MOVE_SWITCH] = ">TASK",
+	[MOVE_KERNEL_THREAD] = ">kthread",
+	[MOVE_DROP] = "drop",
+	[MOVE_EXEC] = "exec",
+	[MOVE_MODE_SANDBOX] = "mode=sandbox",
+	[MOVE_MODE_PROTECT] = "mode=protect",
+	[MOVE_MODE_DEFAULT] = "mode=default",
+	[MOVE_ENABLE] = "ENABLE",
+	[MOVE_FORCE_DISABLE] = "FORCE_DISABLE",
+	[MOVE_SECCOMP] = "seccomp",
+	[MOVE_TSYNC] = "TSYNC",
+	[MOVE_SPEC_ALLOW] = "SPEC_ALLOW",
+	[MOVE_EXIT] = "exit",
+	[MOVE_FORK_REUSE] = "fork(reuse)",
+	[MOVE_EXEC_REUSE] = "exec(reuse)",
+	[MOVE_IDLE] = ">idle",
+	[MOVE_DECLARE] = "PROCESS=ROLE",
+};
+
+/* Other ways to write them, without spaces. */
+static const struct {
+	const char *word;
+	enum move_kind kind;
+} synonyms[] = {
+	{ "kernelthread", MOVE_KERNEL_THREAD },
+	{ ">kernelthread", MOVE_KERNEL_THREAD },
+	{ "kthread", MOVE_KERNEL_THREAD },
+	{ "idle", MOVE_IDLE },
+	{ "clone", MOVE_CLONE_VM },
+	{ "vfork", MOVE_CLONE_VM },
+	{ "mmdrop", MOVE_DROP },
+};
+
+static const char *const board_words[BOARD_COUNT] = {
+	[BOARD_SMT] = "smt",
+	[BOARD_SMT_IBRS] = "smt=ibrs",
+	[BOARD_SMT_EIBRS] = "smt=eibrs",
+};
+
+struct sequence sequence_new(enum board board)
+{
+	return (struct sequence){ board, g_array_new(FALSE, FALSE, sizeof(struct move)) };
+}
+
+void sequence_clear(struct sequence *sequence)
+{
+	g_clear_pointer(&sequence->moves, g_array_unref);
+}
+
+/* "B" or "B1" */
+static bool parse_name(const char *word, struct task_name *name)
+{
+	guint64 number = 0;
+
+	if (!g_ascii_isalpha(word[0]) ||
+	    (word[1] && !g_ascii_string_to_unsigned(word + 1, 10, 0, UINT8_MAX, &number, NULL)))
+		return false;
+	*name = (struct task_name){ g_ascii_toupper(word[0]), (uint8_t)number };
+	return true;
+}
+
+static bool parse_move(const char *word, struct move *move, GError **error)
+{
+	const char *words[MOVE_KINDS + 1] = { NULL };
+	guint index = 0;
+
+	if (g_ascii_strncasecmp(word, "cpu", 3) == 0 && g_ascii_isdigit(word[3]) &&
+	    word[4] == ':') {
+		move->cpu = (uint32_t)(word[3] - '0');
+		word += strlen("cpu0:");
+	}
+	for (size_t i = 0; i < G_N_ELEMENTS(synonyms); i++) {
+		move->kind = synonyms[i].kind;
+		if (g_ascii_strcasecmp(word, synonyms[i].word) == 0)
+			return true;
+	}
+	move->kind = MOVE_SWITCH;
+	if (word[0] == '>' && parse_name(word + 1, &move->target))
+		return true;
+	if (g_ascii_isalpha(word[0]) && word[1] == '=') {
+		if (!choose("role", word + 2, role_names, &index, error))
+			return false;
+		*move = (struct move){ MOVE_DECLARE, 0, { g_ascii_toupper(word[0]), 0 }, index };
+		return true;
+	}
+	memcpy(words, move_words, sizeof(move_words));
+	if (!choose("step", word, words, &index, error))
+		return false;
+	move->kind = index;
+	return (index != MOVE_SWITCH && index != MOVE_DECLARE) ||
+	       fail(error, "'%s' stands for a step such as '>B1' or 'B=protect'", word);
+}
+
+static bool parse_word(const char *word, struct sequence *sequence, GError **error)
+{
+	struct move move = { 0 };
+
+	for (uint32_t board = BOARD_SMT; board < BOARD_COUNT; board++) {
+		if (g_ascii_strcasecmp(word, board_words[board]) != 0)
+			continue;
+		if (sequence->moves->len || sequence->board != BOARD_ONE_CPU)
+			return fail(error, "'%s' chooses the machine, so it must come first", word);
+		sequence->board = board;
+		return true;
+	}
+	if (!parse_move(word, &move, error))
+		return false;
+	g_array_append_val(sequence->moves, move);
+	return true;
+}
+
+static void remove_spaces(char *word)
+{
+	char *out = word;
+
+	for (; *word; word++)
+		if (!g_ascii_isspace(*word))
+			*out++ = *word;
+	*out = '\0';
+}
+
+bool sequence_parse(const char *text, struct sequence *sequence, GError **error)
+{
+	g_auto(GStrv) words = g_strsplit_set(text, ",;\n", -1);
+	bool ok = true;
+
+	*sequence = sequence_new(BOARD_ONE_CPU);
+	for (char **word = words; ok && *word; word++) {
+		remove_spaces(*word);
+		ok = !**word || parse_word(*word, sequence, error);
+	}
+	if (ok && !sequence->moves->len)
+		ok = fail(error, "the sequence is empty; try 'fork, DISABLE, >B'");
+	if (!ok)
+		sequence_clear(sequence);
+	return ok;
+}
+
+char *move_text(const struct move *move)
+{
+	GString *text = g_string_new(NULL);
+
+	if (move->cpu)
+		g_string_printf(text, "cpu%u:", move->cpu);
+	if (move->kind == MOVE_SWITCH)
+		g_string_append_printf(text, ">%c%u", move->target.letter, move->target.number);
+	else if (move->kind == MOVE_DECLARE)
+		g_string_append_printf(text, "%c=%s", move->target.letter, role_names[move->role]);
+	else
+		g_string_append(text, move_words[move->kind]);
+	return g_string_free(text, FALSE);
+}
+
+GStrv sequence_words(const struct sequence *sequence)
+{
+	GPtrArray *words = g_ptr_array_new();
+
+	if (sequence->board != BOARD_ONE_CPU)
+		g_ptr_array_add(words, g_strdup(board_words[sequence->board]));
+	for (guint i = 0; i < sequence->moves->len; i++)
+		g_ptr_array_add(words, move_text(&g_array_index(sequence->moves, struct move, i)));
+	g_ptr_array_add(words, NULL);
+	return (GStrv)g_ptr_array_free(words, FALSE);
+}
+
+char *sequence_text(const struct sequence *sequence)
+{
+	g_auto(GStrv) words = sequence_words(sequence);
+
+	return g_strjoinv(", ", words);
+}

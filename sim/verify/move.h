@@ -1,0 +1,75 @@
+/* The moves of a small world, and the notation in which verify prints and explain reads them. */
+#pragma once
+
+#include "sim/base/error.h"
+#include "sim/engine/roles.h"
+
+/* In the order in which a search tries them, which decides between equally short sequences. */
+enum move_kind {
+	MOVE_FORK,
+	MOVE_THREAD,
+	MOVE_CLONE_VM, /* a process that shares the mm, as after vfork */
+	MOVE_DISABLE,
+	MOVE_SWITCH,
+	MOVE_KERNEL_THREAD,
+	MOVE_DROP,
+	MOVE_EXEC,
+	MOVE_MODE_SANDBOX,
+	MOVE_MODE_PROTECT,
+	MOVE_MODE_DEFAULT,
+	MOVE_ENABLE,
+	MOVE_FORCE_DISABLE,
+	MOVE_SECCOMP,
+	MOVE_TSYNC,
+	MOVE_SPEC_ALLOW,
+	MOVE_EXIT,
+	MOVE_FORK_REUSE, /* the new mm has the address of a freed one */
+	MOVE_EXEC_REUSE,
+	SEARCHED_MOVES,
+	MOVE_IDLE = SEARCHED_MOVES, /* to a policy, the same as a kernel thread */
+	MOVE_DECLARE,		    /* a process that has had its role all along */
+	MOVE_KINDS,
+};
+
+static inline bool move_spawns(enum move_kind kind)
+{
+	return kind <= MOVE_CLONE_VM || kind == MOVE_FORK_REUSE;
+}
+
+/* B1 is the second task that began in process B's address space. */
+struct task_name {
+	char letter;
+	uint8_t number;
+};
+
+struct move {
+	enum move_kind kind;
+	uint32_t cpu;
+	struct task_name target; /* of a switch or a declaration */
+	enum role role;		 /* of a declaration */
+};
+
+/* The machines that a world can run on. */
+enum board {
+	BOARD_ONE_CPU,
+	BOARD_SMT,
+	BOARD_SMT_IBRS,
+	BOARD_SMT_EIBRS,
+	BOARD_COUNT,
+};
+
+struct sequence {
+	enum board board;
+	GArray *moves;
+};
+
+struct sequence sequence_new(enum board board);
+void sequence_clear(struct sequence *sequence);
+
+/* Moves are separated by commas. On success the caller clears the sequence. */
+bool sequence_parse(const char *text, struct sequence *sequence, GError **error);
+
+/* One string for each move, after one for the board unless that is BOARD_ONE_CPU. */
+GStrv sequence_words(const struct sequence *sequence);
+char *sequence_text(const struct sequence *sequence);
+char *move_text(const struct move *move);

@@ -1,0 +1,153 @@
+#include "sim/verify/verify.h"
+
+const struct rfc_case rfc_cases[RFC_CASES] = {
+	{ ROLE_SANDBOX, ROLE_PLAIN },
+	{ ROLE_PLAIN, ROLE_PROTECT },
+	{ ROLE_PROTECT, ROLE_PLAIN },
+	{ ROLE_PLAIN, ROLE_SANDBOX },
+};
+
+static struct engine_setup setup_for(const struct verify_request *request, enum board board)
+{
+	return (struct engine_setup){
+		.kernels = { &request->kernels[board][ROW_POLICY],
+			     &request->kernels[board][ROW_BASELINE] },
+		.rows = SEARCH_ROWS,
+		.threat = request->threat,
+		.seccomp_opts_in = request->seccomp_opts_in,
+	};
+}
+
+static bool issues_barrier(const struct engine_setup *setup, enum role from, enum role to,
+			   enum interlude interlude)
+{
+	static const char *const interludes[INTERLUDE_COUNT] = { "", ">kthread", ">idle, drop" };
+	g_autofree char *text = g_strdup_printf("A=%s, B=%s, %s, >B", role_names[from],
+						role_names[to], interludes[interlude]);
+	struct world *world = world_new(setup, BOARD_ONE_CPU);
+	struct sequence sequence;
+	bool played = sequence_parse(text, &sequence, NULL);
+	rowset barriers = 0;
+
+	for (guint i = 0; played && i < sequence.moves->len; i++) {
+		played = world_play(world, &g_array_index(sequence.moves, struct move, i), NULL);
+		barriers |= world->effects[0].barriers;
+	}
+	g_assert(played);
+	sequence_clear(&sequence);
+	world_free(world);
+	return barriers >> ROW_POLICY & 1;
+}
+
+static void fill_table(struct verification *verification)
+{
+	const struct engine_setup setup = setup_for(verification->request, BOARD_ONE_CPU);
+
+	for (uint32_t from = 0; from < ROLE_COUNT; from++) {
+		for (uint32_t to = 0; to < ROLE_COUNT; to++) {
+			struct cell *cell = &verification->table[from][to];
+
+			cell->required = training_is_forbidden(setup.threat, from, to);
+			for (uint32_t interlude = 0; interlude < INTERLUDE_COUNT; interlude++)
+				cell->ibpb[interlude] = issues_barrier(&setup, from, to, interlude);
+		}
+	}
+}
+
+/* The shortest on the simplest machine that has the gap, or NULL. */
+static const struct sequence *witness(const struct verification *verification, enum gap gap,
+				      bool shared)
+{
+	const struct sequence *best = NULL;
+
+	for (const struct search *search = verification->searches;
+	     search < verification->searches + SEARCHES; search++) {
+		const struct sequence *sequence =
+			shared ? &search->shared[gap] : &search->fresh[gap];
+
+		if (sequence->moves && (!best || (sequence->board == best->board &&
+						  sequence->moves->len < best->moves->len)))
+			best = sequence;
+	}
+	return best;
+}
+
+static void collect(struct verification *verification, bool shared)
+{
+	for (uint32_t gap = 0; gap < GAP_COUNT; gap++) {
+		const struct violation violation = { &gap_kinds[gap], shared,
+						     witness(verification, gap, shared) };
+
+		if (violation.sequence)
+			verification->violations[verification->violation_count++] = violation;
+	}
+}
+
+/*
+ * Force and filters multiply the states of each thread by up to four. So by default the widest
+ * search does without them, and they get searches with fewer tasks.
+ */
+static void plan_searches(struct verification *verification)
+{
+	const struct verify_request *request = verification->request;
+	const uint32_t fewer = request->threads - 1;
+	const uint32_t pair = request->smt_tasks;
+	const uint32_t one = MIN(MAX(request->forced, 1), pair);
+	const bool widened = request->forced > 0;
+	struct bounds plan[SEARCHES] = {
+		{ "one CPU", BOARD_ONE_CPU, request->processes, request->threads,
+		  MIN(request->forced, request->threads), .spec_allow = widened },
+		{ "one CPU, with force and seccomp", BOARD_ONE_CPU,
+		  MIN(MAX(request->processes - 1, 2), fewer), fewer, fewer, .spec_allow = widened },
+		{ "two SMT siblings, retpolines", BOARD_SMT, pair, pair, pair,
+		  .spec_allow = widened },
+		{ "two SMT siblings, legacy IBRS", BOARD_SMT_IBRS, pair, pair, one,
+		  .spec_allow = true },
+		{ "two SMT siblings, eIBRS", BOARD_SMT_EIBRS, pair, pair, one, .spec_allow = true },
+	};
+
+	for (uint32_t i = 0; i < SEARCHES; i++) {
+		plan[i].reuse = request->reuse;
+		plan[i].max_states = request->max_states;
+		verification->searches[i].bounds = plan[i];
+	}
+}
+
+static void run_search(gpointer data, gpointer request)
+{
+	struct search *search = data;
+	const struct bounds bounds = search->bounds;
+	const struct engine_setup setup = setup_for(request, bounds.board);
+
+	search_run(search, &setup, &bounds);
+}
+
+struct verification *verify_run(const struct verify_request *request)
+{
+	struct verification *verification = g_new0(struct verification, 1);
+	GThreadPool *pool = g_thread_pool_new(run_search, (gpointer)request,
+					      (gint)g_get_num_processors(), FALSE, NULL);
+
+	verification->request = request;
+	verification->complete = true;
+	fill_table(verification);
+	plan_searches(verification);
+	for (uint32_t i = 0; i < SEARCHES; i++)
+		g_thread_pool_push(pool, &verification->searches[i], NULL);
+	g_thread_pool_free(pool, FALSE, TRUE);
+	for (uint32_t i = 0; i < SEARCHES; i++)
+		verification->complete &= verification->searches[i].complete;
+	collect(verification, false);
+	verification->new_count = verification->violation_count;
+	collect(verification, true);
+	return verification;
+}
+
+void verification_free(struct verification *verification)
+{
+	if (!verification)
+		return;
+	for (uint32_t i = 0; i < SEARCHES; i++)
+		search_clear(&verification->searches[i]);
+	g_free(verification);
+}

@@ -1,0 +1,72 @@
+/* Checks a policy: the role table, with the RFC's four cases in it, then every sequence. */
+#pragma once
+
+#include "sim/verify/search.h"
+
+/* What may come between two tasks. */
+enum interlude {
+	INTERLUDE_NONE,
+	INTERLUDE_KERNEL_THREAD,
+	INTERLUDE_IDLE, /* deep enough to drop the mm */
+	INTERLUDE_COUNT,
+};
+
+/* A switch between two single-threaded processes whose roles were settled beforehand. */
+struct cell {
+	bool required;
+	bool ibpb[INTERLUDE_COUNT];
+};
+
+struct rfc_case {
+	enum role from;
+	enum role to;
+};
+
+enum {
+	RFC_CASES = 4
+};
+
+extern const struct rfc_case rfc_cases[RFC_CASES];
+
+struct verify_request {
+	struct kernel kernels[BOARD_COUNT][SEARCH_ROWS];
+	const char *kernel_version;
+	enum threat threat;
+	bool seccomp_opts_in;
+	uint32_t processes;
+	uint32_t threads;
+	uint32_t forced;
+	uint32_t smt_tasks;
+	bool reuse;
+	uint32_t max_states;
+};
+
+/* Two on one CPU, and one on each SMT board. */
+enum {
+	SEARCHES = BOARD_COUNT + 1
+};
+
+struct violation {
+	const struct gap_kind *gap;
+	bool shared;
+	const struct sequence *sequence;
+};
+
+struct verification {
+	const struct verify_request *request;
+	struct cell table[ROLE_COUNT][ROLE_COUNT];
+	struct search searches[SEARCHES];
+	struct violation violations[2 * GAP_COUNT]; /* the new ones first */
+	uint32_t violation_count;
+	uint32_t new_count;
+	bool complete;
+};
+
+/* The request must outlive the result. */
+struct verification *verify_run(const struct verify_request *request);
+void verification_free(struct verification *verification);
+
+static inline bool cell_is_needless(const struct cell *cell)
+{
+	return cell->ibpb[INTERLUDE_NONE] && !cell->required;
+}

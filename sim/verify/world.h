@@ -1,0 +1,92 @@
+/*
+ * A small world: a few tasks on one core, which turns moves into the engine's steps.
+ * It begins with the plain thread A0 running on CPU 0, whose token names it.
+ */
+#pragma once
+
+#include "sim/engine/engine.h"
+#include "sim/verify/move.h"
+
+enum {
+	WORLD_MAX_TASKS = 16,
+	WORLD_MAX_CPUS = 2,
+	WORLD_MAX_MMS = 64, /* an mm is a number from 1 to 63, so that a set of them is one word */
+};
+
+/*
+ * The two siblings are alike and neither's predictor affects the other's, so a search judges
+ * exposure, and tracks the token, on one only. That saves the product of their states.
+ */
+enum {
+	WATCHED_CPU = 0
+};
+
+typedef uint64_t mm_set;
+
+struct board_kind {
+	uint32_t cpus;
+	struct hardware hardware;
+	const char *cmdline;
+};
+
+extern const struct board_kind boards[BOARD_COUNT];
+
+/* What the last move did on one CPU. */
+struct effect {
+	rowset barriers;
+	rowset entered_exposure;
+	bool loaded_mm;
+};
+
+/* History that no kernel sees, kept to tell one cause of a violation from another. */
+struct cpu_history {
+	bool exec_since_token; /* exec has loaded an mm since row 0's token last changed */
+	bool violated;	       /* row 0 has had exposure since its last barrier or mm load */
+};
+
+struct world {
+	struct engine *engine;
+	uint32_t cpus;
+	struct task tasks[WORLD_MAX_TASKS]; /* a slot is free if it has no process */
+	struct process processes[WORLD_MAX_TASKS];
+	struct ibpb_thread flags[WORLD_MAX_TASKS][MAX_ROWS];
+	uint32_t slots;		    /* those from here on are free */
+	struct cpu_history history; /* of WATCHED_CPU */
+	mm_set reused; /* at a freed mm's address, and not yet met by the switch rule */
+
+	struct task_name names[WORLD_MAX_TASKS];
+	uint8_t names_given['Z' - 'A' + 1];
+	bool has_moved;
+
+	ibpb_mm token_before; /* row 0's on WATCHED_CPU, before the last move */
+	struct effect effects[WORLD_MAX_CPUS];
+	int32_t results[MAX_ROWS]; /* of the last prctl */
+	engine_observer observer;
+	void *observer_data;
+};
+
+struct world *world_new(const struct engine_setup *setup, enum board board);
+void world_free(struct world *world);
+
+/* NULL if there is no such task. */
+struct task *world_find(struct world *world, struct task_name name);
+
+/* Why the move is impossible now, or NULL. `target` is the task that a switch goes to. */
+const char *world_objection(const struct world *world, enum move_kind kind, uint32_t cpu,
+			    const struct task *target);
+
+/* Makes a move to which there is no objection. */
+void world_move(struct world *world, enum move_kind kind, uint32_t cpu, struct task *target);
+
+/* The same by name, with the checks. Declarations go this way only. */
+bool world_play(struct world *world, const struct move *move, GError **error);
+
+/* An mm that nothing refers to. */
+ibpb_mm world_fresh_mm(const struct world *world);
+
+uint32_t world_task_count(const struct world *world);
+
+static inline mm_set mm_bit(ibpb_mm mm)
+{
+	return mm != IBPB_MM_NONE && mm < WORLD_MAX_MMS ? (mm_set)1 << mm : 0;
+}

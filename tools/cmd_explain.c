@@ -1,0 +1,200 @@
+/* ibpbsim explain */
+#include <stdio.h>
+
+#include "sim/explain/explain.h"
+#include "sim/report/explain_report.h"
+#include "sim/report/replay_report.h"
+#include "sim/verify/world.h"
+#include "tools/choices.h"
+#include "tools/trace_setup.h"
+
+struct options {
+	struct common_options common;
+	struct trace_setup trace;
+	char *trace_path;
+	char *from;
+	char *to;
+	char *cpu;
+};
+
+static const char *const default_rows[] = { "prctl", NULL };
+
+static bool run_sequence(struct explanation *explanation, const struct common_options *common,
+			 const struct sequence *sequence, GError **error)
+{
+	static const char *const floor[] = { "floor", NULL };
+	const struct board_kind *board = &boards[sequence->board];
+	const struct kernel_version *version = &linux_6_1;
+	struct kernel kernels[MAX_ROWS];
+	struct engine_setup setup = { .seccomp_opts_in = common->seccomp_opts_in };
+
+	if (!choose_kernel(common, &version, error) || !choose_threat(common, &setup.threat, error))
+		return false;
+	for (const char *const *name = common->policies ? (const char *const *)common->policies
+							: default_rows;
+	     *name; name++, setup.rows++) {
+		if (setup.rows == MAX_ROWS)
+			return fail(error, "at most %d policies can be compared at once", MAX_ROWS);
+		explanation->names[setup.rows] = floor[0];
+		if (g_ascii_strcasecmp(*name, floor[0]) == 0)
+			continue;
+
+		const struct ibpb_policy *policy = choose_policy(*name, floor, error);
+
+		if (!policy)
+			return false;
+		kernels[setup.rows] =
+			kernel_boot(policy, version, &board->hardware, board->cmdline);
+		setup.kernels[setup.rows] = &kernels[setup.rows];
+		explanation->names[setup.rows] = policy->name;
+	}
+	explanation->rows = setup.rows;
+	explanation->threat = setup.threat;
+	return explain_sequence(explanation, &setup, sequence, error);
+}
+
+static bool of_sequence(struct explanation *explanation, const struct options *options,
+			GError **error)
+{
+	const struct trace_setup *trace = &options->trace;
+	g_autofree char *text = g_strjoinv(",", options->common.operands);
+	struct sequence sequence;
+
+	if (options->from || options->to || options->cpu || trace->machine_path ||
+	    trace->patterns[ROLE_FLAGGED] || trace->patterns[ROLE_SANDBOX] ||
+	    trace->patterns[ROLE_PROTECT])
+		return fail(error, "a window, a machine file and labels need --trace; in a "
+				   "sequence, write 'B=protect'");
+	if (!sequence_parse(text, &sequence, error)) {
+		if (g_file_test(text, G_FILE_TEST_IS_REGULAR))
+			g_prefix_error(error, "for a trace, pass --trace; ");
+		return false;
+	}
+
+	const bool ok = run_sequence(explanation, &options->common, &sequence, error);
+
+	sequence_clear(&sequence);
+	return ok;
+}
+
+/* Seconds, as the trace prints them. A double would lose the last digits of a long uptime. */
+static bool parse_time(const char *option, const char *text, uint64_t *ns, GError **error)
+{
+	enum {
+		NS_DIGITS = 9
+	};
+
+	if (!text)
+		return true;
+	if (!g_regex_match_simple("^\\d{1,10}(\\.\\d{0,9})?$", text,
+				  G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0))
+		return fail(
+			error,
+			"--%s takes a timestamp of the trace in seconds, such as 38.6005, not '%s'",
+			option, text);
+
+	char *end;
+
+	*ns = g_ascii_strtoull(text, &end, 10);
+	end += *end == '.';
+	for (uint32_t digit = 0; digit < NS_DIGITS; digit++)
+		*ns = *ns * 10 + (*end ? (uint64_t)(*end++ - '0') : 0);
+	return true;
+}
+
+static bool of_trace(struct explanation *explanation, struct options *options, GString *remarks,
+		     GError **error)
+{
+	struct replay_request *request = &options->trace.request;
+	struct window window = { .to_ns = UINT64_MAX };
+	uint32_t cpu = 0;
+
+	if (!parse_time("from", options->from, &window.from_ns, error) ||
+	    !parse_time("to", options->to, &window.to_ns, error) ||
+	    !cli_number("on-cpu", options->cpu, 0, MAX_CPUS - 1, &cpu, error) ||
+	    !trace_setup_complete(&options->trace, &options->common, options->trace_path,
+				  default_rows, error))
+		return false;
+	window.cpu = options->cpu ? (int32_t)cpu : NO_CPU;
+	/* By default one row is enough: `recorded` where it is known. */
+	explanation->rows = request->row_count = options->common.policies ? request->row_count : 1;
+	explanation->threat = request->threat;
+	for (uint32_t row = 0; row < request->row_count; row++)
+		explanation->names[row] = request->rows[row].name;
+
+	struct replay *replay = explain_trace(explanation, request, &window, error);
+
+	if (!replay)
+		return false;
+	replay_report_remarks(replay, remarks);
+	replay_free(replay);
+	return true;
+}
+
+static bool explain_and_report(struct explanation *explanation, struct options *options,
+			       GString *out, GError **error)
+{
+	static void (*const views[])(const struct explanation *, GString *) = {
+		[FORMAT_TABLE] = explain_report_table,
+		[FORMAT_JSON] = explain_report_json,
+		[FORMAT_CSV] = explain_report_csv,
+	};
+	g_autoptr(GString) remarks = g_string_new(NULL);
+	enum format format = FORMAT_TABLE;
+
+	if (!options->trace_path == !options->common.operands)
+		return fail(
+			error,
+			"explain takes either a sequence or --trace; see 'ibpbsim explain --help'");
+	if (!cli_format(&options->common, &format, error) ||
+	    !(options->trace_path ? of_trace(explanation, options, remarks, error)
+				  : of_sequence(explanation, options, error)))
+		return false;
+	views[format](explanation, out);
+	if (explanation->omitted)
+		g_string_append_printf(remarks,
+				       "Only the first %u steps are shown; narrow the window with "
+				       "--from and --to.\n",
+				       explanation->steps->len);
+	if (format == FORMAT_TABLE)
+		g_string_append(out, remarks->str);
+	else
+		fputs(remarks->str, stderr);
+	return true;
+}
+
+static enum status run(const struct command *command, char ***argv, GString *out, GError **error)
+{
+	struct options options = { 0 };
+	const GOptionEntry entries[] = {
+		OPTION_TEXT("trace", &options.trace_path, "TRACE",
+			    "Explain a window of this trace instead of a sequence"),
+		OPTION_TEXT("from", &options.from, "SECONDS", "Its first timestamp"),
+		OPTION_TEXT("to", &options.to, "SECONDS", "Its last timestamp"),
+		OPTION_TEXT("on-cpu", &options.cpu, "N", "Show this CPU only"),
+		G_OPTION_ENTRY_NULL,
+	};
+	const GOptionEntry *const tables[] = { entries, options.trace.entries, NULL };
+	struct explanation explanation;
+
+	trace_setup_init(&options.trace);
+	explanation_init(&explanation);
+
+	const bool ok = cli_parse(command, argv, &options.common, tables, error) &&
+			explain_and_report(&explanation, &options, out, error);
+
+	explanation_clear(&explanation);
+	trace_setup_clear(&options.trace);
+	common_options_clear(&options.common);
+	cli_free_values(entries);
+	return ok ? STATUS_DONE : STATUS_BAD_INPUT;
+}
+
+const struct command command_explain = {
+	.name = "explain",
+	.arguments = "['SEQUENCE']",
+	.summary = "Show each decision and its reason, for a sequence or a window of a trace.",
+	.example =
+		"ibpbsim explain --policy prctl --policy rfc-v2 'mode=sandbox, DISABLE, fork, >B'",
+	.run = run,
+};
