@@ -1,5 +1,5 @@
 /*
- * An example policy: Linux's conditional rule, plus a barrier when a flagged task execs.
+ * An example policy: Linux's conditional rule, plus a barrier at exec.
  *
  *     cc -shared -fPIC -I sim/include docs/examples/exec_barrier.c -o mine.so
  *     ibpbsim verify --policy ./mine.so
@@ -27,19 +27,22 @@ static void switch_mm(struct ibpb_call *call)
 	cpu->last_bits = flag;
 }
 
-/* Linux does not run its rule at exec, so the new image inherits the old one's training. */
+/*
+ * Linux does not run its rule at exec, so the new image inherits the old one's training.
+ * Flushing only for a flagged task is not enough: try it, and verify finds DISABLE, ENABLE, exec.
+ */
 static void after(struct ibpb_call *call, enum ibpb_event event)
 {
-	if (event == IBPB_EVENT_EXEC && (call->thread->tif & IBPB_SPEC_IB)) {
+	if (event == IBPB_EVENT_EXEC) {
 		call->barrier = true;
-		call->reason = "a flagged task starts a new image";
+		call->reason = "the task starts a new image";
 	}
 }
 
 const struct ibpb_policy ibpb_plugin = {
 	.abi = IBPB_POLICY_ABI,
 	.name = "exec-barrier",
-	.summary = "prctl, and a barrier when a flagged task execs",
+	.summary = "prctl, and a barrier at every exec",
 	.switch_mm = switch_mm,
 	.after = after,
 };
