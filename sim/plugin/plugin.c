@@ -8,54 +8,94 @@ bool plugin_is_path(const char *name)
 	return strchr(name, '/') || g_str_has_suffix(name, ".so");
 }
 
-/* All that one call of a hook leaves behind. */
-struct trial {
+enum {
+	TRIAL_INPUTS = 1 << 4, /* see try_hooks() */
+	TRIAL_HOOKS = IBPB_EVENT_REQUEST + 1,
+	TRIALS = TRIAL_INPUTS * TRIAL_HOOKS,
+};
+
+/* All that one event leaves behind. */
+struct answer {
 	struct ibpb_cpu cpu;
 	struct ibpb_thread thread;
 	struct ibpb_global global;
+	int32_t result;
 	uint32_t barrier;
 };
 
-/* Rewrites an mm of a trial that switched from `base` to `base + 1` as if base were 1. */
-static ibpb_mm relative(ibpb_mm mm, ibpb_mm base)
+/* Two addresses, to which a policy must be indifferent. */
+struct addresses {
+	ibpb_mm token;
+	ibpb_mm other;
+};
+
+static ibpb_mm anonymous(ibpb_mm mm, struct addresses addresses)
 {
-	return mm == IBPB_MM_NONE ? mm : mm - base + 1;
+	if (mm == addresses.token || mm == addresses.other)
+		return mm == addresses.token ? 1 : 2;
+	return mm;
 }
 
-static struct trial try_switch(const struct ibpb_policy *policy, ibpb_mm base, uint32_t flag)
+/* The bits of `trial` choose the flags, the incoming mm, the request and the event. */
+static struct answer try_hooks(const struct ibpb_policy *policy, uint32_t trial,
+			       struct addresses addresses)
 {
 	static const struct ibpb_config config = { .ibpb = IBPB_SCOPE_PRCTL,
 						   .prctl_barrier = true };
-	struct trial trial = { .cpu.last_mm = base, .thread = { flag, flag } };
-	struct ibpb_call call = { &config,	 &trial.global, &trial.cpu,
-				  &trial.thread, base + 1,	.current = true };
+	const enum ibpb_event event = trial / TRIAL_INPUTS;
+	const uint32_t flag = trial & 1 ? IBPB_SPEC_IB : 0;
+	struct answer answer = {
+		.cpu = { .last_mm = addresses.token, .last_bits = trial & 2 ? IBPB_SPEC_IB : 0 },
+		.thread = { flag, flag },
+	};
+	struct ibpb_call call = { .config = &config,
+				  .global = &answer.global,
+				  .cpu = &answer.cpu,
+				  .thread = &answer.thread,
+				  .mm = trial & 4 ? addresses.token : addresses.other,
+				  .current = true };
 
-	if (policy->switch_mm)
+	if (event == IBPB_EVENT_SWITCH && policy->switch_mm)
 		policy->switch_mm(&call);
+	if (event == IBPB_EVENT_REQUEST && policy->prctl)
+		answer.result = policy->prctl(&call, IBPB_PR_INDIRECT_BRANCH,
+					      trial & 8 ? IBPB_PR_ENABLE : IBPB_PR_DISABLE);
 	if (policy->after)
-		policy->after(&call, IBPB_EVENT_SWITCH);
-	trial.barrier = call.barrier;
-	trial.cpu.last_mm = relative(trial.cpu.last_mm, base);
-	trial.cpu.own_mm = relative(trial.cpu.own_mm, base);
-	return trial;
+		policy->after(&call, event);
+	answer.barrier = call.barrier;
+	answer.cpu.last_mm = anonymous(answer.cpu.last_mm, addresses);
+	answer.cpu.own_mm = anonymous(answer.cpu.own_mm, addresses);
+	return answer;
 }
 
-static bool trials_differ(const struct ibpb_policy *policy, ibpb_mm base, ibpb_mm other_base)
+/* Hidden state shows as an answer that depends on the call before, so every pair is tried. */
+static bool answers_differ(const struct ibpb_policy *policy, struct addresses one,
+			   struct addresses other)
 {
-	bool differ = false;
+	for (uint32_t trial = 0; trial < TRIALS; trial++) {
+		const struct answer first = try_hooks(policy, trial, one);
 
-	for (uint32_t flag = 0; flag <= IBPB_SPEC_IB; flag++) {
-		const struct trial one = try_switch(policy, base + 2 * flag, flag);
-		const struct trial other = try_switch(policy, other_base + 2 * flag, flag);
+		for (uint32_t before = 0; before < TRIALS; before++) {
+			try_hooks(policy, before, other);
 
-		differ |= memcmp(&one, &other, sizeof(one)) != 0;
+			const struct answer again = try_hooks(policy, trial, other);
+
+			if (memcmp(&first, &again, sizeof(first)) != 0)
+				return true;
+		}
 	}
-	return differ;
+	return false;
 }
 
-/* The two likeliest breaches of the header's rules would make verify wrong without a sign. */
+/*
+ * The two likeliest breaches of the header's rules would make verify wrong without a sign.
+ * Trials catch their common forms, and cannot prove their absence.
+ */
 static bool check(const struct ibpb_policy *policy, const char *path, GError **error)
 {
+	const struct addresses rising = { 10, 11 };
+	const struct addresses falling = { 1001, 20 };
+
 	if (policy->abi != IBPB_POLICY_ABI)
 		return fail(error,
 			    "plug-in %s is built for version %u of ibpbsim/policy.h, and this "
@@ -63,12 +103,12 @@ static bool check(const struct ibpb_policy *policy, const char *path, GError **e
 			    path, policy->abi, IBPB_POLICY_ABI);
 	if (!policy->name || !*policy->name)
 		return fail(error, "plug-in %s has no .name", path);
-	if (trials_differ(policy, 10, 10))
+	if (answers_differ(policy, rising, rising))
 		return fail(error,
-			    "plug-in %s answers the same switch in two ways; keep its state in the "
+			    "plug-in %s answers the same call in two ways; keep its state in the "
 			    "records of struct ibpb_call, not in static variables",
 			    path);
-	if (trials_differ(policy, 20, 1001))
+	if (answers_differ(policy, rising, falling))
 		return fail(error,
 			    "plug-in %s depends on an mm's value; store one unchanged, and only in "
 			    "last_mm or own_mm",
@@ -84,6 +124,13 @@ const struct ibpb_policy *plugin_load(const char *path, GError **error)
 
 	if (!g_file_test(full_path, G_FILE_TEST_IS_REGULAR)) {
 		fail(error, "cannot load plug-in %s: no such file", path);
+		return NULL;
+	}
+	if (g_str_has_suffix(path, ".c")) {
+		fail(error,
+		     "plug-in %s is source; compile it: cc -shared -fPIC -I sim/include %s -o "
+		     "mine.so",
+		     path, path);
 		return NULL;
 	}
 

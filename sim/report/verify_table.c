@@ -20,9 +20,13 @@ static void add_line(struct grid *grid, const char *const *cells)
 
 static const char *judgement_of(const struct cell *cell)
 {
+	static const char *const missing[INTERLUDE_COUNT] = { "missing",
+							      "missing after a kernel thread",
+							      "missing after idle" };
+
 	for (uint32_t interlude = 0; interlude < INTERLUDE_COUNT; interlude++)
 		if (cell->required && !cell->ibpb[interlude])
-			return "missing";
+			return missing[interlude];
 	return cell_is_needless(cell) ? "needless" : "";
 }
 
@@ -131,9 +135,24 @@ static void write_violations(GString *out, const struct verification *verificati
 	}
 }
 
+/* More states would not help a search that has stopped short of their limit. */
+static const char *incompleteness(const struct verification *verification)
+{
+	for (const struct search *search = verification->searches;
+	     search < verification->searches + SEARCHES; search++)
+		if (!search->complete && search->states < search->bounds.max_states)
+			return "Incomplete: the policy's own state takes too many values to "
+			       "search. ";
+	return verification->complete
+		       ? ""
+		       : "Incomplete: a search stopped at its limit; raise --max-states. ";
+}
+
 char *verify_verdict(const struct verification *verification)
 {
 	const struct verify_request *request = verification->request;
+	const struct bounds *forced = &verification->searches[1].bounds;
+	g_autofree char *smt_tasks = text_quantity(request->smt_tasks, "task", "tasks");
 	g_autofree char *found =
 		verification->new_count
 			? text_quantity(verification->new_count, "kind of new violation",
@@ -141,22 +160,16 @@ char *verify_verdict(const struct verification *verification)
 			: g_strdup(verification->complete ? "no new violation"
 							  : "no new violation so far");
 
-	const struct bounds *forced = &verification->searches[1].bounds;
-
 	return g_strdup_printf(
-		"%s%s has %s against %s, and %u shared, under the threat model '%s', within these "
-		"bounds: "
-		"%u processes and %u threads on one CPU (%u and %u with force and seccomp), %u "
-		"tasks on two SMT "
-		"siblings, %s mm address reuse.",
-		verification->complete
-			? ""
-			: "Incomplete: a search stopped at its limit; raise --max-states. ",
-		verified_name(verification, ROW_POLICY), found,
+		"%s%s has %s against %s, and %u shared, under the threat model '%s'%s, within "
+		"these bounds: %u processes and %u threads on one CPU (%u and %u with force and "
+		"seccomp), %s on two SMT siblings, %s mm address reuse.",
+		incompleteness(verification), verified_name(verification, ROW_POLICY), found,
 		verified_name(verification, ROW_BASELINE),
 		verification->violation_count - verification->new_count,
-		threat_names[request->threat], request->processes, request->threads,
-		forced->processes, forced->threads, request->smt_tasks,
+		threat_names[request->threat],
+		request->seccomp_opts_in ? " with seccomp giving a role" : "", request->processes,
+		request->threads, forced->processes, forced->threads, smt_tasks,
 		request->reuse ? "with" : "no");
 }
 
@@ -182,8 +195,9 @@ void verify_report_table(const struct verification *verification, GString *out)
 	if (verification->violation_count)
 		paragraph(out, "Note      ",
 			  "A violation is a gap in a rule, and no more. Each sequence is the "
-			  "shortest "
-			  "of its kind and starts with the plain thread A0 running; 'ibpbsim "
-			  "explain' takes it.");
+			  "shortest of its kind within the bounds, on the simplest machine that "
+			  "has one, and starts with the plain thread A0 running. 'ibpbsim "
+			  "explain' takes it, with the same --kernel, --threat and "
+			  "--seccomp-opts-in.");
 	paragraph(out, "Verdict   ", "%s", verdict);
 }
