@@ -10,6 +10,7 @@ enum {
 struct space {
 	char name[NAME_SIZE + sizeof("[2147483647]") + MAX_PRIMES];
 	uint32_t execs;
+	const struct process *owner; /* only compared: it may be gone */
 };
 
 struct trainer {
@@ -31,6 +32,7 @@ struct cpu_log {
 struct trainers_log {
 	GPtrArray *spaces;
 	GHashTable *by_mm;
+	GHashTable *primes; /* the most so far, by owner's name */
 	GArray *cpus;
 };
 
@@ -40,6 +42,7 @@ struct trainers_log *trainers_new(void)
 
 	log->spaces = g_ptr_array_new_with_free_func(g_free);
 	log->by_mm = g_hash_table_new(NULL, NULL);
+	log->primes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	log->cpus = g_array_new(FALSE, TRUE, sizeof(struct cpu_log));
 	return log;
 }
@@ -48,6 +51,7 @@ void trainers_free(struct trainers_log *log)
 {
 	g_ptr_array_unref(log->spaces);
 	g_hash_table_unref(log->by_mm);
+	g_hash_table_unref(log->primes);
 	g_array_unref(log->cpus);
 	g_free(log);
 }
@@ -63,6 +67,16 @@ static bool makes_space(const struct step *step, const struct outcome *outcome)
 	       (step->kind == STEP_FORK && outcome->task->mm != outcome->outgoing->mm);
 }
 
+/* Two processes that share an address space may each exec, and must not get one name. */
+static uint32_t next_primes(struct trainers_log *log, const struct cpu_log *cpu, const char *owner)
+{
+	const uint32_t most = GPOINTER_TO_UINT(g_hash_table_lookup(log->primes, owner));
+	const uint32_t primes = MAX(most, cpu->execs) + 1;
+
+	g_hash_table_insert(log->primes, g_strdup(owner), GUINT_TO_POINTER(primes));
+	return primes;
+}
+
 /* A new address space may have the number of a freed one, so it replaces the entry. */
 static void name_space(struct trainers_log *log, const struct cpu_log *cpu, const struct step *step,
 		       const struct outcome *outcome, const char *owner)
@@ -71,10 +85,14 @@ static void name_space(struct trainers_log *log, const struct cpu_log *cpu, cons
 
 	if (!space || makes_space(step, outcome)) {
 		space = g_new0(struct space, 1);
-		space->execs = step->kind == STEP_EXEC ? cpu->execs + 1 : 0;
+		space->execs = step->kind == STEP_EXEC ? next_primes(log, cpu, owner) : 0;
+		space->owner = outcome->task->process;
 		g_ptr_array_add(log->spaces, space);
 		g_hash_table_insert(log->by_mm, GUINT_TO_POINTER(outcome->task->mm), space);
 	}
+	/* The name follows its owner's, and not that of a vfork child that borrows it. */
+	if (space->owner != outcome->task->process)
+		return;
 	g_snprintf(space->name, sizeof(space->name), "%s%.*s", owner,
 		   (int)MIN(space->execs, MAX_PRIMES), "''''''''");
 }

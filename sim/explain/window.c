@@ -3,6 +3,8 @@
 
 #include "sim/explain/explain.h"
 
+static const char past_unknown[] = "past unknown";
+
 struct watcher {
 	struct explanation *explanation;
 	const struct window *window;
@@ -47,6 +49,8 @@ static char *step_text(const struct step *step, const struct outcome *outcome)
 		return prctl_text(step);
 	if (step->kind == STEP_PRESET && (!step->time_ns || !outcome->task->intent.disabled))
 		return NULL;
+	if (step->kind == STEP_RESUME && !outcome->task->process)
+		return g_strdup(past_unknown);
 	return g_strdup(words[step->kind]);
 }
 
@@ -72,8 +76,23 @@ static void observe(void *data, const struct engine *engine, const struct step *
 	g_autofree char *text = step_text(step, outcome);
 	g_autofree char *name = g_strdup_printf("%s[%d]", task->name.text, task->tid);
 
-	if (text)
-		explanation_add(watcher->explanation, engine, step, outcome, text, name);
+	/* No barrier goes unshown, even at a step that is only book-keeping. */
+	if (text || outcome->barriers)
+		explanation_add(watcher->explanation, engine, step, outcome,
+				text ? text : "runs on", name);
+}
+
+/* The end of a trace forgets every CPU, and that explains nothing. */
+static void drop_closing_steps(GArray *steps, uint64_t last_ns)
+{
+	while (steps->len) {
+		const struct explained_step *last =
+			&g_array_index(steps, struct explained_step, steps->len - 1);
+
+		if (last->time_ns < last_ns || !g_str_equal(last->text, past_unknown))
+			return;
+		g_array_set_size(steps, steps->len - 1);
+	}
 }
 
 struct replay *explain_trace(struct explanation *explanation, struct replay_request *request,
@@ -89,6 +108,8 @@ struct replay *explain_trace(struct explanation *explanation, struct replay_requ
 
 	request->observer = NULL;
 	request->observer_data = NULL;
+	if (replay)
+		drop_closing_steps(explanation->steps, replay->evidence.last_ns);
 	if (!replay || explanation->steps->len)
 		return replay;
 	fail(error, "no step lies in that window; the trace runs from %.6f to %.6f s, on %u CPUs",

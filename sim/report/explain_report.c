@@ -100,6 +100,15 @@ static void write_reasons(GString *out, const struct explanation *explanation, g
 				  accounts[row].reason);
 }
 
+static bool lacks_stibp(const struct explanation *explanation)
+{
+	for (guint i = 0; i < explanation->steps->len; i++)
+		for (uint32_t row = 0; row < explanation->rows; row++)
+			if (step_at(explanation, i)->accounts[row].beside_sibling)
+				return true;
+	return false;
+}
+
 void explain_report_table(const struct explanation *explanation, GString *out)
 {
 	struct grid *grid = grid_new();
@@ -116,12 +125,13 @@ void explain_report_table(const struct explanation *explanation, GString *out)
 	}
 	g_string_append_c(out, '\n');
 	paragraph(out, "",
-		  "Each line shows the state after its step; last_user_mm_ibpb is the token. A* "
-		  "trained as a "
-		  "possible attacker, and A' is A after an exec. EXPOSED: the running task has "
-		  "training that the "
-		  "threat model '%s' forbids.",
-		  threat_names[explanation->threat]);
+		  "Each line shows the state after its step; last_user_mm_ibpb is the token. "
+		  "A* trained as a possible attacker, and A' is A after an exec. EXPOSED: the "
+		  "running task has training that the threat model '%s' forbids.%s",
+		  threat_names[explanation->threat],
+		  lacks_stibp(explanation) ? " NO STIBP: a task on this core runs beside a sibling "
+					     "that must not train it."
+					   : "");
 }
 
 static void write_account(struct json *json, const char *name, const struct account *account)

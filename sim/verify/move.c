@@ -87,6 +87,8 @@ static bool parse_move(const char *word, struct move *move, GError **error)
 	if (word[0] == '>' && parse_name(word + 1, &move->target))
 		return true;
 	if (g_ascii_isalpha(word[0]) && word[1] == '=') {
+		if (move->cpu)
+			return fail(error, "'%s' declares a role, which takes no CPU", word);
 		if (!choose("role", word + 2, role_names, &index, error))
 			return false;
 		*move = (struct move){ MOVE_DECLARE, 0, { g_ascii_toupper(word[0]), 0 }, index };
