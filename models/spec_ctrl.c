@@ -45,6 +45,7 @@ void linux_update_spec_ctrl(const struct kernel *kernel, struct exchange *exchan
 	const uint32_t wanted = kernel->spec_ctrl_by_tif[call->thread->tif & SPEC_CTRL_TIFS];
 
 	if (kernel->config.kernel_mode != IBPB_KERNEL_IBRS)
-		exchange->spec_ctrl_writes += (uint8_t)(call->cpu->spec_ctrl != wanted);
+		exchange->spec_ctrl_writes =
+			(uint8_t)(exchange->spec_ctrl_writes + (call->cpu->spec_ctrl != wanted));
 	call->cpu->spec_ctrl = wanted;
 }

@@ -74,8 +74,10 @@ static struct before look_before(struct world *world, struct transition move)
 			1,
 		.token_names_target = token->last_mm == target->mm || token->own_mm == target->mm,
 		.target_is_reused = world->reused & mm_bit(target->mm),
-		.target_flag_is_late = (target->flags[ROW_POLICY].tif & IBPB_SPEC_FORCE_UPDATE) &&
-				       (role_of(target->intent) & ROLE_PROTECT),
+		.target_flag_is_late =
+			(target->flags[ROW_POLICY].tif & (IBPB_SPEC_FORCE_UPDATE | IBPB_SPEC_IB)) ==
+				IBPB_SPEC_FORCE_UPDATE &&
+			(role_of(target->intent) & ROLE_PROTECT),
 	};
 
 	/* A kernel that never granted the force has none to undo. */

@@ -20,10 +20,11 @@ static void note_history(struct world *world, const struct step *step,
 
 	history->violated =
 		(history->violated && !flushed && !outcome->loads_mm) || (cpu->exposed & 1);
-	if (step->kind == STEP_EXEC)
-		history->exec_since_token = true;
-	else if (outcome->loads_mm && (flushed || cpu->rows[0].last_mm != world->token_before))
+	history->exec_since_token |= step->kind == STEP_EXEC;
+	if (outcome->loads_mm && (flushed || cpu->rows[0].last_mm != world->token_before)) {
 		history->exec_since_token = false;
+		world->reused &= ~mm_bit(outcome->task->mm);
+	}
 }
 
 static void observe(void *data, const struct engine *engine, const struct step *step,
@@ -37,8 +38,6 @@ static void observe(void *data, const struct engine *engine, const struct step *
 	effect->loaded_mm |= outcome->loads_mm;
 	if (step->cpu == WATCHED_CPU)
 		note_history(world, step, outcome);
-	if (outcome->loads_mm && step->cpu == WATCHED_CPU)
-		world->reused &= ~mm_bit(outcome->task->mm);
 	if (step->kind == STEP_PRCTL_SET || step->kind == STEP_PRCTL_GET)
 		for_each_row(row, engine->kernel_rows)
 			world->results[row] = engine->exchanges[row].result;

@@ -52,7 +52,7 @@ struct world {
 	struct ibpb_thread flags[WORLD_MAX_TASKS][MAX_ROWS];
 	uint32_t slots;		    /* those from here on are free */
 	struct cpu_history history; /* of WATCHED_CPU */
-	mm_set reused; /* at a freed mm's address, and not yet met by the switch rule */
+	mm_set reused;		    /* at a freed mm's address, and not yet told apart from it */
 
 	struct task_name names[WORLD_MAX_TASKS];
 	uint8_t names_given['Z' - 'A' + 1];
