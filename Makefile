@@ -28,15 +28,16 @@ STRICT_WARNINGS := $(WARNINGS) -Werror -Wpedantic -Wconversion -Wshadow -Wformat
 	-Wstrict-prototypes -Wmissing-prototypes -Wold-style-definition -Wwrite-strings \
 	-Wduplicated-cond -Wlogical-op -Wdouble-promotion
 
-LIBRARY_SOURCES := $(wildcard sim/*/*.c models/*.c models/*/*.c)
+LIBRARY_SOURCES := $(wildcard sim/*/*.c models/*.c models/*/*.c kernel-ref/*.c)
 TOOL_SOURCES := $(wildcard tools/*.c)
 BENCH_SOURCES := $(wildcard tools/bench/*.c)
 TEST_SOURCES := $(wildcard tests/*.c)
 PROFILES := $(sort $(wildcard models/profiles/*.profile))
+HARNESS := $(sort $(wildcard kernel-ref/harness/*))
 C_FILES = $(shell find sim models tools tests docs kernel-ref -name '*.[ch]')
 
 objects_of = $(patsubst %.c,$(BUILD)/obj/%.o,$1)
-LIBRARY_OBJECTS := $(call objects_of,$(LIBRARY_SOURCES)) $(BUILD)/obj/profiles.o
+LIBRARY_OBJECTS := $(call objects_of,$(LIBRARY_SOURCES)) $(BUILD)/obj/profiles.o $(BUILD)/obj/harness.o
 BENCH_PROGRAMS := $(patsubst tools/%.c,$(BUILD)/%,$(BENCH_SOURCES))
 SUBMAKE = $(MAKE) --no-print-directory -s -j$(JOBS)
 
@@ -53,9 +54,11 @@ $(BUILD)/obj/%.o: %.c | libraries
 	@mkdir -p $(@D)
 	$(CC) $(BASE_FLAGS) $(if $(filter tests/%,$<),$(TEST_FLAGS)) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
-$(BUILD)/obj/profiles.o: tools/embed models/profiles $(PROFILES)
+$(BUILD)/obj/profiles.o: models/profiles $(PROFILES)
+$(BUILD)/obj/harness.o: $(HARNESS)
+$(BUILD)/obj/profiles.o $(BUILD)/obj/harness.o: $(BUILD)/obj/%.o: tools/embed
 	@mkdir -p $(@D)
-	tools/embed builtin_profiles $(PROFILES) > $(@:.o=.c)
+	tools/embed builtin_$* $(filter-out tools/embed models/profiles,$^) > $(@:.o=.c)
 	$(CC) -I. $(CFLAGS) -c $(@:.o=.c) -o $@
 
 $(BUILD)/ibpbsim: $(call objects_of,$(TOOL_SOURCES)) $(LIBRARY_OBJECTS)

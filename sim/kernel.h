@@ -17,6 +17,20 @@ struct hardware {
 	bool smt;
 };
 
+/* A number for each mm, for real kernel code: it keeps state in them, which no model does. */
+struct mm_records {
+	uint16_t *items;
+	uint32_t count; /* all beyond are 0 */
+};
+
+/* The address spaces around a step. Real kernel code decides for itself what to load. */
+struct scene {
+	ibpb_mm loaded_before;
+	ibpb_mm loaded_after;
+	ibpb_mm subject_before;
+	ibpb_mm outgoing_before;
+};
+
 /* One step's question to one kernel, and the answer. */
 struct exchange {
 	struct ibpb_call call;
@@ -24,6 +38,8 @@ struct exchange {
 	bool loads_mm;		      /* the step reaches the switch hook */
 	uint8_t spec_ctrl_writes;
 	int32_t result; /* of a prctl */
+	const struct scene *scene;
+	struct mm_records mm_records;
 };
 
 /* The thread flags that SPEC_CTRL depends on. */
@@ -38,6 +54,7 @@ struct kernel {
 	bool siblings_isolated; /* Intel's eIBRS does STIBP's work */
 	bool entry_barrier;	/* booted to issue an IBPB at every kernel entry */
 	bool bpf_barrier;	/* and on every CPU when the BPF JIT reuses memory */
+	void *data;		/* for step() */
 	void (*step)(const struct kernel *kernel, const struct step *step,
 		     struct exchange *exchange);
 };

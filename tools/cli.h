@@ -26,7 +26,8 @@ struct command {
 			   GError **error);
 };
 
-extern const struct command command_replay, command_verify, command_explain;
+extern const struct command command_replay, command_verify, command_explain, command_review,
+	command_conform;
 
 /* Generated from models/profiles. */
 extern const struct builtin_file builtin_profiles[];

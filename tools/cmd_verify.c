@@ -2,7 +2,6 @@
 #include "sim/report/verify_report.h"
 #include "tools/choices.h"
 
-/* About 60 bytes a state. */
 enum {
 	DEFAULT_MAX_STATES = 8000000,
 	HIGHEST_MAX_STATES = 1000000000
@@ -51,14 +50,9 @@ static bool build_request(struct verify_request *request, const struct options *
 	if (!common->policies || common->policies[1] || common->operands)
 		return fail(error, "verify takes one --policy and no other argument; see 'ibpbsim "
 				   "verify --help'");
-	*request = (struct verify_request){
-		.seccomp_opts_in = common->seccomp_opts_in,
-		.processes = 3,
-		.threads = 4,
-		.smt_tasks = 2,
-		.reuse = options->reuse,
-		.max_states = DEFAULT_MAX_STATES,
-	};
+	*request = verify_defaults();
+	request->seccomp_opts_in = common->seccomp_opts_in;
+	request->reuse = options->reuse;
 	return cli_number("processes", options->processes, 2, SEARCH_MAX_TASKS, &request->processes,
 			  error) &&
 	       cli_number("threads", options->threads, 2, SEARCH_MAX_TASKS, &request->threads,

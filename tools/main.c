@@ -5,7 +5,8 @@
 #include "tools/cli.h"
 
 static const struct command *const commands[] = { &command_replay, &command_verify,
-						  &command_explain };
+						  &command_explain, &command_review,
+						  &command_conform };
 
 static enum status usage(GString *out)
 {

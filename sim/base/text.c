@@ -1,5 +1,6 @@
 #include "sim/base/text.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdbool.h>
 #include <string.h>
@@ -73,4 +74,17 @@ void text_append_wrapped(GString *out, const char *lead, const char *text, size_
 		text += length + (text[length] == ' ');
 	}
 	g_string_append_c(out, '\n');
+}
+
+char *text_result(int32_t result)
+{
+	static const char *const names[] = { [EPERM] = "EPERM",
+					     [ENXIO] = "ENXIO",
+					     [ENODEV] = "ENODEV",
+					     [EINVAL] = "EINVAL",
+					     [ERANGE] = "ERANGE" };
+
+	if (result < 0 && result > -(int32_t)G_N_ELEMENTS(names) && names[-result])
+		return g_strdup(names[-result]);
+	return g_strdup_printf("%d", result);
 }

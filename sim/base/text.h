@@ -13,6 +13,9 @@ char *text_count(uint64_t count);
 /* "1 switch", "2 switches". */
 char *text_quantity(uint64_t count, const char *one, const char *many);
 
+/* A system call's result: a number, or an errno's name. */
+char *text_result(int32_t result);
+
 /* Three significant digits and a unit, from ns to s. */
 char *text_duration(double ns);
 

@@ -26,6 +26,7 @@ struct engine *engine_new(const struct engine_setup *setup)
 		engine->kernel_rows |= 1U << row;
 		engine->exchanges[row].call.config = &setup->kernels[row]->config;
 		engine->exchanges[row].call.global = &engine->globals[row];
+		engine->exchanges[row].scene = &engine->scene;
 	}
 	return engine;
 }
@@ -34,6 +35,8 @@ void engine_free(struct engine *engine)
 {
 	if (!engine)
 		return;
+	for_each_row(row, engine->kernel_rows)
+		g_free(engine->exchanges[row].mm_records.items);
 	g_free(engine->cpus);
 	g_free(engine);
 }
@@ -53,6 +56,18 @@ void engine_join_core(struct engine *engine, uint32_t cpu, uint32_t sibling)
 	engine_reserve_cpus(engine, MAX(cpu, sibling) + 1);
 	engine->cpus[cpu].sibling = engine->cpus[sibling].sibling;
 	engine->cpus[sibling].sibling = cpu;
+}
+
+void mm_record_set(struct mm_records *records, ibpb_mm mm, uint16_t record)
+{
+	if (record == mm_record(records, mm) || mm == IBPB_MM_NONE || mm == MM_UNKNOWN)
+		return;
+	if (mm >= records->count) {
+		records->items = g_renew(uint16_t, records->items, 2 * (size_t)mm);
+		while (records->count < 2 * mm)
+			records->items[records->count++] = 0;
+	}
+	records->items[mm] = record;
 }
 
 void process_add_thread(struct process *process, struct task *task)
@@ -211,7 +226,11 @@ static void take_step(struct engine *engine, const struct step *step)
 		.cause = cause_of(step->kind),
 	};
 
+	engine->scene = (struct scene){ .loaded_before = cpu->loaded_mm,
+					.subject_before = task->mm,
+					.outgoing_before = cpu->current->mm };
 	outcome.loads_mm = move_world(engine, step, task);
+	engine->scene.loaded_after = cpu->loaded_mm;
 	outcome.barriers = ask_kernels(engine, step, &outcome);
 	judge(engine, cpu, &outcome);
 	if (engine->setup.observer)

@@ -72,6 +72,7 @@ struct engine {
 	struct ibpb_thread idle_flags[MAX_ROWS];
 	struct ibpb_global globals[MAX_ROWS];
 	struct exchange exchanges[MAX_ROWS];
+	struct scene scene;
 };
 
 #define for_each_row(row, set)                                                  \
@@ -101,6 +102,13 @@ const char *engine_reason(const struct engine *engine, const struct step *step,
 
 /* The rows in which the CPU's task should be kept from a running sibling and lacks STIBP. */
 rowset engine_sibling_exposure(const struct engine *engine, uint32_t cpu);
+
+static inline uint16_t mm_record(const struct mm_records *records, ibpb_mm mm)
+{
+	return mm < records->count ? records->items[mm] : 0;
+}
+
+void mm_record_set(struct mm_records *records, ibpb_mm mm, uint16_t record);
 
 void process_add_thread(struct process *process, struct task *task);
 void process_remove_thread(struct task *task);

@@ -1,6 +1,6 @@
 #include "sim/explain/explanation.h"
 
-#include <errno.h>
+#include "sim/base/text.h"
 
 enum {
 	MAX_STEPS = 10000
@@ -63,19 +63,6 @@ static char *token_text(const struct explanation *explanation, const struct ibpb
 			   NULL);
 }
 
-static char *result_text(int32_t result)
-{
-	static const char *const names[] = { [EPERM] = "EPERM",
-					     [ENXIO] = "ENXIO",
-					     [ENODEV] = "ENODEV",
-					     [EINVAL] = "EINVAL",
-					     [ERANGE] = "ERANGE" };
-
-	if (result < 0 && result > -(int32_t)G_N_ELEMENTS(names) && names[-result])
-		return g_strdup(names[-result]);
-	return g_strdup_printf("%d", result);
-}
-
 static rowset core_exposure(const struct engine *engine, uint32_t cpu)
 {
 	rowset exposed = engine_sibling_exposure(engine, cpu);
@@ -124,7 +111,7 @@ void explanation_add(struct explanation *explanation, const struct engine *engin
 		};
 		if (kernel && step->kind == STEP_PRCTL_SET)
 			account->result =
-				keep(explanation, result_text(engine->exchanges[row].result));
+				keep(explanation, text_result(engine->exchanges[row].result));
 	}
 	explanation->several_cpus |= step->cpu > 0;
 	g_array_append_val(explanation->steps, line);

@@ -112,3 +112,11 @@ void json_number_if(struct json *json, const char *key, bool known, double value
 	g_string_append(item(json, key),
 			known ? g_ascii_formatd(text, sizeof(text), "%.12g", value) : "null");
 }
+
+void json_strings(struct json *json, const char *key, char *const *strings)
+{
+	json_open_array(json, key);
+	for (; strings && *strings; strings++)
+		json_string(json, NULL, *strings);
+	json_close_array(json);
+}

@@ -20,6 +20,8 @@ void json_close_array(struct json *json);
 void json_string(struct json *json, const char *key, const char *bytes);
 void json_bool(struct json *json, const char *key, bool value);
 void json_count(struct json *json, const char *key, uint64_t value);
+/* `strings` ends with NULL, or is NULL. */
+void json_strings(struct json *json, const char *key, char *const *strings);
 void json_null(struct json *json, const char *key);
 
 /* null unless `known`. */

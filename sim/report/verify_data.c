@@ -81,10 +81,7 @@ static void write_violation(struct json *json, const struct violation *violation
 	json_string(json, "assumption", violation->gap->assumes_exec ? EXEC_ASSUMPTION : NULL);
 	json_bool(json, "shared", violation->shared);
 	json_string(json, "sequence", sequence);
-	json_open_array(json, "steps");
-	for (char **step = steps; *step; step++)
-		json_string(json, NULL, *step);
-	json_close_array(json);
+	json_strings(json, "steps", steps);
 	json_close_object(json);
 }
 

@@ -181,6 +181,7 @@ static void charge(struct judgement *judgement, enum gap gap, rowset rows)
 
 /* All that a request other than TSYNC can change. */
 struct caller_state {
+	uint16_t mm_records[SEARCH_ROWS];
 	struct ibpb_cpu cpu[SEARCH_ROWS];
 	struct ibpb_thread flags[SEARCH_ROWS];
 	struct ibpb_global globals[SEARCH_ROWS];
@@ -194,6 +195,8 @@ static struct caller_state caller_state(const struct codec *codec, uint32_t inde
 
 	cpu->current->intent.seccomp &= codec->keeps_seccomp;
 	return (struct caller_state){
+		{ mm_record(&engine->exchanges[0].mm_records, cpu->current->mm),
+		  mm_record(&engine->exchanges[1].mm_records, cpu->current->mm) },
 		{ cpu->rows[0], cpu->rows[1] },
 		{ cpu->current->flags[0], cpu->current->flags[1] },
 		{ engine->globals[0], engine->globals[1] },
@@ -225,6 +228,24 @@ static rowset rows_that_granted(const struct world *world)
 	       (rowset)(world->results[ROW_BASELINE] == 0) << ROW_BASELINE;
 }
 
+/* A switch on the unwatched CPU is decided by a token that is not kept. */
+static void note_answers(const struct world *world, struct transition move,
+			 struct judgement *judgement)
+{
+	const struct effect *effect = &world->effects[move.cpu];
+	const bool counts = move.cpu == WATCHED_CPU || !effect->loaded_mm;
+
+	for (uint32_t row = 0; row < SEARCH_ROWS; row++) {
+		int32_t *answers = judgement->answers[row];
+
+		answers[ASPECT_IBPB] = counts && (effect->barriers >> row & 1);
+		answers[ASPECT_ERRNO] = -world->results[row];
+		answers[ASPECT_WRITES] = effect->spec_ctrl_writes[row];
+		answers[ASPECT_SPEC_CTRL] =
+			(int32_t)world->engine->cpus[move.cpu].rows[row].spec_ctrl;
+	}
+}
+
 struct judgement judge_move(struct codec *codec, const struct key *from, struct transition move,
 			    struct key *to)
 {
@@ -235,6 +256,7 @@ struct judgement judge_move(struct codec *codec, const struct key *from, struct 
 	const struct effect effect = world->effects[WATCHED_CPU];
 	struct judgement judgement = { .moved = changed };
 
+	note_answers(world, move, &judgement);
 	charge(&judgement, GAP_FORCE_UNDONE, before.keeps_force & rows_that_granted(world));
 	if (!changed)
 		return judgement;

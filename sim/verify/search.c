@@ -157,6 +157,33 @@ static void record(struct searcher *searcher, uint32_t gaps, uint32_t *found,
 		sequences[__builtin_ctz(gaps)] = retrace(searcher, origin);
 }
 
+static void record_change(struct searcher *searcher, struct change change, struct origin origin)
+{
+	struct search *search = searcher->search;
+
+	for (uint32_t i = 0; i < search->change_count; i++)
+		if (same_change(&search->changes[i], &change))
+			return;
+	if (search->change_count == MAX_CHANGES)
+		return;
+	change.sequence = retrace(searcher, origin);
+	search->changes[search->change_count++] = change;
+}
+
+static void record_changes(struct searcher *searcher, const struct judgement *judgement,
+			   struct origin origin)
+{
+	for (uint32_t aspect = 0; aspect < ASPECT_COUNT; aspect++) {
+		const struct change change = { .aspect = aspect,
+					       .kind = origin.move.kind,
+					       .answers = { judgement->answers[0][aspect],
+							    judgement->answers[1][aspect] } };
+
+		if (change.answers[0] != change.answers[1])
+			record_change(searcher, change, origin);
+	}
+}
+
 /* Appends the state's successors to the batch. */
 static void expand(struct searcher *searcher, uint32_t state)
 {
@@ -179,6 +206,7 @@ static void expand(struct searcher *searcher, uint32_t state)
 		       next->origin);
 		record(searcher, judgement.shared, &searcher->found.shared, search->shared,
 		       next->origin);
+		record_changes(searcher, &judgement, next->origin);
 		searcher->batched += judgement.moved && !judgement.fresh;
 	}
 	search->transitions += count;
@@ -231,6 +259,8 @@ void search_run(struct search *search, const struct engine_setup *setup,
 
 void search_clear(struct search *search)
 {
+	for (uint32_t i = 0; i < search->change_count; i++)
+		sequence_clear(&search->changes[i].sequence);
 	for (uint32_t gap = 0; gap < GAP_COUNT; gap++) {
 		sequence_clear(&search->fresh[gap]);
 		sequence_clear(&search->shared[gap]);

@@ -14,6 +14,25 @@ struct bounds {
 	uint32_t max_states;
 };
 
+/* A kind of move that the two rows answer differently, with the shortest way to it. */
+struct change {
+	enum aspect aspect;
+	enum move_kind kind;
+	int32_t answers[SEARCH_ROWS];
+	struct sequence sequence;
+};
+
+enum {
+	MAX_CHANGES = 64
+};
+
+static inline bool same_change(const struct change *a, const struct change *b)
+{
+	/* A value of SPEC_CTRL outlasts the move that has set it. */
+	return a->aspect == b->aspect && (a->kind == b->kind || a->aspect == ASPECT_SPEC_CTRL) &&
+	       a->answers[0] == b->answers[0] && a->answers[1] == b->answers[1];
+}
+
 struct search {
 	struct bounds bounds;
 	uint64_t states;
@@ -22,6 +41,8 @@ struct search {
 	/* The shortest sequence for each gap that was found; else it has no moves. */
 	struct sequence fresh[GAP_COUNT];
 	struct sequence shared[GAP_COUNT];
+	struct change changes[MAX_CHANGES];
+	uint32_t change_count;
 };
 
 /*

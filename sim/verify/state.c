@@ -6,7 +6,7 @@
 struct thread_record {
 	struct ibpb_thread rows[SEARCH_ROWS];
 	struct intent intent;
-	uint32_t padding;
+	uint16_t mm_records[SEARCH_ROWS];
 };
 
 struct cpu_record {
@@ -16,6 +16,7 @@ struct cpu_record {
 		uint32_t own;
 		struct ibpb_global global;
 		struct ibpb_thread idle;
+		uint32_t loaded_mm_record;
 	} rows[SEARCH_ROWS];
 };
 
@@ -108,6 +109,9 @@ static uint16_t thread_number(struct codec *codec, uint32_t slot)
 					.intent = task->intent };
 
 	record.intent.seccomp &= codec->keeps_seccomp;
+	for (uint32_t row = 0; row < SEARCH_ROWS; row++)
+		record.mm_records[row] =
+			mm_record(&codec->world->engine->exchanges[row].mm_records, task->mm);
 	return number_of(codec, &codec->thread_records, &record, sizeof(record),
 			 codec->last_thread_records[slot]);
 }
@@ -198,6 +202,8 @@ static struct packed_cpu pack_cpu(struct codec *codec, uint32_t index, struct re
 		record.rows[row].own = cpu->rows[row].own;
 		record.rows[row].global = engine->globals[row];
 		record.rows[row].idle = engine->idle_flags[row];
+		record.rows[row].loaded_mm_record =
+			mm_record(&engine->exchanges[row].mm_records, cpu->loaded_mm);
 		packed.last_mm[row] = rename_mm(renaming, cpu->rows[row].last_mm);
 		packed.own_mm[row] = rename_mm(renaming, cpu->rows[row].own_mm);
 	}
@@ -275,6 +281,9 @@ static void unpack_task(struct codec *codec, uint32_t slot, const struct packed_
 	world->processes[slot].threads = NULL;
 	codec->last_thread_records[slot] = packed->record;
 	memcpy(task->flags, record->rows, sizeof(record->rows));
+	for (uint32_t row = 0; row < SEARCH_ROWS; row++)
+		mm_record_set(&world->engine->exchanges[row].mm_records, task->mm,
+			      record->mm_records[row]);
 	if (packed->mm)
 		process_add_thread(&world->processes[packed->process], task);
 	world->reused |= (mm_set)packed->reused << packed->mm;
@@ -304,6 +313,8 @@ static void unpack_cpu(struct codec *codec, uint32_t index, const struct packed_
 		};
 		engine->globals[row] = record->rows[row].global;
 		engine->idle_flags[row] = record->rows[row].idle;
+		mm_record_set(&engine->exchanges[row].mm_records, cpu->loaded_mm,
+			      (uint16_t)record->rows[row].loaded_mm_record);
 	}
 	for (uint32_t i = 0; i < G_N_ELEMENTS(packed->by); i++)
 		cpu->shadow.by[TRAINERS_SANDBOXES + i] =

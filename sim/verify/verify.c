@@ -18,8 +18,8 @@ static struct engine_setup setup_for(const struct verify_request *request, enum 
 	};
 }
 
-static bool issues_barrier(const struct engine_setup *setup, enum role from, enum role to,
-			   enum interlude interlude)
+static rowset barriers_between(const struct engine_setup *setup, enum role from, enum role to,
+			       enum interlude interlude)
 {
 	static const char *const interludes[INTERLUDE_COUNT] = { "", ">kthread", ">idle, drop" };
 	g_autofree char *text = g_strdup_printf("A=%s, B=%s, %s, >B", role_names[from],
@@ -36,7 +36,7 @@ static bool issues_barrier(const struct engine_setup *setup, enum role from, enu
 	g_assert(played);
 	sequence_clear(&sequence);
 	world_free(world);
-	return barriers >> ROW_POLICY & 1;
+	return barriers;
 }
 
 static void fill_table(struct verification *verification)
@@ -48,8 +48,13 @@ static void fill_table(struct verification *verification)
 			struct cell *cell = &verification->table[from][to];
 
 			cell->required = training_is_forbidden(setup.threat, from, to);
-			for (uint32_t interlude = 0; interlude < INTERLUDE_COUNT; interlude++)
-				cell->ibpb[interlude] = issues_barrier(&setup, from, to, interlude);
+			for (uint32_t interlude = 0; interlude < INTERLUDE_COUNT; interlude++) {
+				const rowset barriers =
+					barriers_between(&setup, from, to, interlude);
+
+				cell->ibpb[interlude] = barriers >> ROW_POLICY & 1;
+				cell->baseline_ibpb[interlude] = barriers >> ROW_BASELINE & 1;
+			}
 		}
 	}
 }
@@ -120,6 +125,14 @@ static void run_search(gpointer data, gpointer request)
 	const struct engine_setup setup = setup_for(request, bounds.board);
 
 	search_run(search, &setup, &bounds);
+}
+
+struct verify_request verify_defaults(void)
+{
+	/* A state takes about 60 bytes. */
+	return (struct verify_request){
+		.processes = 3, .threads = 4, .smt_tasks = 2, .max_states = 8000000
+	};
 }
 
 struct verification *verify_run(const struct verify_request *request)

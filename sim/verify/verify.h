@@ -15,6 +15,7 @@ enum interlude {
 struct cell {
 	bool required;
 	bool ibpb[INTERLUDE_COUNT];
+	bool baseline_ibpb[INTERLUDE_COUNT];
 };
 
 struct rfc_case {
@@ -61,6 +62,9 @@ struct verification {
 	uint32_t new_count;
 	bool complete;
 };
+
+/* The default bounds, without kernels. */
+struct verify_request verify_defaults(void);
 
 /* The request must outlive the result. */
 struct verification *verify_run(const struct verify_request *request);

@@ -36,6 +36,8 @@ static void observe(void *data, const struct engine *engine, const struct step *
 	effect->barriers |= outcome->barriers;
 	effect->entered_exposure |= outcome->entered_exposure;
 	effect->loaded_mm |= outcome->loads_mm;
+	for (uint32_t row = 0; row < G_N_ELEMENTS(effect->spec_ctrl_writes); row++)
+		effect->spec_ctrl_writes[row] += engine->exchanges[row].spec_ctrl_writes;
 	if (step->cpu == WATCHED_CPU)
 		note_history(world, step, outcome);
 	if (step->kind == STEP_PRCTL_SET || step->kind == STEP_PRCTL_GET)
@@ -196,6 +198,7 @@ static void request(struct world *world, enum move_kind kind, uint32_t cpu)
 void world_move(struct world *world, enum move_kind kind, uint32_t cpu, struct task *target)
 {
 	memset(world->effects, 0, sizeof(world->effects));
+	memset(world->results, 0, sizeof(world->results));
 	world->token_before = world->engine->cpus[WATCHED_CPU].rows[0].last_mm;
 	switch (kind) {
 	case MOVE_SWITCH:

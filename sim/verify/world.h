@@ -36,6 +36,7 @@ struct effect {
 	rowset barriers;
 	rowset entered_exposure;
 	bool loaded_mm;
+	uint8_t spec_ctrl_writes[2]; /* of the first two rows */
 };
 
 /* History that no kernel sees, kept to tell one cause of a violation from another. */
@@ -60,7 +61,7 @@ struct world {
 
 	ibpb_mm token_before; /* row 0's on WATCHED_CPU, before the last move */
 	struct effect effects[WORLD_MAX_CPUS];
-	int32_t results[MAX_ROWS]; /* of the last prctl */
+	int32_t results[MAX_ROWS]; /* of the last move, if that was a prctl */
 	engine_observer observer;
 	void *observer_data;
 };

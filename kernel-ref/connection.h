@@ -1,0 +1,18 @@
+/* One runner process. Each distinct request goes to it once; any thread may ask. */
+#pragma once
+
+#include "kernel-ref/build.h"
+#include "kernel-ref/harness/protocol.h"
+
+struct connection;
+
+/* A runner that cannot start or boot is a connection that has failed. */
+struct connection *connection_open(struct kernel_build *build, uint32_t features,
+				   const char *cmdline);
+
+/* Once the connection has failed, every request leaves its state as it is. */
+void connection_ask(struct connection *connection, const struct ref_request *request,
+		    struct ref_reply *reply);
+
+/* Notes which functions have run, frees the connection, and reports its failure if it had one. */
+bool connection_close(struct connection *connection, GError **error);

@@ -1,0 +1,140 @@
+#include "kernel-ref/findings.h"
+
+#include <string.h>
+
+#include "sim/base/text.h"
+#include "sim/report/verify_report.h"
+
+static void clear_finding(gpointer data)
+{
+	struct finding *finding = data;
+
+	g_free(finding->text);
+	g_free(finding->before);
+	g_free(finding->after);
+}
+
+static GArray *new_list(void)
+{
+	GArray *list = g_array_new(FALSE, FALSE, sizeof(struct finding));
+
+	g_array_set_clear_func(list, clear_finding);
+	return list;
+}
+
+static void add(GArray *list, struct finding finding)
+{
+	for (guint i = 0; i < list->len; i++) {
+		if (g_str_equal(g_array_index(list, struct finding, i).text, finding.text)) {
+			clear_finding(&finding);
+			return;
+		}
+	}
+	g_array_append_val(list, finding);
+}
+
+static const char *barrier_text(bool issued)
+{
+	return issued ? "IBPB" : "no IBPB";
+}
+
+static void add_cell(GArray *list, const struct mode_comparison *mode, const char *name,
+		     enum role from, enum role to)
+{
+	static const char *const interludes[INTERLUDE_COUNT] = { "", ", through a kernel thread",
+								 ", through idle" };
+	const struct cell *after = &mode->verification->table[from][to];
+
+	for (uint32_t i = 0; i < INTERLUDE_COUNT; i++) {
+		if (after->ibpb[i] == after->baseline_ibpb[i])
+			continue;
+		add(list, (struct finding){ "cell", name,
+					    .text = g_strdup_printf(
+						    "%s to %s%s: %s becomes %s (%srequired)",
+						    role_names[from], role_names[to], interludes[i],
+						    barrier_text(after->baseline_ibpb[i]),
+						    barrier_text(after->ibpb[i]),
+						    after->required ? "" : "not ") });
+		return;
+	}
+}
+
+static char *answer_text(enum aspect aspect, int32_t answer)
+{
+	if (aspect == ASPECT_IBPB)
+		return g_strdup(barrier_text(answer));
+	if (aspect == ASPECT_ERRNO)
+		return text_result(-answer);
+	if (aspect == ASPECT_WRITES)
+		return text_quantity((uint64_t)answer, "SPEC_CTRL write", "SPEC_CTRL writes");
+	return g_strdup_printf("SPEC_CTRL = %d", answer);
+}
+
+static char *change_text(const struct change *change)
+{
+	g_autofree char *step = change->kind == MOVE_SWITCH
+					? g_strdup("a switch")
+					: move_text(&(struct move){ .kind = change->kind });
+	g_autofree char *before = answer_text(change->aspect, change->answers[ROW_BASELINE]);
+	g_autofree char *after = answer_text(change->aspect, change->answers[ROW_POLICY]);
+
+	return g_strdup_printf("At %s, %s becomes %s", step, before, after);
+}
+
+static void add_violations(GArray *list, const struct verification *verification, const char *mode)
+{
+	for (uint32_t i = 0; verification && i < verification->new_count; i++) {
+		const struct gap_kind *gap = verification->violations[i].gap;
+		char *text = g_strconcat(
+			gap->cause, gap->assumes_exec ? " (assuming that " EXEC_ASSUMPTION ")" : "",
+			NULL);
+
+		add(list, (struct finding){ gap->id, mode, text, gap->property,
+					    .sequence = verification->violations[i].sequence });
+	}
+}
+
+static void add_answers(GArray *list, const struct comparison *comparison)
+{
+	for (uint32_t i = 0; comparison->subject_answers[i]; i++) {
+		const char *after = comparison->subject_answers[i];
+		const char *before = comparison->reference_answers[i];
+		const size_t question = strcspn(after, ":");
+
+		if (!g_str_equal(before, after))
+			add(list, (struct finding){ "answer", .text = g_strndup(after, question),
+						    .before = g_strdup(before + question + 2),
+						    .after = g_strdup(after + question + 2) });
+	}
+}
+
+struct findings findings_of(const struct comparison *comparison, uint32_t first)
+{
+	const struct findings findings = { new_list(), new_list(), new_list() };
+
+	for (uint32_t i = 0; i < MODES; i++) {
+		const struct mode_comparison *mode = &comparison->modes[(first + i) % MODES];
+		const char *name = mode_names[(first + i) % MODES];
+
+		for (uint32_t cell = 0; cell < ROLE_COUNT * ROLE_COUNT; cell++)
+			add_cell(findings.changed, mode, name, cell / ROLE_COUNT,
+				 cell % ROLE_COUNT);
+		for (guint j = 0; j < mode->changes->len; j++) {
+			const struct change *change = mode->changes->pdata[j];
+
+			add(findings.changed, (struct finding){ "step", name, change_text(change),
+								.sequence = &change->sequence });
+		}
+		add_violations(findings.added, mode->verification, name);
+		add_violations(findings.removed, mode->swapped, name);
+	}
+	add_answers(findings.changed, comparison);
+	return findings;
+}
+
+void findings_clear(struct findings *findings)
+{
+	g_array_unref(findings->changed);
+	g_array_unref(findings->added);
+	g_array_unref(findings->removed);
+}

@@ -1,0 +1,175 @@
+#!/bin/bash
+# build.sh CACHE TREE [PATCH...]: builds a runner from a kernel tree with the patches applied, and
+# prints the folder that holds it. The tree is only read. Progress goes to standard error.
+# On failure it prints the cause, in one line, and exits with 1.
+set -euo pipefail
+export LC_ALL=C
+start=$PWD harness=$(dirname "$(realpath "$0")") cache=$1 tree=$2
+shift 2
+
+driven="arch/x86/mm/tlb.c arch/x86/kernel/cpu/bugs.c arch/x86/kernel/process.c arch/x86/lib/cmdline.c"
+compiled_only="arch/x86/kvm/vmx/vmx.c drivers/idle/intel_idle.c"
+from_libc='mem(cpy|move|set|cmp)|str(len|cmp|ncmp|chr)|__sanitizer_cov_trace_pc'
+
+die() { echo "$*"; exit 1; }
+progress() { echo "ibpbsim: $*" >&2; }
+digest() { sha256sum | cut -c1-16; }
+first_error() { grep -m1 -E 'error|Error|\*\*\*|not found' "$1" || tail -n 1 "$1"; }
+
+# A tree of links to the user's files, less what a build of theirs has left in it.
+mirror() {
+	mkdir "$work/source"
+	cp -rs "$tree"/* "$work/source"
+	rm -rf "$work"/source/{include/{config,generated},arch/x86/include/generated}
+	find "$work"/source/{scripts,tools/objtool} -name '*.o' -delete
+}
+
+apply_diff() {
+	# With this option a link is replaced, and the file behind it stays as it is.
+	patch -d "$work/source" -p1 --forward --batch --follow-symlinks --no-backup-if-mismatch \
+		--reject-file=- < "$1" > "$work/log" 2>&1 || die "$2 does not apply: $(awk '
+		/^patching file/ { file = $3 ": " }
+		/^\|(---|\+\+\+) / && $2 != "/dev/null" { file = $2 ": "; sub(/^[^\/]*\//, "", file) }
+		/FAILED|No file to patch|Reversed|already exists|\*\*\*\*/ { print file $0; exit }' "$work/log")"
+	sed -n 's/^patching file \([^ ]*\).*/\1/p' "$work/log" >> "$work/touched"
+}
+
+# Mails may be encoded, and a cover letter has no diff.
+apply() {
+	local mail found=
+	if ! head -n 1 "$1" | grep -q '^From '; then
+		tr -d '\r' < "$1" > "$work/diff"
+		grep -q '^@@ ' "$work/diff" || die "$1 holds no unified diff"
+		apply_diff "$work/diff" "$1"
+		return
+	fi
+	rm -rf "$work/mails" && mkdir "$work/mails"
+	git mailsplit -o"$work/mails" < "$1" > /dev/null || die "$1 cannot be split into mails"
+	for mail in "$work"/mails/*; do
+		git mailinfo /dev/null "$work/diff" < "$mail" > /dev/null || die "$1 has a mail that cannot be decoded"
+		if grep -q '^@@ ' "$work/diff"; then
+			apply_diff "$work/diff" "$1"
+			found=yes
+		fi
+	done
+	[ -n "$found" ] || die "$1 holds no unified diff"
+}
+
+# Options that a patch adds take their default, if that is y.
+generate_headers() {
+	local make=(env -u MAKEFLAGS -u MAKELEVEL -u CFLAGS -u LDFLAGS make -s -C "$work/source" O="$work/headers" ARCH=x86_64)
+	progress "generating the kernel's headers"
+	if [ -d "$base_headers" ]; then
+		mkdir "$work/headers" && cp "$base_headers/.config" "$work/headers"
+		set -- olddefconfig
+	else
+		set -- KCONFIG_ALLCONFIG="$harness/kernel.config" allnoconfig
+	fi
+	{ "${make[@]}" "$@" && "${make[@]}" -j"$(nproc)" prepare; } > "$work/log" 2>&1 ||
+		die "cannot prepare the tree (it needs flex, bison, bc and libelf-dev): $(first_error "$work/log")"
+	rm -rf "$work"/headers/{tools,scripts,source}
+}
+
+compile() {
+	local headers=$1 file includes=() part
+	for part in arch/x86/include include arch/x86/include/uapi include/uapi; do
+		includes+=("-I$part" "-I$headers/${part/include/include/generated}")
+	done
+	progress "compiling the kernel's files"
+	cd "$work/source"
+	# Functions stay whole, so that it shows which of them have run.
+	for file in $compiled_only $driven "$harness/shim.c"; do
+		printf '%s\0' "$file" -o "$work/$(basename "$file" .c).o"
+	done | xargs -0 -n 3 -P "$(nproc)" gcc -c -MMD -std=gnu11 -O2 -nostdinc -fno-pie -mno-red-zone -mno-sse \
+		-fno-strict-aliasing -fno-strict-overflow -fno-delete-null-pointer-checks -fno-common \
+		-fshort-wchar -fno-stack-protector -fcf-protection=none -fno-asynchronous-unwind-tables \
+		-fno-inline-functions -fno-inline-small-functions -fno-inline-functions-called-once -fno-ipa-icf \
+		-fsanitize-coverage=trace-pc -Werror=implicit-function-declaration -Werror=implicit-int \
+		-D__KERNEL__ -DKBUILD_MODNAME='"ref"' -DKBUILD_BASENAME='"ref"' -DKBUILD_MODFILE='"ref"' \
+		-D__KBUILD_MODNAME=ref "${includes[@]}" -I"$headers/include" -I. -Iarch/x86/kvm \
+		-include include/linux/compiler-version.h -include include/linux/kconfig.h \
+		-include include/linux/compiler_types.h 2> "$work/log" ||
+		die "does not compile: $(first_error "$work/log" | sed "s|^\./||; s|$harness/||")"
+	cd "$work"
+}
+
+link() {
+	ld -r -T "$harness/kernel.lds" {tlb,bugs,process,cmdline,shim}.o -o kernel.o 2> log ||
+		die "does not link: $(grep -m1 -E 'multiple|undefined|error' log || tail -n 1 log)"
+	nm -u kernel.o | awk '{ print $2 }' | grep -vxE "$from_libc" > out/missing
+	awk '{ printf "\"%s\" = 0x70000000 + %d * 4096;\n", $1, NR - 1 }' out/missing > missing.lds
+	objcopy --wildcard -G 'ref_*' -G 'kernel_text_*' kernel.o
+	gcc -O2 -no-pie -z noexecstack "$harness"/{runner,blobs}.c kernel.o missing.lds -o out/runner 2> log ||
+		die "does not link: $(first_error log)"
+	nm -S --defined-only out/runner | awk 'NF == 4 { print $1, $2, $4 }' > out/symbols
+}
+
+# For each hunk: the file, its line, whether that file is run, and the function that it is in.
+list_hunks() {
+	local file use old new
+	cat {tlb,bugs,process,cmdline,shim}.d | tr -s ' \\' '\n' | sed 's|^\./||' > run_files
+	sort -u touched | while read -r file; do
+		use=absent old=$tree/$file new=source/$file
+		[[ " $compiled_only " != *" $file "* ]] || use=compiled
+		! grep -qxF "$file" run_files || use=run
+		[ -f "$new" ] || new=/dev/null
+		{ diff -N -U0 "$old" "$new" || true; } | awk -v file="$file" -v use=$use -v source="$new" '
+		BEGIN {
+			while ((getline text < source) > 0) {
+				if (text ~ /^[A-Za-z_].*\(/) { last = text; sub(/ *\(.*/, "", last); sub(/.*[ *]/, "", last) }
+				if (text ~ /^\{/) inside = last
+				within[++lines] = inside
+				if (text ~ /^\}/) inside = ""
+			}
+		}
+		/^@@/ { split(substr($3, 2), at, ",")
+			for (line = at[1]; within[line] == "" && line < at[1] + at[2] - 1; line++) ;
+			print file, at[1], use, within[line] == "" ? "-" : within[line] }'
+	done > out/hunks
+}
+
+for file in Makefile $driven $compiled_only; do
+	[ -f "$tree/$file" ] || die "$tree is not a Linux source tree: it has no $file"
+done
+for tool in gcc make patch ld nm objcopy; do
+	command -v $tool > /dev/null || die "review needs $tool, which is not installed"
+done
+patches=()
+for file; do
+	[ -f "$file" ] && [ -r "$file" ] || die "cannot read the patch $file"
+	patches+=("$file")
+done
+tree=$(realpath "$tree")
+tree_key=$({ cat "$harness"/*; gcc --version; cd "$tree"
+	find -L "$tree"/{Makefile,Kconfig,include,arch/x86,drivers/idle,scripts} -type f -printf '%p %s %T@ %C@\n' 2> /dev/null | sort || true; } | digest)
+patch_key=$(cat /dev/null "${patches[@]}" | digest)
+base_headers=$cache/$tree_key-headers result=$cache/$tree_key-$patch_key
+if [ ! -d "$result" ]; then
+	work=$(mktemp -d "$cache/work.XXXXXX")
+	trap 'rm -rf "$work"' EXIT
+	mkdir "$work/out"
+	touch "$work/touched"
+	mirror
+	if [ ! -d "$base_headers" ]; then
+		generate_headers
+		mv -T "$work/headers" "$base_headers" 2> /dev/null || rm -rf "$work/headers"
+	fi
+	for file in "${patches[@]}"; do
+		progress "applying $file"
+		apply "$file"
+	done
+	headers=$base_headers
+	if grep -qE '(^|/)Kconfig|^arch/x86/(tools|entry/syscalls)/' "$work/touched"; then
+		generate_headers
+		headers=$work/headers
+	fi
+	compile "$headers"
+	link
+	list_hunks
+	cp "$headers/include/config/kernel.release" out/release
+	echo "$patch_key" > out/patch_hash
+	# Filters multiply the states, so they are kept only if a patch may look at them.
+	! (cd "$start" && cat /dev/null "${patches[@]}") | grep -E '^\+.*(seccomp\.mode|seccomp_mode|SECCOMP_MODE)' > /dev/null || touch out/reads_filters
+	mv -T out "$result" 2> /dev/null || [ -d "$result" ]
+fi
+echo "$result"

@@ -1,0 +1,137 @@
+/*
+ * Between ibpbsim, the runner, and the shim that the runner calls. The shim is compiled against
+ * a kernel's headers, so this file includes none: the includer provides uint8_t and its kin.
+ *
+ * The runner keeps no state of a search. A request names all that a step may read, and the reply
+ * all that it has left behind, so that equal requests need to be run only once.
+ */
+#pragma once
+
+enum ref_op {
+	REF_SWITCH,
+	REF_RELOAD_MM, /* the subject passes the switch hook, from init_mm */
+	REF_DROP,
+	REF_FORK,
+	REF_EXEC,
+	REF_NEW_IMAGE,
+	REF_EXIT,
+	REF_PRCTL_SET,
+	REF_PRCTL_GET,
+	REF_SECCOMP, /* `value` is true if the install mitigates */
+	REF_UPDATE_SPEC_CTRL,
+	REF_BARRIER, /* calls the kernel's barrier, to prove that it can be seen */
+};
+
+enum ref_feature {
+	REF_INTEL = 1 << 0,
+	REF_IBPB = 1 << 1,
+	REF_STIBP = 1 << 2,
+	REF_STIBP_ALWAYS_ON = 1 << 3,
+	REF_IBRS = 1 << 4,
+	REF_EIBRS = 1 << 5,
+	REF_SSBD = 1 << 6,
+	REF_RETBLEED = 1 << 7,
+	REF_SMT = 1 << 8,
+	REF_TRACK_FILTERS = 1 << 9, /* an install sets task->seccomp.mode */
+};
+
+enum {
+	REF_RUNNING, /* the task that runs before the step */
+	REF_OTHER,   /* the subject, if that is another */
+	REF_TASKS,
+};
+
+/* The mms of a request are numbered from 1 as they occur; 0 is none. */
+enum {
+	REF_MMS = 8
+};
+
+/* CONFIG_NR_CPUS */
+enum {
+	REF_CPUS = 64
+};
+
+/* A blob is the set of words in which some memory differs from its state after boot. 0 is empty. */
+struct ref_state {
+	uint16_t cpu_blob;
+	uint16_t global_blob;
+	uint16_t task_blobs[REF_TASKS];
+	uint16_t mm_blobs[REF_MMS];
+	uint8_t held_mms[2]; /* that the CPU's blob refers to: the token's, and one more */
+	uint8_t token_bits;
+	uint8_t loaded_mm;
+};
+
+struct ref_request {
+	struct ref_state state;
+	uint32_t which; /* 3 is PR_SPEC_IBPB_MODE, whatever number the tree gives it */
+	uint32_t value;
+	uint8_t op; /* enum ref_op */
+	uint8_t cpu;
+	uint8_t subject;
+	uint8_t task_mms[REF_TASKS];
+	uint8_t new_mm; /* of an exec */
+	uint8_t loaded_after;
+	uint8_t unused[5];
+};
+
+enum ref_status {
+	REF_OK,
+	REF_FAULT,	   /* at `address`, by the code at `pc` */
+	REF_TIMEOUT,	   /* in the code at `pc` */
+	REF_STRAY_POINTER, /* the word at `address` refers to a task or mm that cannot be followed
+			    */
+	REF_ENDLESS,	   /* the word at `address` takes ever new values */
+};
+
+/* Bits of ref_reply.tifs. They equal those of enum ibpb_flag. */
+enum {
+	REF_TIF_SPEC_IB = 1 << 0,
+	REF_TIF_SSBD = 1 << 2,
+	REF_TIF_FORCE_UPDATE = 1 << 6
+};
+
+struct ref_reply {
+	uint64_t address;
+	uint64_t pc;
+	struct ref_state state;
+	int32_t result;
+	uint8_t status; /* enum ref_status */
+	uint8_t barriers;
+	uint8_t spec_ctrl_writes;
+	uint8_t spec_ctrl; /* that user code runs with */
+	uint8_t tifs[REF_TASKS];
+	uint8_t unused[2];
+};
+
+/* Each symbol that nothing defines gets an unmapped page of its own, from here up. */
+enum {
+	REF_MISSING_BASE = 0x70000000,
+	REF_PAGE = 4096
+};
+
+/* Each mm's ctx_id is this plus its number, so that a copy of it can be recognised. */
+#define REF_CTX_ID_BASE 0x1b9b00000000ULL
+
+struct ref_memory {
+	uint64_t *start;
+	uint64_t words;
+};
+
+struct ref_layout {
+	struct ref_memory per_cpu;
+	struct ref_memory globals;
+	struct ref_memory tasks[REF_TASKS];
+	struct ref_memory mms[REF_MMS];
+	const void *init_mm;
+	const void *loaded_mm; /* cpu_tlbstate.loaded_mm */
+	const void *asids;     /* and .ctxs, which name the loaded mm too */
+	uint64_t asids_size;
+};
+
+/* The shim. */
+void ref_boot(uint32_t features, const char *cmdline, struct ref_layout *layout);
+void ref_step(const struct ref_request *request, struct ref_reply *reply);
+
+/* SPEC_CTRL is one of the CPU's variables, so that it is saved with the rest. */
+uint64_t *ref_spec_ctrl_msr(void);

@@ -1,0 +1,23 @@
+/* The two families of kernels that review and conform compare. */
+#pragma once
+
+#include "kernel-ref/answers.h"
+#include "kernel-ref/build.h"
+#include "models/models.h"
+
+struct family {
+	const struct ibpb_policy *policy;
+	const struct kernel_version *version;
+	struct kernel_build *build; /* NULL for the model */
+	struct booter booter;
+};
+
+void family_of_model(struct family *family, const struct ibpb_policy *policy,
+		     const struct kernel_version *version);
+
+/* Builds the tree with the patches, and proves that its barrier can be seen. */
+bool family_of_tree(struct family *family, const char *tree, char *const *patches, GError **error);
+
+/* Fails if one of its kernels has, in which case their answers are void. */
+bool family_stop(struct family *family, GError **error);
+void family_clear(struct family *family);
