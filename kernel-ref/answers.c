@@ -1,6 +1,6 @@
 #include "kernel-ref/answers.h"
 
-#include "sim/verify/world.h"
+#include <string.h>
 
 #define MITIGABLE .ibpb = true, .stibp = true, .ibrs = true, .ssbd = true, .ssbd_in_spec_ctrl = true
 
@@ -46,81 +46,104 @@ static const char *const cmdlines[] = {
 	"spec_store_bypass_disable=on",
 };
 
-static struct world *world_for(const struct kernel *kernel)
+/* A question while it is being put. */
+struct interview {
+	struct world *world;
+	struct answer *answer;
+};
+
+/* Takes the question. */
+static struct interview begin(GPtrArray *answers, const struct kernel *kernel, char *question)
 {
-	return world_new(&(struct engine_setup){ .kernels = { kernel }, .rows = 1 }, BOARD_SMT);
+	struct answer *answer = g_new(struct answer, 1);
+
+	*answer = (struct answer){ question, g_array_new(FALSE, FALSE, sizeof(struct reply)) };
+	g_ptr_array_add(answers, answer);
+	return (struct interview){
+		world_new(&(struct engine_setup){ .kernels = { kernel }, .rows = 1 }, BOARD_SMT),
+		answer
+	};
 }
 
-static void append_answer(GString *line, const struct world *world, uint32_t cpu)
+static void free_answer(gpointer data)
 {
-	const struct effect *effect = &world->effects[cpu];
+	struct answer *answer = data;
 
-	g_string_append_printf(line, " %s%u%.*s", effect->barriers ? "I" : "",
-			       world->engine->cpus[cpu].rows[0].spec_ctrl,
-			       MIN(effect->spec_ctrl_writes[0], 3), "www");
-	if (world->results[0])
-		g_string_append_printf(line, "=%d", world->results[0]);
+	g_free(answer->question);
+	g_array_unref(answer->replies);
+	g_free(answer);
 }
 
-static void request(GString *line, struct world *world, enum step_kind kind, uint64_t which,
-		    uint64_t value)
+/* Takes the step's name. */
+static void note_reply(const struct interview *interview, uint32_t cpu, char *step)
 {
+	struct reply reply;
+
+	world_aspects(interview->world, cpu, 0, reply.aspects);
+	g_strlcpy(reply.step, step, sizeof(reply.step));
+	g_array_append_val(interview->answer->replies, reply);
+	g_free(step);
+}
+
+static void request(const struct interview *interview, enum step_kind kind, uint32_t which,
+		    uint32_t value)
+{
+	struct world *world = interview->world;
+
 	world->effects[0] = (struct effect){ 0 };
 	engine_step(world->engine, &(struct step){ .kind = kind, .which = which, .value = value });
-	append_answer(line, world, 0);
+	note_reply(interview, 0,
+		   kind == STEP_PRCTL_GET ? g_strdup_printf("GET(%u)", which)
+					  : g_strdup_printf("SET(%u, %u)", which, value));
 }
 
-static void play(GString *line, struct world *world, const char *text)
+static bool try_move(const struct interview *interview, const struct move *move)
+{
+	if (!world_play(interview->world, move, NULL))
+		return false;
+	note_reply(interview, move->cpu, move_text(move));
+	return true;
+}
+
+static void play(const struct interview *interview, const char *text)
 {
 	struct sequence sequence;
 	bool ok = sequence_parse(text, &sequence, NULL);
 
-	for (guint i = 0; ok && i < sequence.moves->len; i++) {
-		const struct move *move = &g_array_index(sequence.moves, struct move, i);
-
-		ok = world_play(world, move, NULL);
-		append_answer(line, world, move->cpu);
-	}
+	for (guint i = 0; ok && i < sequence.moves->len; i++)
+		ok = try_move(interview, &g_array_index(sequence.moves, struct move, i));
 	g_assert(ok);
 	sequence_clear(&sequence);
 }
 
-static void finish(GPtrArray *lines, GString *line, struct world *world)
-{
-	g_ptr_array_add(lines, g_string_free(line, FALSE));
-	world_free(world);
-}
-
 /* Every pair of modes answers this differently. It ends with GET for store bypass and for IB. */
-static void ask_boot(GPtrArray *lines, const struct kernel *kernel, const char *cpu,
+static void ask_boot(GPtrArray *answers, const struct kernel *kernel, const char *cpu,
 		     const char *cmdline)
 {
-	struct world *world = world_for(kernel);
-	GString *line = g_string_new(NULL);
+	const struct interview interview =
+		begin(answers, kernel, g_strdup_printf("boot %s with %s", cpu, cmdline));
 
-	g_string_printf(line, "boot %s with %s:", cpu, cmdline);
-	play(line, world, "fork, cpu1:>B, cpu1:>idle, >B, DISABLE, >A, >B, ENABLE, seccomp");
-	request(line, world, STEP_PRCTL_GET, IBPB_PR_STORE_BYPASS, 0);
-	request(line, world, STEP_PRCTL_GET, IBPB_PR_INDIRECT_BRANCH, 0);
-	finish(lines, line, world);
+	play(&interview, "fork, cpu1:>B, cpu1:>idle, >B, DISABLE, >A, >B, ENABLE, seccomp");
+	request(&interview, STEP_PRCTL_GET, IBPB_PR_STORE_BYPASS, 0);
+	request(&interview, STEP_PRCTL_GET, IBPB_PR_INDIRECT_BRANCH, 0);
+	world_free(interview.world);
 }
 
 /* SET and GET for every value in turn, so that some come after a force, and then an exec. */
-static void ask_prctl(GPtrArray *lines, const struct kernel *kernel, const char *cmdline,
+static void ask_prctl(GPtrArray *answers, const struct kernel *kernel, const char *cmdline,
 		      uint32_t which)
 {
 	static const uint8_t values[] = { 0, 1, 3, 4, 4, 2, 16, 2, 16, 8, 2, 16, 4, 1 };
-	struct world *world = world_for(kernel);
-	GString *line = g_string_new(NULL);
+	const struct interview interview =
+		begin(answers, kernel, g_strdup_printf("prctl which=%u with %s", which, cmdline));
 
-	g_string_printf(line, "prctl which=%u with %s:", which, cmdline);
 	for (size_t i = 0; i < G_N_ELEMENTS(values); i++) {
-		request(line, world, STEP_PRCTL_SET, which, values[i]);
-		request(line, world, STEP_PRCTL_GET, which, 0);
+		request(&interview, STEP_PRCTL_SET, which, values[i]);
+		request(&interview, STEP_PRCTL_GET, which, 0);
 		if (values[i] == IBPB_PR_DISABLE_NOEXEC)
-			play(line, world, "exec");
+			play(&interview, "exec");
 	}
-	finish(lines, line, world);
+	world_free(interview.world);
 }
 
 static struct move random_move(GRand *random, const struct world *world)
@@ -145,7 +168,7 @@ static struct move random_move(GRand *random, const struct world *world)
 	return move;
 }
 
-static void ask_walk(GPtrArray *lines, const struct kernel *kernel, const char *cmdline,
+static void ask_walk(GPtrArray *answers, const struct kernel *kernel, const char *cmdline,
 		     uint32_t seed)
 {
 	enum {
@@ -153,45 +176,76 @@ static void ask_walk(GPtrArray *lines, const struct kernel *kernel, const char *
 		MAX_TASKS = 5
 	};
 	g_autoptr(GRand) random = g_rand_new_with_seed(seed);
-	struct world *world = world_for(kernel);
-	GString *line = g_string_new(NULL);
+	const struct interview interview =
+		begin(answers, kernel, g_strdup_printf("walk %u with %s", seed, cmdline));
 
-	g_string_printf(line, "walk %u with %s:", seed, cmdline);
 	for (uint32_t steps = 0; steps < STEPS;) {
-		const struct move move = random_move(random, world);
-		const uint32_t tasks = world_task_count(world);
+		const struct move move = random_move(random, interview.world);
+		const uint32_t tasks = world_task_count(interview.world);
 
-		if ((move_spawns(move.kind) && tasks == MAX_TASKS) ||
-		    (move.kind == MOVE_EXIT && tasks == 1) || !world_play(world, &move, NULL))
-			continue;
-		append_answer(line, world, move.cpu);
-		steps++;
+		if ((!move_spawns(move.kind) || tasks < MAX_TASKS) &&
+		    (move.kind != MOVE_EXIT || tasks > 1))
+			steps += try_move(&interview, &move);
 	}
-	finish(lines, line, world);
+	world_free(interview.world);
 }
 
-GStrv answers_of(const struct booter *booter, bool walks)
+GPtrArray *answers_of(const struct booter *booter, bool walks)
 {
 	enum {
 		WALKS = 8,
 		LAST_WHICH = 4
 	};
-	GPtrArray *lines = g_ptr_array_new();
+	GPtrArray *answers = g_ptr_array_new_with_free_func(free_answer);
 
 	for (size_t cpu = 0; cpu < G_N_ELEMENTS(cpus); cpu++) {
 		for (size_t i = 0; i < G_N_ELEMENTS(cmdlines); i++) {
 			const struct kernel kernel =
 				booter->boot(booter, &cpus[cpu].hardware, cmdlines[i]);
 
-			ask_boot(lines, &kernel, cpus[cpu].name, cmdlines[i]);
+			ask_boot(answers, &kernel, cpus[cpu].name, cmdlines[i]);
 			if (cpu > 0 || i >= USER_MODES)
 				continue;
 			for (uint32_t which = 0; which <= LAST_WHICH; which++)
-				ask_prctl(lines, &kernel, cmdlines[i], which);
+				ask_prctl(answers, &kernel, cmdlines[i], which);
 			for (uint32_t seed = 1; walks && seed <= WALKS; seed++)
-				ask_walk(lines, &kernel, cmdlines[i], seed);
+				ask_walk(answers, &kernel, cmdlines[i], seed);
 		}
 	}
-	g_ptr_array_add(lines, NULL);
-	return (GStrv)g_ptr_array_free(lines, FALSE);
+	return answers;
+}
+
+int32_t answer_first_difference(const struct answer *one, const struct answer *other)
+{
+	for (guint i = 0; i < MIN(one->replies->len, other->replies->len); i++) {
+		const struct reply *a = &g_array_index(one->replies, struct reply, i);
+		const struct reply *b = &g_array_index(other->replies, struct reply, i);
+
+		if (memcmp(a->aspects, b->aspects, sizeof(a->aspects)) != 0)
+			return (int32_t)i;
+	}
+	return -1;
+}
+
+char *answers_text(const GPtrArray *answers)
+{
+	GString *text = g_string_new(NULL);
+
+	for (guint i = 0; i < answers->len; i++) {
+		const struct answer *answer = answers->pdata[i];
+
+		g_string_append_printf(text, "%s:", answer->question);
+		for (guint j = 0; j < answer->replies->len; j++) {
+			const int32_t *aspects =
+				g_array_index(answer->replies, struct reply, j).aspects;
+
+			g_string_append_printf(text, " %s%d%.*s", aspects[ASPECT_IBPB] ? "I" : "",
+					       aspects[ASPECT_SPEC_CTRL], aspects[ASPECT_WRITES],
+					       "wwww");
+			if (aspects[ASPECT_ERRNO])
+				g_string_append_printf(text, "=%d", -aspects[ASPECT_ERRNO]);
+		}
+		g_string_append_c(text, '\n');
+	}
+	return g_string_free(text, FALSE);
 }

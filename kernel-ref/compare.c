@@ -71,9 +71,10 @@ struct comparison *comparison_run(const struct comparison_request *request)
 	request->progress("trying boot options and prctl arguments");
 	comparison->subject_answers = answers_of(request->subject, request->walks);
 	comparison->reference_answers = answers_of(request->reference, request->walks);
-	for (uint32_t i = 0; comparison->subject_answers[i]; i++)
-		comparison->changed_answers += !g_str_equal(comparison->subject_answers[i],
-							    comparison->reference_answers[i]);
+	for (guint i = 0; i < comparison->subject_answers->len; i++)
+		comparison->changed_answers +=
+			answer_first_difference(comparison->subject_answers->pdata[i],
+						comparison->reference_answers->pdata[i]) >= 0;
 	comparison->complete = true;
 	for (uint32_t i = 0; i < MODES; i++) {
 		struct mode_comparison *mode = &comparison->modes[i];
@@ -94,8 +95,8 @@ void comparison_free(struct comparison *comparison)
 		verification_free(comparison->modes[i].swapped);
 		g_ptr_array_unref(comparison->modes[i].changes);
 	}
-	g_strfreev(comparison->subject_answers);
-	g_strfreev(comparison->reference_answers);
+	g_ptr_array_unref(comparison->subject_answers);
+	g_ptr_array_unref(comparison->reference_answers);
 	g_free(comparison);
 }
 

@@ -31,8 +31,8 @@ struct mode_comparison {
 
 struct comparison {
 	struct mode_comparison modes[MODES];
-	GStrv subject_answers;
-	GStrv reference_answers;
+	GPtrArray *subject_answers;
+	GPtrArray *reference_answers;
 	uint32_t changed_answers;
 	bool complete;
 };

@@ -1,7 +1,5 @@
 #include "kernel-ref/findings.h"
 
-#include <string.h>
-
 #include "sim/base/text.h"
 #include "sim/report/verify_report.h"
 
@@ -10,8 +8,7 @@ static void clear_finding(gpointer data)
 	struct finding *finding = data;
 
 	g_free(finding->text);
-	g_free(finding->before);
-	g_free(finding->after);
+	g_free(finding->question);
 }
 
 static GArray *new_list(void)
@@ -26,6 +23,7 @@ static void add(GArray *list, struct finding finding)
 {
 	for (guint i = 0; i < list->len; i++) {
 		if (g_str_equal(g_array_index(list, struct finding, i).text, finding.text)) {
+			g_array_index(list, struct finding, i).repeats++;
 			clear_finding(&finding);
 			return;
 		}
@@ -70,15 +68,24 @@ static char *answer_text(enum aspect aspect, int32_t answer)
 	return g_strdup_printf("SPEC_CTRL = %d", answer);
 }
 
-static char *change_text(const struct change *change)
+static char *change_text(const char *step, enum aspect aspect, int32_t from, int32_t to)
+{
+	g_autofree char *before = answer_text(aspect, from);
+	g_autofree char *after = answer_text(aspect, to);
+
+	return g_strdup_printf("At %s, %s becomes %s", step, before, after);
+}
+
+static void add_step(GArray *list, const struct change *change, const char *mode)
 {
 	g_autofree char *step = change->kind == MOVE_SWITCH
 					? g_strdup("a switch")
 					: move_text(&(struct move){ .kind = change->kind });
-	g_autofree char *before = answer_text(change->aspect, change->answers[ROW_BASELINE]);
-	g_autofree char *after = answer_text(change->aspect, change->answers[ROW_POLICY]);
 
-	return g_strdup_printf("At %s, %s becomes %s", step, before, after);
+	add(list, (struct finding){ "step", mode,
+				    change_text(step, change->aspect, change->answers[ROW_BASELINE],
+						change->answers[ROW_POLICY]),
+				    .sequence = &change->sequence });
 }
 
 static void add_violations(GArray *list, const struct verification *verification, const char *mode)
@@ -94,18 +101,25 @@ static void add_violations(GArray *list, const struct verification *verification
 	}
 }
 
-static void add_answers(GArray *list, const struct comparison *comparison)
+/* Later replies may only follow from the first that differs. */
+static void add_answer(GArray *list, const struct answer *before, const struct answer *after)
 {
-	for (uint32_t i = 0; comparison->subject_answers[i]; i++) {
-		const char *after = comparison->subject_answers[i];
-		const char *before = comparison->reference_answers[i];
-		const size_t question = strcspn(after, ":");
+	const int32_t index = answer_first_difference(before, after);
 
-		if (!g_str_equal(before, after))
-			add(list, (struct finding){ "answer", .text = g_strndup(after, question),
-						    .before = g_strdup(before + question + 2),
-						    .after = g_strdup(after + question + 2) });
-	}
+	if (index < 0)
+		return;
+
+	const struct reply *from = &g_array_index(before->replies, struct reply, index);
+	const struct reply *to = &g_array_index(after->replies, struct reply, index);
+	enum aspect aspect = 0;
+
+	while (from->aspects[aspect] == to->aspects[aspect])
+		aspect++;
+	add(list, (struct finding){ "answer",
+				    .text = change_text(from->step, aspect, from->aspects[aspect],
+							to->aspects[aspect]),
+				    .question = g_strdup_printf("step %d of '%s'", index + 1,
+								before->question) });
 }
 
 struct findings findings_of(const struct comparison *comparison, uint32_t first)
@@ -119,16 +133,14 @@ struct findings findings_of(const struct comparison *comparison, uint32_t first)
 		for (uint32_t cell = 0; cell < ROLE_COUNT * ROLE_COUNT; cell++)
 			add_cell(findings.changed, mode, name, cell / ROLE_COUNT,
 				 cell % ROLE_COUNT);
-		for (guint j = 0; j < mode->changes->len; j++) {
-			const struct change *change = mode->changes->pdata[j];
-
-			add(findings.changed, (struct finding){ "step", name, change_text(change),
-								.sequence = &change->sequence });
-		}
+		for (guint j = 0; j < mode->changes->len; j++)
+			add_step(findings.changed, mode->changes->pdata[j], name);
 		add_violations(findings.added, mode->verification, name);
 		add_violations(findings.removed, mode->swapped, name);
 	}
-	add_answers(findings.changed, comparison);
+	for (guint i = 0; i < comparison->subject_answers->len; i++)
+		add_answer(findings.changed, comparison->reference_answers->pdata[i],
+			   comparison->subject_answers->pdata[i]);
 	return findings;
 }
 

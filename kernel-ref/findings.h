@@ -9,8 +9,8 @@ struct finding {
 	char *text;
 	const char *property;
 	const struct sequence *sequence; /* may be NULL */
-	char *before;			 /* of an answer */
-	char *after;
+	char *question;			 /* the first that shows a change in an answer */
+	uint32_t repeats;		 /* how often it was found again */
 };
 
 /* Each is an array of struct finding. What an earlier mode has shown is not repeated. */

@@ -9,7 +9,7 @@
 
 enum {
 	MAIL_WIDTH = 72,
-	LISTED_ANSWERS = 5
+	LISTED_ANSWERS = 8
 };
 
 static const struct finding *finding_at(const GArray *list, guint index)
@@ -74,10 +74,10 @@ static void write_finding(GString *out, const struct review *review, const struc
 	    other_mode ? finding->mode : "");
 	if (steps)
 		say(out, "      ", "%s", steps);
-	if (finding->before) {
-		say(out, "      before ", "%s", finding->before);
-		say(out, "      after  ", "%s", finding->after);
-	}
+	if (finding->question && finding->repeats)
+		say(out, "      ", "%s, and %u more", finding->question, finding->repeats);
+	else if (finding->question)
+		say(out, "      ", "%s", finding->question);
 }
 
 /* `kind` picks from the list, or is NULL. */
@@ -159,13 +159,12 @@ void review_report_text(const struct review *review, GString *out)
 			   "cell", UINT32_MAX);
 		write_list(out, review, "Steps that change, each with the shortest sequence",
 			   findings->changed, "step", UINT32_MAX);
-		write_list(out, review,
-			   "Fixed questions (I: IBPB, digit: SPEC_CTRL, w: write, =: result)",
+		write_list(out, review, "Changes under fixed boot options and prctl arguments",
 			   findings->changed, "answer", LISTED_ANSWERS);
 	}
 	write_list(out, review, "New violations", findings->added, NULL, UINT32_MAX);
-	write_list(out, review, "Violations removed, at least in the sequence shown",
-		   findings->removed, NULL, UINT32_MAX);
+	write_list(out, review, "Violations that are gone in the sequence shown", findings->removed,
+		   NULL, UINT32_MAX);
 	if (review->replay)
 		write_trace(out, review->replay);
 	if (*review->unchecked)
@@ -187,8 +186,7 @@ static void json_findings(struct json *json, const char *key, const GArray *list
 		json_string(json, "mode", finding->mode);
 		json_string(json, "text", finding->text);
 		json_string(json, "property", finding->property);
-		json_string(json, "before", finding->before);
-		json_string(json, "after", finding->after);
+		json_string(json, "question", finding->question);
 		json_strings(json, "steps", steps);
 		json_close_object(json);
 	}
@@ -252,8 +250,8 @@ static void csv_findings(GString *out, const char *name, const GArray *list)
 		const struct finding *finding = finding_at(list, i);
 		g_autofree char *steps =
 			finding->sequence ? sequence_text(finding->sequence) : NULL;
-		const char *const fields[] = { name,  finding->kind,   finding->mode, finding->text,
-					       steps, finding->before, finding->after };
+		const char *const fields[] = { name,	      finding->kind, finding->mode,
+					       finding->text, steps,	     finding->question };
 
 		for (size_t j = 0; j < G_N_ELEMENTS(fields); j++)
 			csv_text(out, fields[j] ? fields[j] : "");
@@ -263,13 +261,13 @@ static void csv_findings(GString *out, const char *name, const GArray *list)
 
 void review_report_csv(const struct review *review, GString *out)
 {
-	g_string_append(out, "list,kind,mode,text,steps,before,after\n");
+	g_string_append(out, "list,kind,mode,text,steps,question\n");
 	csv_findings(out, "changed", review->findings.changed);
 	csv_findings(out, "new_violations", review->findings.added);
 	csv_findings(out, "removed_violations", review->findings.removed);
 	for (char **hunk = review->unchecked; *hunk; hunk++) {
 		g_string_append(out, "unchecked,,,");
 		csv_text(out, *hunk);
-		g_string_append(out, ",,\n");
+		g_string_append(out, ",\n");
 	}
 }

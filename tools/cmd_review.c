@@ -99,9 +99,9 @@ static bool set_up_conform(struct job *job, GError **error)
 /* The lines are the real code's, whatever the model makes of them. */
 static bool record_answers(const struct job *job, GError **error)
 {
-	g_autofree char *lines = g_strjoinv("\n", job->comparison->subject_answers);
+	g_autofree char *lines = answers_text(job->comparison->subject_answers);
 	g_autofree char *text = g_strdup_printf(
-		"# Linux %s, patch SHA-256 %s\n%s\n", job->after.build->release,
+		"# Linux %s, patch SHA-256 %s\n%s", job->after.build->release,
 		job->common.operands ? job->after.build->patch_hash : "none", lines);
 
 	return g_file_set_contents(job->record_path, text, -1, error);

@@ -232,17 +232,11 @@ static rowset rows_that_granted(const struct world *world)
 static void note_answers(const struct world *world, struct transition move,
 			 struct judgement *judgement)
 {
-	const struct effect *effect = &world->effects[move.cpu];
-	const bool counts = move.cpu == WATCHED_CPU || !effect->loaded_mm;
+	const bool counts = move.cpu == WATCHED_CPU || !world->effects[move.cpu].loaded_mm;
 
 	for (uint32_t row = 0; row < SEARCH_ROWS; row++) {
-		int32_t *answers = judgement->answers[row];
-
-		answers[ASPECT_IBPB] = counts && (effect->barriers >> row & 1);
-		answers[ASPECT_ERRNO] = -world->results[row];
-		answers[ASPECT_WRITES] = effect->spec_ctrl_writes[row];
-		answers[ASPECT_SPEC_CTRL] =
-			(int32_t)world->engine->cpus[move.cpu].rows[row].spec_ctrl;
+		world_aspects(world, move.cpu, row, judgement->answers[row]);
+		judgement->answers[row][ASPECT_IBPB] &= counts;
 	}
 }
 

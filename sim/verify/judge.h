@@ -43,15 +43,6 @@ struct transition {
 	uint8_t slot;
 };
 
-/* What a kernel shows of a move. */
-enum aspect {
-	ASPECT_IBPB,
-	ASPECT_ERRNO,
-	ASPECT_WRITES,
-	ASPECT_SPEC_CTRL,
-	ASPECT_COUNT,
-};
-
 /* Two sets of enum gap. */
 struct judgement {
 	uint32_t fresh; /* the baseline does not break the property at this move */

@@ -229,6 +229,16 @@ void world_move(struct world *world, enum move_kind kind, uint32_t cpu, struct t
 	}
 }
 
+void world_aspects(const struct world *world, uint32_t cpu, uint32_t row, int32_t *aspects)
+{
+	const struct effect *effect = &world->effects[cpu];
+
+	aspects[ASPECT_IBPB] = effect->barriers >> row & 1;
+	aspects[ASPECT_ERRNO] = -world->results[row];
+	aspects[ASPECT_WRITES] = effect->spec_ctrl_writes[row];
+	aspects[ASPECT_SPEC_CTRL] = (int32_t)world->engine->cpus[cpu].rows[row].spec_ctrl;
+}
+
 uint32_t world_task_count(const struct world *world)
 {
 	uint32_t count = 0;

@@ -39,6 +39,15 @@ struct effect {
 	uint8_t spec_ctrl_writes[2]; /* of the first two rows */
 };
 
+/* What a kernel shows of a move. */
+enum aspect {
+	ASPECT_IBPB,
+	ASPECT_ERRNO,
+	ASPECT_WRITES,
+	ASPECT_SPEC_CTRL,
+	ASPECT_COUNT,
+};
+
 /* History that no kernel sees, kept to tell one cause of a violation from another. */
 struct cpu_history {
 	bool exec_since_token; /* exec has loaded an mm since row 0's token last changed */
@@ -81,6 +90,9 @@ void world_move(struct world *world, enum move_kind kind, uint32_t cpu, struct t
 
 /* The same by name, with the checks. Declarations go this way only. */
 bool world_play(struct world *world, const struct move *move, GError **error);
+
+/* What one of the first two rows has shown of the last move, on one CPU. */
+void world_aspects(const struct world *world, uint32_t cpu, uint32_t row, int32_t *aspects);
 
 /* An mm that nothing refers to. */
 ibpb_mm world_fresh_mm(const struct world *world);
