@@ -1,6 +1,7 @@
 # make          build build/ibpbsim; installs nothing
 # make demo     replay a real recording
 # make test     run the tests
+# make test-kernel    hold the models to real kernel code; make answers records what that says
 # make bench    measure speed and memory
 # make sanitize | lint | corpus CORPUS=DIR    the further checks of .ci/run
 # make format   apply clang-format
@@ -10,10 +11,13 @@
 BUILD ?= build
 CFLAGS ?= -O2 -g -flto=auto
 JOBS ?= $(shell nproc)
+TREES ?= $(BUILD)/linux
+PATCHES ?= ../shared/patches
 
 BUILD_PACKAGES := gcc libc6-dev pkgconf libglib2.0-dev libzstd-dev
 TEST_PACKAGES := $(BUILD_PACKAGES) libcriterion-dev libsqlite3-dev
 LINT_PACKAGES := $(TEST_PACKAGES) clang-format clang-tidy
+KERNEL_PACKAGES := $(BUILD_PACKAGES) flex bison bc libelf-dev patch git jq zstd xz-utils
 
 LIBRARIES := glib-2.0 gmodule-no-export-2.0 libzstd
 TEST_LIBRARIES := criterion sqlite3
@@ -35,13 +39,15 @@ TEST_SOURCES := $(wildcard tests/*.c)
 PROFILES := $(sort $(wildcard models/profiles/*.profile))
 HARNESS := $(sort $(wildcard kernel-ref/harness/*))
 C_FILES = $(shell find sim models tools tests docs kernel-ref -name '*.[ch]')
+# These compile only against a kernel's headers, with GCC, so clang-tidy cannot read them.
+KERNEL_SIDE := $(wildcard kernel-ref/harness/shim*.c)
 
 objects_of = $(patsubst %.c,$(BUILD)/obj/%.o,$1)
 LIBRARY_OBJECTS := $(call objects_of,$(LIBRARY_SOURCES)) $(BUILD)/obj/profiles.o $(BUILD)/obj/harness.o
 BENCH_PROGRAMS := $(patsubst tools/%.c,$(BUILD)/%,$(BENCH_SOURCES))
 SUBMAKE = $(MAKE) --no-print-directory -s -j$(JOBS)
 
-.PHONY: all demo test test-programs sanitize lint strict format corpus bench clean libraries
+.PHONY: all demo test test-programs test-kernel answers sanitize lint strict format corpus bench clean libraries
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/ibpbsim
@@ -83,6 +89,16 @@ test:
 
 test-programs: all $(BUILD)/tests
 
+$(TREES)/linux-source-%:
+	@tools/install-packages $(@F) xz-utils
+	@mkdir -p $@.part
+	tar -xf /usr/src/$(@F).tar.xz -C $@.part --strip-components=1 && mv $@.part $@
+
+test-kernel answers: | $(TREES)/linux-source-6.1 $(TREES)/linux-source-6.12
+	@tools/install-packages $(KERNEL_PACKAGES)
+	@$(SUBMAKE) all
+	XDG_CACHE_HOME=$(abspath $(BUILD))/cache tests/kernel $(BUILD)/ibpbsim $(TREES) $(PATCHES) $(if $(filter answers,$@),record)
+
 # Criterion passes a test that leaks or misbehaves unless the sanitizers abort.
 sanitize:
 	ASAN_OPTIONS=abort_on_error=1 G_SLICE=always-malloc $(MAKE) --no-print-directory test \
@@ -97,7 +113,7 @@ lint:
 	@tools/install-packages $(LINT_PACKAGES)
 	@clang-format --dry-run --Werror $(C_FILES)
 	@$(SUBMAKE) strict BUILD=$(BUILD)/strict CFLAGS=-O2 WARNINGS='$(STRICT_WARNINGS)'
-	@$(SUBMAKE) $(patsubst %,tidy/%,$(filter %.c,$(C_FILES)))
+	@$(SUBMAKE) $(patsubst %,tidy/%,$(filter-out $(KERNEL_SIDE),$(filter %.c,$(C_FILES))))
 
 strict: all $(BENCH_PROGRAMS)
 

@@ -40,6 +40,13 @@ static GPtrArray *gather_changes(struct verification *verification)
 	return changes;
 }
 
+static void narrow(struct verify_request *request)
+{
+	request->threads = MIN(request->threads, NARROW_THREADS);
+	request->processes = MIN(request->processes, NARROW_THREADS);
+	request->forced = 0;
+}
+
 static void compare_mode(struct mode_comparison *mode, const struct comparison_request *request,
 			 uint32_t index)
 {
@@ -51,12 +58,11 @@ static void compare_mode(struct mode_comparison *mode, const struct comparison_r
 	/* A filter is the way to opt in there. */
 	mode->request.seccomp_opts_in |= g_str_equal(mode_names[index], "seccomp");
 	if (!(request->wide_modes >> index & 1)) {
-		mode->request.threads = MIN(mode->request.threads, 3);
-		mode->request.processes = MIN(mode->request.processes, 3);
+		narrow(&mode->request);
 		mode->request.smt_tasks = 1;
-		mode->request.forced = 0;
 	}
 	mode->swapped_request = mode->request;
+	narrow(&mode->swapped_request);
 	boot_rows(mode, request, mode_names[index]);
 	mode->verification = verify_run(&mode->request);
 	mode->changes = gather_changes(mode->verification);

@@ -5,7 +5,8 @@
 #include "sim/verify/verify.h"
 
 enum {
-	MODES = 4
+	MODES = 4,
+	NARROW_THREADS = 3, /* in the other modes, and in the search for violations that are gone */
 };
 
 /* prctl, seccomp, on and off; ends with NULL. */

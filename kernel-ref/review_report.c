@@ -142,6 +142,9 @@ static void write_bounds(GString *out, const struct review *review)
 		    mode->request.processes, mode->request.threads, mode->request.smt_tasks,
 		    states);
 	}
+	if (review->findings.changed->len)
+		say(out, "", "Violations that are gone were sought with up to %d threads.",
+		    NARROW_THREADS);
 }
 
 void review_report_text(const struct review *review, GString *out)
