@@ -1,36 +1,9 @@
 /* From boot options to modes: cpu_select_mitigations() in arch/x86/kernel/cpu/bugs.c. */
-#include <string.h>
-
 #include "models/linux.h"
 
-/* The text that options are read from. A later part overrides an earlier one. */
-struct cmdline {
-	const char *parts[2];
-};
-
-/* The last word that is `name` or begins with `name=`: returns what follows the name. */
-static const char *find_option(const struct cmdline *cmdline, const char *name)
+static bool has_retbleed(const struct kernel_version *version, const struct hardware *hardware)
 {
-	const size_t length = strlen(name);
-	const char *found = NULL;
-
-	for (size_t i = 0; i < 2; i++) {
-		const char *word = cmdline->parts[i];
-
-		for (; *word; word += strcspn(word, " \t"), word += strspn(word, " \t"))
-			if (strncmp(word, name, length) == 0 && strchr("= \t", word[length]))
-				found = word + length;
-	}
-	return found;
-}
-
-static bool option_is(const struct cmdline *cmdline, const char *name, const char *value)
-{
-	const char *found = find_option(cmdline, name);
-	const size_t length = strlen(value);
-
-	return found && *found == '=' && strncmp(found + 1, value, length) == 0 &&
-	       strchr(" \t", found[1 + length]);
+	return hardware->retbleed && version->return_mitigations;
 }
 
 static enum ibpb_kernel_mode select_kernel_mode(const struct cmdline *cmdline,
@@ -54,7 +27,8 @@ static enum ibpb_kernel_mode select_kernel_mode(const struct cmdline *cmdline,
 		return option_is(cmdline, "spectre_v2", "eibrs,retpoline")
 			       ? IBPB_KERNEL_EIBRS_RETPOLINE
 			       : IBPB_KERNEL_EIBRS;
-	if (legacy_ibrs && hardware->retbleed && !option_is(cmdline, "retbleed", "off") &&
+	if (legacy_ibrs && has_retbleed(version, hardware) &&
+	    !option_is(cmdline, "retbleed", "off") &&
 	    !(version->retbleed_stuff && option_is(cmdline, "retbleed", "stuff")))
 		return IBPB_KERNEL_IBRS;
 	return IBPB_KERNEL_RETPOLINE;
@@ -78,9 +52,12 @@ static enum ibpb_scope requested_scope(const struct cmdline *cmdline,
 }
 
 /* The untrained return thunk and entry IBPB both leave the sibling to STIBP. */
-static bool retbleed_needs_stibp(const struct cmdline *cmdline, const struct hardware *hardware)
+static bool retbleed_needs_stibp(const struct cmdline *cmdline,
+				 const struct kernel_version *version,
+				 const struct hardware *hardware)
 {
-	return hardware->retbleed && !hardware->intel && !option_is(cmdline, "retbleed", "off");
+	return has_retbleed(version, hardware) && !hardware->intel &&
+	       !option_is(cmdline, "retbleed", "off");
 }
 
 static void select_user_modes(struct kernel *kernel, const struct cmdline *cmdline,
@@ -99,9 +76,10 @@ static void select_user_modes(struct kernel *kernel, const struct cmdline *cmdli
 	if (!hardware->stibp || !hardware->smt || option_is(cmdline, "nosmt", "force") ||
 	    kernel->siblings_isolated)
 		return;
-	config->stibp = hardware->stibp_always_on || retbleed_needs_stibp(cmdline, hardware)
-				? IBPB_SCOPE_ALWAYS
-				: scope;
+	config->stibp =
+		hardware->stibp_always_on || retbleed_needs_stibp(cmdline, version, hardware)
+			? IBPB_SCOPE_ALWAYS
+			: scope;
 }
 
 static enum ibpb_scope select_ssbd(const struct cmdline *cmdline,
@@ -123,23 +101,43 @@ static enum ibpb_scope select_ssbd(const struct cmdline *cmdline,
 	return IBPB_SCOPE_PRCTL;
 }
 
-/* Any AMD CPU is taken to be affected by SRSO. */
-static bool has_entry_barrier(const struct cmdline *cmdline, const struct hardware *hardware)
+/* retbleed_select_mitigation() and srso_select_mitigation() */
+static struct return_barriers select_return_barriers(const struct cmdline *cmdline,
+						     const struct kernel_version *version,
+						     const struct hardware *hardware)
 {
-	if (!hardware->ibpb || option_is(cmdline, "mitigations", "off"))
-		return false;
-	return (hardware->retbleed && option_is(cmdline, "retbleed", "ibpb")) ||
-	       (!hardware->intel && option_is(cmdline, "spec_rstack_overflow", "ibpb"));
+	static const char name[] = "spec_rstack_overflow";
+	const bool able = version->return_mitigations && hardware->ibpb &&
+			  !option_is(cmdline, "mitigations", "off");
+	const bool retbleed = able && hardware->retbleed && option_is(cmdline, "retbleed", "ibpb");
+	const bool srso = able && hardware->srso && option_is(cmdline, name, "ibpb");
+	const bool srso_exit = able && hardware->srso && option_is(cmdline, name, "ibpb-vmexit");
+
+	return (struct return_barriers){
+		.at_entry = retbleed || srso,
+		.at_vm_exit = retbleed || srso || srso_exit,
+		.replace_vmscape = (retbleed && !(hardware->intel && hardware->ibrs)) || srso_exit,
+	};
 }
 
-static bool lacks_retpolines(enum ibpb_kernel_mode mode)
+/* cpu_wants_ibpb_bpf() */
+static enum bpf_stage select_bpf_stage(const struct kernel *kernel, const struct cmdline *cmdline,
+				       const struct kernel_version *version,
+				       const struct hardware *hardware)
 {
-	return mode == IBPB_KERNEL_LFENCE || mode == IBPB_KERNEL_IBRS || mode == IBPB_KERNEL_EIBRS;
+	const uint32_t stage = option_number(cmdline, "ibpbsim.bpf_stage", 0);
+
+	if (!hardware->ibpb || kernel->retpolines || kernel->config.kernel_mode == IBPB_KERNEL_OFF)
+		return BPF_NEVER;
+	if (stage >= BPF_NEVER && stage <= BPF_STEER_EBPF)
+		return stage;
+	return version->bpf_barrier ? BPF_STEER_EBPF : BPF_NEVER;
 }
 
 static struct kernel boot(const struct ibpb_policy *policy, const struct kernel_version *version,
 			  const struct hardware *hardware, const struct cmdline *cmdline)
 {
+	const struct return_barriers returns = select_return_barriers(cmdline, version, hardware);
 	struct kernel kernel = {
 		.policy = policy,
 		.step = linux_step,
@@ -152,17 +150,22 @@ static struct kernel boot(const struct ibpb_policy *policy, const struct kernel_
 			.l1d_prctl = version->l1d_prctl,
 			.l1d_flush = version->l1d_prctl && option_is(cmdline, "l1d_flush", "on"),
 		},
-		.entry_barrier = has_entry_barrier(cmdline, hardware),
+		.entry_barrier = returns.at_entry,
 	};
 
-	kernel.siblings_isolated =
-		hardware->intel && kernel.config.kernel_mode >= IBPB_KERNEL_EIBRS;
-	kernel.bpf_barrier = version->bpf_barrier && hardware->ibpb &&
-			     lacks_retpolines(kernel.config.kernel_mode);
+	const enum ibpb_kernel_mode mode = kernel.config.kernel_mode;
+
+	kernel.siblings_isolated = hardware->intel && mode >= IBPB_KERNEL_EIBRS;
+	kernel.retpolines = mode == IBPB_KERNEL_RETPOLINE || mode == IBPB_KERNEL_EIBRS_RETPOLINE;
+	kernel.rsb_at_switch =
+		mode != IBPB_KERNEL_OFF && (mode < IBPB_KERNEL_EIBRS || version->eibrs_fills_rsb);
+	kernel.bpf_stage = select_bpf_stage(&kernel, cmdline, version, hardware);
 	select_user_modes(&kernel, cmdline, version, hardware);
 	if (policy->boot)
 		policy->boot(&kernel.config);
 	linux_tabulate_spec_ctrl(&kernel);
+	linux_select_idle(&kernel, cmdline, version, hardware);
+	linux_select_kvm(&kernel, cmdline, version, hardware, &returns);
 	return kernel;
 }
 
@@ -176,7 +179,6 @@ struct kernel kernel_boot_with(const struct ibpb_policy *policy,
 struct kernel kernel_boot(const struct ibpb_policy *policy, const struct kernel_version *version,
 			  const struct hardware *hardware, const char *cmdline)
 {
-	const char *options = policy->boot_options ? policy->boot_options : "spectre_v2_user=prctl";
-
-	return boot(policy, version, hardware, &(struct cmdline){ { cmdline, options } });
+	return boot(policy, version, hardware,
+		    &(struct cmdline){ { cmdline, policy_boot_options(policy) } });
 }

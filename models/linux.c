@@ -19,6 +19,7 @@ static void context_switch(const struct kernel *kernel, struct exchange *exchang
 
 	if (exchange->loads_mm)
 		linux_switch_mm(kernel, &exchange->call);
+	exchange->extras[EXTRA_RSB_FILL] = kernel->rsb_at_switch;
 	if ((exchange->outgoing->tif | next->tif) & IBPB_SPEC_FORCE_UPDATE) {
 		linux_refresh_tif(kernel, exchange->outgoing);
 		linux_refresh_tif(kernel, next);
@@ -60,14 +61,57 @@ static void preset(const struct kernel *kernel, const struct step *step, struct 
 	exchange->call.barrier = false;
 }
 
-static void reset_cpu(const struct kernel *kernel, struct ibpb_call *call, ibpb_mm last_mm,
+static void reset_cpu(const struct kernel *kernel, struct exchange *exchange, ibpb_mm last_mm,
 		      uint32_t last_bits)
 {
+	const struct ibpb_call *call = &exchange->call;
+
+	*exchange->host = (struct host_cpu){ 0 };
 	*call->cpu = (struct ibpb_cpu){
 		.last_mm = last_mm,
 		.last_bits = last_bits,
-		.spec_ctrl = kernel->spec_ctrl_by_tif[call->thread->tif & SPEC_CTRL_TIFS],
+		.spec_ctrl = kernel->spec_ctrl_by_tif[exchange->smt_lapsed]
+						     [call->thread->tif & SPEC_CTRL_TIFS],
 	};
+}
+
+/* The steps in which no policy has a say. */
+static void machine_step(const struct kernel *kernel, const struct step *step,
+			 struct exchange *exchange)
+{
+	switch (step->kind) {
+	case STEP_CPU_OFFLINE:
+		linux_cpu_offline(kernel, exchange);
+		break;
+	case STEP_IDLE_ENTER:
+		linux_idle_enter(kernel, exchange, step->value);
+		break;
+	case STEP_IDLE_EXIT:
+		linux_idle_exit(exchange);
+		break;
+	case STEP_KERNEL_ENTRY:
+		linux_kernel_entry(kernel, exchange);
+		break;
+	case STEP_USER_RETURN:
+		linux_user_return(kernel, exchange);
+		break;
+	case STEP_VCPU_LOAD:
+		linux_vcpu_load(kernel, exchange, (uint32_t)step->value, step->which);
+		break;
+	case STEP_VM_ENTRY:
+		linux_vm_entry(kernel, exchange, step->value);
+		break;
+	case STEP_VM_EXIT:
+		linux_vm_exit(kernel, exchange);
+		break;
+	case STEP_JIT_ALLOC:
+	case STEP_JIT_FREE:
+	case STEP_JIT_FLUSH:
+		linux_jit_step(kernel, step, exchange);
+		break;
+	default:
+		break;
+	}
 }
 
 /* Out of line, so that a switch does not pay for its stack frame. */
@@ -123,17 +167,19 @@ __attribute__((noinline)) static void other_step(const struct kernel *kernel,
 		break;
 	case STEP_CPU_ONLINE:
 		/* initialize_tlbstate_and_flush(): the first user task always gets a barrier. */
-		reset_cpu(kernel, call, IBPB_MM_NONE, IBPB_SPEC_IB);
+		reset_cpu(kernel, exchange, IBPB_MM_NONE, IBPB_SPEC_IB);
+		/* x86_spec_ctrl_setup_ap() */
+		exchange->spec_ctrl_writes = step->value == AFTER_HOTPLUG && call->cpu->spec_ctrl;
 		break;
 	case STEP_RESUME:
-		reset_cpu(kernel, call, MM_UNKNOWN, 0);
+		reset_cpu(kernel, exchange, MM_UNKNOWN, 0);
 		break;
 	case STEP_ASSUME_MM:
 		linux_switch_mm(kernel, call);
 		call->barrier = false;
 		break;
 	default:
-		break;
+		machine_step(kernel, step, exchange);
 	}
 }
 

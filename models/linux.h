@@ -1,6 +1,7 @@
 /* The parts of the model of Linux, as they know each other. */
 #pragma once
 
+#include "models/cmdline.h"
 #include "models/models.h"
 
 /* For returning from a prctl. */
@@ -26,6 +27,39 @@ void linux_seccomp(const struct kernel *kernel, struct exchange *exchange);
 void linux_refresh_tif(const struct kernel *kernel, struct ibpb_thread *thread);
 void linux_tabulate_spec_ctrl(struct kernel *kernel);
 void linux_update_spec_ctrl(const struct kernel *kernel, struct exchange *exchange);
+/* Writes the MSR, and leaves the cache as it is. */
+void linux_write_msr(struct exchange *exchange, uint32_t value);
+
+/* entry.c */
+void linux_kernel_entry(const struct kernel *kernel, struct exchange *exchange);
+void linux_user_return(const struct kernel *kernel, struct exchange *exchange);
+
+/* idle.c */
+void linux_select_idle(struct kernel *kernel, const struct cmdline *cmdline,
+		       const struct kernel_version *version, const struct hardware *hardware);
+void linux_idle_enter(const struct kernel *kernel, struct exchange *exchange, uint64_t index);
+void linux_idle_exit(struct exchange *exchange);
+void linux_cpu_offline(const struct kernel *kernel, struct exchange *exchange);
+
+/* The barriers that Retbleed and SRSO have asked for. */
+struct return_barriers {
+	bool at_entry;
+	bool at_vm_exit;
+	bool replace_vmscape;
+};
+
+/* kvm.c */
+void linux_select_kvm(struct kernel *kernel, const struct cmdline *cmdline,
+		      const struct kernel_version *version, const struct hardware *hardware,
+		      const struct return_barriers *returns);
+void linux_vcpu_load(const struct kernel *kernel, struct exchange *exchange, uint32_t vcpu,
+		     bool migrated);
+void linux_vm_entry(const struct kernel *kernel, struct exchange *exchange, uint64_t guest_value);
+void linux_vm_exit(const struct kernel *kernel, struct exchange *exchange);
+
+/* jit.c */
+void linux_jit_step(const struct kernel *kernel, const struct step *step,
+		    struct exchange *exchange);
 
 /* rfc_v2.c: whether PR_SPEC_IBPB_MODE may go ahead (IBPB_PASS), or else its return code. */
 int32_t ibpb_mode_check(struct ibpb_call *call, uint64_t value);

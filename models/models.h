@@ -12,7 +12,14 @@ struct kernel_version {
 	bool prctl_barrier;
 	bool l1d_prctl;
 	bool bpf_barrier;
-	bool retbleed_stuff; /* it knows retbleed=stuff, which does without IBRS */
+	bool retbleed_stuff;	 /* it knows retbleed=stuff, which does without IBRS */
+	bool return_mitigations; /* against Retbleed, SRSO and PBRSB */
+	bool vmscape;
+	bool eibrs_fills_rsb;  /* at every switch */
+	bool idle_clears_ibrs; /* in deep states */
+	bool idle_series;      /* "Disable IBRS when idle": ibrs_off, the cache and CPU offline */
+	bool old_svm_exit; /* it fills the RSB whenever there are retpolines, and repeats the entry
+			      IBPB */
 };
 
 /* Both end with NULL. */
@@ -34,6 +41,11 @@ const struct kernel_version *kernel_version_nearest(const char *release, bool *s
 struct kernel kernel_boot_with(const struct ibpb_policy *policy,
 			       const struct kernel_version *version,
 			       const struct hardware *hardware, const char *cmdline);
+
+static inline const char *policy_boot_options(const struct ibpb_policy *policy)
+{
+	return policy->boot_options ? policy->boot_options : "spectre_v2_user=prctl";
+}
 
 /* Boots with the policy's boot_options after `cmdline`, so that they win. */
 struct kernel kernel_boot(const struct ibpb_policy *policy, const struct kernel_version *version,

@@ -7,23 +7,33 @@
 const struct kernel_version linux_5_12 = {
 	.name = "5.12",
 	.auto_means_seccomp = true,
+	.eibrs_fills_rsb = true,
+	.old_svm_exit = true,
 };
 
 /* 6.1.195. The barrier in DISABLE arrived in 6.1.5. */
 const struct kernel_version linux_6_1 = {
 	.name = "6.1",
+	.old_svm_exit = true,
 	.prctl_barrier = true,
 	.l1d_prctl = true,
 	.bpf_barrier = true,
+	.return_mitigations = true,
+	.vmscape = true,
+	.idle_clears_ibrs = true,
 };
 
 /* 6.12.122: at switches and requests, the same as 6.1. */
 const struct kernel_version linux_6_12 = {
 	.name = "6.12",
+	.idle_series = true,
 	.retbleed_stuff = true,
 	.prctl_barrier = true,
 	.l1d_prctl = true,
 	.bpf_barrier = true,
+	.return_mitigations = true,
+	.vmscape = true,
+	.idle_clears_ibrs = true,
 };
 
 const struct kernel_version *const kernel_versions[] = { &linux_5_12, &linux_6_1, &linux_6_12,

@@ -8,6 +8,11 @@ enum {
 	NAME_SIZE = 16
 };
 
+/* How many kernels can take steps side by side. */
+enum {
+	MAX_ROWS = 16
+};
+
 struct name {
 	char text[NAME_SIZE];
 };
@@ -37,6 +42,20 @@ struct preset {
 	bool spec_allow; /* every install passed SECCOMP_SPEC_ALLOW */
 };
 
+/* The vCPU that a thread runs. */
+struct vcpu {
+	uint32_t id;  /* 0 until its first KVM_RUN */
+	uint32_t cpu; /* where it was last loaded */
+	bool in_run;  /* the thread is inside KVM_RUN */
+};
+
+/* A program's room in the BPF JIT's memory. */
+struct jit_image {
+	uint32_t size;		 /* in bytes */
+	bool classic;		 /* a seccomp or socket filter, which needs no privilege */
+	uint8_t packs[MAX_ROWS]; /* where each row has put it */
+};
+
 /* A thread group. */
 struct process {
 	int32_t pid;
@@ -55,6 +74,7 @@ struct task {
 	struct task *next_thread;
 	struct task **link; /* that points to this task in its process's list */
 	struct name name;
+	struct vcpu vcpu;
 };
 
 enum {
@@ -81,17 +101,34 @@ enum step_kind {
 	STEP_SECCOMP,	   /* a successful install; `value` holds enum seccomp_flag */
 	STEP_SECCOMP_SYNC, /* made by the engine: TSYNC reaches `task` */
 	STEP_PRESET,	   /* `task` has made the requests in `preset` */
-	STEP_CPU_ONLINE,   /* the CPU starts afresh, idle */
+	STEP_CPU_ONLINE,   /* the CPU starts afresh, idle; `value` may be AFTER_HOTPLUG */
 	STEP_RESUME,	   /* the CPU's past is unknown, and it runs `task` */
 	STEP_ASSUME_MM,	   /* take `task` to be the last user task that the CPU ran */
 	STEP_TICK,	   /* only time has passed */
+	STEP_CPU_OFFLINE,
+	STEP_IDLE_ENTER, /* `value` is the state, from 0 for the first after polling */
+	STEP_IDLE_EXIT,
+	STEP_KERNEL_ENTRY, /* from user mode: a system call, an interrupt or an exception */
+	STEP_USER_RETURN,  /* which also ends a KVM_RUN */
+	STEP_KVM_RUN,
+	STEP_VCPU_LOAD, /* made by the engine: `value` is the id, `which` whether it has migrated */
+	STEP_VM_ENTRY,	/* `value` is the guest's SPEC_CTRL, or GUEST_AS_HOST */
+	STEP_VM_EXIT,
+	STEP_JIT_ALLOC, /* of `image` */
+	STEP_JIT_FREE,	/* of `image`, or NULL if a trace does not say which */
+	STEP_JIT_FLUSH, /* made by the engine on each CPU: `value` is the one that allocates */
+	STEP_KINDS,
 };
+
+#define GUEST_AS_HOST UINT64_MAX
+#define AFTER_HOTPLUG 1U
 
 struct step {
 	enum step_kind kind;
 	uint32_t cpu;
 	uint64_t time_ns;
 	struct task *task;
+	struct jit_image *image;
 	ibpb_mm mm;
 	struct preset preset;
 	uint64_t which;

@@ -7,7 +7,7 @@
 	.smt = true
 
 const struct hardware rig_amd = { COMMON_FEATURES };
-const struct hardware rig_amd_retbleed = { COMMON_FEATURES, .retbleed = true };
+const struct hardware rig_amd_retbleed = { COMMON_FEATURES, .retbleed = true, .srso = true };
 const struct hardware rig_amd_auto_ibrs = { COMMON_FEATURES, .eibrs = true };
 const struct hardware rig_amd_stibp_always = { COMMON_FEATURES, .stibp_always_on = true };
 const struct hardware rig_intel_retbleed = { COMMON_FEATURES, .intel = true, .retbleed = true };

@@ -61,8 +61,8 @@ Test(boot, the_kernel_mode_is_the_one_asked_for_if_the_cpu_allows_and_else_the_b
 
 		expect_equal(kernel.config.kernel_mode, cases[i].mode, "%s, '%s'", cases[i].cpu,
 			     cases[i].cmdline);
-		expect_equal(kernel.bpf_barrier, cases[i].bpf_barrier, "%s, '%s'", cases[i].cpu,
-			     cases[i].cmdline);
+		expect_equal(kernel.bpf_stage != BPF_NEVER, cases[i].bpf_barrier, "%s, '%s'",
+			     cases[i].cpu, cases[i].cmdline);
 	}
 }
 

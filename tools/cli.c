@@ -3,10 +3,12 @@
 #include <stdio.h>
 
 #include "sim/base/text.h"
+#include "tools/boot_choice.h"
 
 void common_options_clear(struct common_options *options)
 {
 	g_strfreev(options->policies);
+	g_strfreev(options->boots);
 	g_free(options->kernel);
 	g_free(options->threat);
 	g_free(options->format);
@@ -19,6 +21,8 @@ bool cli_parse(const struct command *command, char ***argv, struct common_option
 	const GOptionEntry common_entries[] = {
 		OPTION_LIST("policy", &common->policies, "POLICY",
 			    "A policy's name, or a plug-in's path"),
+		OPTION_LIST("boot", &common->boots, "OPTIONS",
+			    "Boot options, such as 'spectre_v2=ibrs vmscape=off'"),
 		OPTION_TEXT("kernel", &common->kernel, "VERSION",
 			    "5.12 (the RFC's time), 6.1 or 6.12"),
 		OPTION_TEXT("threat", &common->threat, "MODEL", "promised (default), pairs or all"),
@@ -39,8 +43,12 @@ bool cli_parse(const struct command *command, char ***argv, struct common_option
 	g_option_context_add_main_entries(context, common_entries, NULL);
 	for (; *entries; entries++)
 		g_option_context_add_main_entries(context, *entries, NULL);
-	return g_option_context_parse_strv(context, argv, &cause) ||
-	       fail(error, "%s; see '%s --help'", cause->message, name);
+	if (!g_option_context_parse_strv(context, argv, &cause))
+		return fail(error, "%s; see '%s --help'", cause->message, name);
+	for (char **options = common->boots; options && *options; options++)
+		if (!boot_options_check(*options, error))
+			return false;
+	return true;
 }
 
 bool cli_format(const struct common_options *options, enum format *format, GError **error)

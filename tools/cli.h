@@ -52,6 +52,7 @@ extern const struct builtin_file builtin_profiles[];
 /* Options that mean the same in every command. */
 struct common_options {
 	GStrv policies;
+	GStrv boots;
 	char *kernel;
 	char *threat;
 	char *format;

@@ -1,6 +1,7 @@
 #include "sim/engine/engine.h"
 
 #include <glib.h>
+#include <string.h>
 
 const char *const cause_names[CAUSE_COUNT] = {
 	[CAUSE_SWITCH] = "switch",
@@ -18,6 +19,7 @@ struct engine *engine_new(const struct engine_setup *setup)
 	g_assert(setup->rows <= MAX_ROWS);
 	engine->setup = *setup;
 	engine->all_rows = (1U << setup->rows) - 1;
+	engine->jit_heaps = g_new0(struct jit_heap, setup->rows);
 	engine->idle =
 		(struct task){ .cpu = NO_CPU, .flags = engine->idle_flags, .name = { "idle" } };
 	for_each_row(row, engine->all_rows) {
@@ -27,6 +29,8 @@ struct engine *engine_new(const struct engine_setup *setup)
 		engine->exchanges[row].call.config = &setup->kernels[row]->config;
 		engine->exchanges[row].call.global = &engine->globals[row];
 		engine->exchanges[row].scene = &engine->scene;
+		engine->exchanges[row].jit = &engine->jit_heaps[row];
+		engine->exchanges[row].row = row;
 	}
 	return engine;
 }
@@ -37,6 +41,7 @@ void engine_free(struct engine *engine)
 		return;
 	for_each_row(row, engine->kernel_rows)
 		g_free(engine->exchanges[row].mm_records.items);
+	g_free(engine->jit_heaps);
 	g_free(engine->cpus);
 	g_free(engine);
 }
@@ -104,6 +109,24 @@ static void forget_past(struct cpu *cpu, uint32_t index, struct task *task, ibpb
 	cpu->shadow = (struct shadow){ 0 };
 }
 
+static void set_offline(struct engine *engine, struct cpu *cpu, bool offline)
+{
+	bool has_pair = false;
+	bool pair_online = false;
+
+	if (cpu->offline == offline)
+		return;
+	cpu->offline = offline;
+	for (uint32_t one = 0; one < engine->cpu_count; one++) {
+		for_each_sibling(other, engine, one) {
+			has_pair = true;
+			pair_online |= !engine->cpus[one].offline && !engine->cpus[other].offline;
+		}
+	}
+	for_each_row(row, engine->kernel_rows)
+		engine->exchanges[row].smt_lapsed = has_pair && !pair_online;
+}
+
 /*
  * switch_mm_irqs_off(): a task without an mm borrows the loaded one, and the hook runs only
  * when another is loaded.
@@ -145,7 +168,15 @@ static bool move_world(struct engine *engine, const struct step *step, struct ta
 		task->mm = step->mm;
 		break;
 	case STEP_CPU_ONLINE:
+		set_offline(engine, cpu, false);
 		forget_past(cpu, step->cpu, task, IBPB_MM_NONE);
+		break;
+	case STEP_CPU_OFFLINE:
+		set_offline(engine, cpu, true);
+		break;
+	case STEP_KVM_RUN:
+	case STEP_USER_RETURN:
+		task->vcpu.in_run = step->kind == STEP_KVM_RUN;
 		break;
 	case STEP_RESUME:
 		forget_past(cpu, step->cpu, task, MM_UNKNOWN);
@@ -176,7 +207,9 @@ static rowset ask_kernels(struct engine *engine, const struct step *step,
 		exchange->call.reason = NULL;
 		exchange->outgoing = &outcome->outgoing->flags[row];
 		exchange->loads_mm = outcome->loads_mm;
+		exchange->host = &cpu->hosts[row];
 		exchange->spec_ctrl_writes = 0;
+		memset(exchange->extras, 0, sizeof(exchange->extras));
 		exchange->result = 0;
 		kernel->step(kernel, step, exchange);
 		barriers |= (rowset)exchange->call.barrier << row;
@@ -204,12 +237,12 @@ static void judge(const struct engine *engine, struct cpu *cpu, struct outcome *
 		shadow_train(&cpu->shadow, task->mm, role, engine->all_rows);
 }
 
-static enum cause cause_of(enum step_kind kind)
-{
-	return kind == STEP_PRCTL_SET || kind == STEP_SECCOMP || kind == STEP_SECCOMP_SYNC
-		       ? CAUSE_PRCTL
-		       : CAUSE_SWITCH;
-}
+static const uint8_t causes[STEP_KINDS] = {
+	[STEP_PRCTL_SET] = CAUSE_PRCTL,	   [STEP_SECCOMP] = CAUSE_PRCTL,
+	[STEP_SECCOMP_SYNC] = CAUSE_PRCTL, [STEP_JIT_FLUSH] = CAUSE_BPF,
+	[STEP_VCPU_LOAD] = CAUSE_VCPU,	   [STEP_USER_RETURN] = CAUSE_USER_RETURN,
+	[STEP_KERNEL_ENTRY] = CAUSE_ENTRY, [STEP_VM_EXIT] = CAUSE_ENTRY,
+};
 
 static void take_step(struct engine *engine, const struct step *step)
 {
@@ -223,7 +256,7 @@ static void take_step(struct engine *engine, const struct step *step)
 		.cpu = step->cpu,
 		.task = task,
 		.outgoing = cpu->current,
-		.cause = cause_of(step->kind),
+		.cause = causes[step->kind],
 	};
 
 	engine->scene = (struct scene){ .loaded_before = cpu->loaded_mm,
@@ -257,6 +290,36 @@ static void sync_threads(struct engine *engine, struct step step)
 			take_step_for(engine, step, thread);
 }
 
+/* At KVM_RUN, and whenever a thread inside it is switched in. */
+static void load_vcpu(struct engine *engine, const struct step *step)
+{
+	struct vcpu *vcpu = &engine->cpus[step->cpu].current->vcpu;
+	const bool migrated = vcpu->id && vcpu->cpu != step->cpu;
+
+	if (!vcpu->id)
+		vcpu->id = ++engine->vcpus_made;
+	vcpu->cpu = step->cpu;
+	take_step(engine, &(struct step){ .kind = STEP_VCPU_LOAD,
+					  .cpu = step->cpu,
+					  .time_ns = step->time_ns,
+					  .which = migrated,
+					  .value = vcpu->id });
+}
+
+static void flush_everywhere(struct engine *engine, const struct step *step)
+{
+	struct step flush = { .kind = STEP_JIT_FLUSH,
+			      .time_ns = step->time_ns,
+			      .value = step->cpu };
+	bool wanted = false;
+
+	for_each_row(row, engine->kernel_rows)
+		wanted |= engine->jit_heaps[row].flushes;
+	for (; wanted && flush.cpu < engine->cpu_count; flush.cpu++)
+		if (!engine->cpus[flush.cpu].offline)
+			take_step(engine, &flush);
+}
+
 void engine_step(struct engine *engine, const struct step *step)
 {
 	if (step->kind == STEP_PRESET) {
@@ -264,8 +327,12 @@ void engine_step(struct engine *engine, const struct step *step)
 		return;
 	}
 	take_step(engine, step);
-	if (step->kind == STEP_SECCOMP && (step->value & SECCOMP_TSYNC))
+	if (step->kind == STEP_SWITCH ? step->task->vcpu.in_run : step->kind == STEP_KVM_RUN)
+		load_vcpu(engine, step);
+	else if (step->kind == STEP_SECCOMP && (step->value & SECCOMP_TSYNC))
 		sync_threads(engine, *step);
+	else if (step->kind == STEP_JIT_ALLOC)
+		flush_everywhere(engine, step);
 }
 
 static bool needs_stibp(const struct engine *engine, uint32_t cpu)

@@ -8,18 +8,17 @@
 #include "sim/kernel.h"
 
 enum {
-	MAX_ROWS = 16,
 	MAX_CPUS = 8192, /* the kernel's largest NR_CPUS */
 };
 
-/* Why a barrier was issued. Steps exist for the first two only. */
+/* Why a barrier was issued. */
 enum cause {
 	CAUSE_SWITCH,
 	CAUSE_PRCTL,
 	CAUSE_BPF,
 	CAUSE_VCPU,
 	CAUSE_USER_RETURN,
-	CAUSE_ENTRY,
+	CAUSE_ENTRY, /* into the kernel, from user mode or a guest */
 	CAUSE_COUNT,
 };
 
@@ -30,8 +29,10 @@ struct cpu {
 	ibpb_mm loaded_mm; /* IBPB_MM_NONE stands for init_mm */
 	uint32_t sibling;  /* the next CPU of the same core, in a ring */
 	rowset exposed;	   /* where the current task runs on forbidden training */
+	bool offline;
 	struct shadow shadow;
 	struct ibpb_cpu rows[MAX_ROWS];
+	struct host_cpu hosts[MAX_ROWS];
 };
 
 /* What came of a step. The rows' answers are in engine->exchanges. */
@@ -73,6 +74,8 @@ struct engine {
 	struct ibpb_global globals[MAX_ROWS];
 	struct exchange exchanges[MAX_ROWS];
 	struct scene scene;
+	uint32_t vcpus_made;
+	struct jit_heap *jit_heaps; /* by row */
 };
 
 #define for_each_row(row, set)                                                  \

@@ -105,6 +105,7 @@ struct traced_boot traced_boot_of(const struct machine *machine)
 		.retbleed = has(cmdline, "retbleed=ibpb"), /* or nobody would have asked */
 		.ssbd_in_spec_ctrl = machine->ssbd_in_spec_ctrl,
 		.smt = machine->smt,
+		.srso = machine->amd,
 	};
 	struct traced_boot boot = {
 		.describes_kernel = machine->cmdline || *sysfs,

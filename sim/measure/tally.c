@@ -32,6 +32,18 @@ static void pass_time(struct tally *tally, struct cpu_clock *clock, uint64_t now
 		tally->rows[row].sibling_ns += elapsed;
 }
 
+static void add_rare_extras(struct tally *tally, const struct engine *engine,
+			    const struct outcome *outcome)
+{
+	for_each_row(row, engine->kernel_rows) {
+		const uint8_t *extras = engine->exchanges[row].extras;
+
+		for (uint32_t extra = EXTRA_RSB_FILL + 1; extra < EXTRA_COUNT; extra++)
+			tally->rows[row].extras[extra] += extras[extra];
+		tally->rows[row].ibpb[outcome->cause] += extras[EXTRA_BARRIER];
+	}
+}
+
 void tally_observe(struct tally *tally, const struct engine *engine, const struct step *step,
 		   const struct outcome *outcome)
 {
@@ -53,7 +65,10 @@ void tally_observe(struct tally *tally, const struct engine *engine, const struc
 		counts->ibpb[outcome->cause] += outcome->barriers >> row & 1;
 		counts->exposed_entries += outcome->entered_exposure >> row & 1;
 		counts->spec_ctrl_writes += engine->exchanges[row].spec_ctrl_writes;
+		counts->extras[EXTRA_RSB_FILL] += engine->exchanges[row].extras[EXTRA_RSB_FILL];
 	}
+	if (step->kind > STEP_TICK)
+		add_rare_extras(tally, engine, outcome);
 	if (cpu->sibling == step->cpu)
 		return;
 	clock->beside_sibling = engine_sibling_exposure(engine, step->cpu);

@@ -6,6 +6,7 @@
 struct counts {
 	uint64_t ibpb[CAUSE_COUNT];
 	uint64_t spec_ctrl_writes;
+	uint64_t extras[EXTRA_COUNT]; /* a second barrier is in ibpb too */
 	uint64_t exposed_entries;
 	uint64_t exposed_ns;
 	uint64_t sibling_ns; /* beside a forbidden sibling without STIBP */

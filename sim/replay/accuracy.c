@@ -245,7 +245,7 @@ static void assess_causes(const struct assessment *assessment)
 		const bool guests =
 			replay->facts.has_guests && kernel->config.ibpb != IBPB_SCOPE_NONE;
 		const bool possible[CAUSE_COUNT] = {
-			[CAUSE_BPF] = kernel->bpf_barrier,
+			[CAUSE_BPF] = kernel->bpf_stage > BPF_NEVER,
 			[CAUSE_VCPU] = guests,
 			[CAUSE_USER_RETURN] = guests && (!vmscape || strstr(vmscape, "IBPB")),
 			[CAUSE_ENTRY] = kernel->entry_barrier,

@@ -1,0 +1,15 @@
+/* The features and flaws of some families of CPUs, with current microcode. */
+#pragma once
+
+#include "sim/base/error.h"
+#include "sim/kernel.h"
+
+struct microarchitecture {
+	const char *name;
+	struct hardware hardware; /* smt is left to the machine */
+};
+
+/* For a CPU of which nothing is said. */
+extern const struct microarchitecture *const generic_microarchitecture;
+
+const struct microarchitecture *microarchitecture_named(const char *name, GError **error);
