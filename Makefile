@@ -37,13 +37,15 @@ TOOL_SOURCES := $(wildcard tools/*.c)
 BENCH_SOURCES := $(wildcard tools/bench/*.c)
 TEST_SOURCES := $(wildcard tests/*.c)
 PROFILES := $(sort $(wildcard models/profiles/*.profile))
+SCENARIOS := $(sort $(wildcard scenarios/*.scenario))
 HARNESS := $(sort $(wildcard kernel-ref/harness/*))
 C_FILES = $(shell find sim models tools tests docs kernel-ref -name '*.[ch]')
 # These compile only against a kernel's headers, with GCC, so clang-tidy cannot read them.
 KERNEL_SIDE := $(wildcard kernel-ref/harness/shim*.c)
 
 objects_of = $(patsubst %.c,$(BUILD)/obj/%.o,$1)
-LIBRARY_OBJECTS := $(call objects_of,$(LIBRARY_SOURCES)) $(BUILD)/obj/profiles.o $(BUILD)/obj/harness.o
+EMBEDDED := $(patsubst %,$(BUILD)/obj/%.o,profiles scenarios figures harness)
+LIBRARY_OBJECTS := $(call objects_of,$(LIBRARY_SOURCES)) $(EMBEDDED)
 BENCH_PROGRAMS := $(patsubst tools/%.c,$(BUILD)/%,$(BENCH_SOURCES))
 SUBMAKE = $(MAKE) --no-print-directory -s -j$(JOBS)
 
@@ -62,9 +64,11 @@ $(BUILD)/obj/%.o: %.c | libraries
 
 $(BUILD)/obj/profiles.o: models/profiles $(PROFILES)
 $(BUILD)/obj/harness.o: $(HARNESS)
-$(BUILD)/obj/profiles.o $(BUILD)/obj/harness.o: $(BUILD)/obj/%.o: tools/embed
+$(BUILD)/obj/scenarios.o: scenarios $(SCENARIOS)
+$(BUILD)/obj/figures.o: scenarios/published.figures
+$(EMBEDDED): $(BUILD)/obj/%.o: tools/embed
 	@mkdir -p $(@D)
-	tools/embed builtin_$* $(filter-out tools/embed models/profiles,$^) > $(@:.o=.c)
+	tools/embed builtin_$* $(if $(filter figures,$*),figures,$(*:s=)) $(filter-out tools/embed models/profiles scenarios,$^) > $(@:.o=.c)
 	$(CC) -I. $(CFLAGS) -c $(@:.o=.c) -o $@
 
 $(BUILD)/ibpbsim: $(call objects_of,$(TOOL_SOURCES)) $(LIBRARY_OBJECTS)

@@ -51,6 +51,7 @@ struct vcpu {
 
 /* A program's room in the BPF JIT's memory. */
 struct jit_image {
+	uint64_t id;
 	uint32_t size;		 /* in bytes */
 	bool classic;		 /* a seccomp or socket filter, which needs no privilege */
 	uint8_t packs[MAX_ROWS]; /* where each row has put it */

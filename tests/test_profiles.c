@@ -63,7 +63,7 @@ Test(profiles, every_built_in_profile_gives_its_published_cost_and_a_source)
 	}
 	/* No profile is left out of the table above. */
 	expect_refusal(replay_script(SCRIPT, "--cpu z80"),
-		       formatted("%sor a profile's path", names->str));
+		       formatted("%sor a file's path", names->str));
 }
 
 Test(profiles, a_share_is_of_the_time_that_the_cpus_were_busy)

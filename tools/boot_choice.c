@@ -117,3 +117,12 @@ void boot_choice_remarks(const struct boot_choice *choice, GPtrArray *remarks)
 			g_ptr_array_add(remarks, g_steal_pointer(&remark));
 	}
 }
+
+char *boot_choice_name(const struct boot_choice *choice, bool among_others)
+{
+	g_auto(GStrv) words = words_of(choice->options);
+	g_autofree char *options = g_strjoinv(" ", words);
+
+	return among_others && *options ? g_strdup_printf("%s [%s]", choice->policy->name, options)
+					: g_strdup(choice->policy->name);
+}

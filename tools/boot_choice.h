@@ -22,3 +22,6 @@ struct kernel boot_choice_kernel(const struct boot_choice *choice);
 
 /* Adds a sentence for each of the user's options that has no effect, unless it is there already. */
 void boot_choice_remarks(const struct boot_choice *choice, GPtrArray *remarks);
+
+/* The policy's name, and if it must be told from other boots, the options. The caller frees it. */
+char *boot_choice_name(const struct boot_choice *choice, bool among_others);

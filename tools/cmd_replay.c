@@ -1,7 +1,7 @@
 /* ibpbsim replay */
-#include <glib/gstdio.h>
 #include <stdio.h>
 
+#include "sim/base/draft.h"
 #include "sim/report/decisions.h"
 #include "sim/report/replay_report.h"
 #include "tools/trace_setup.h"
@@ -21,7 +21,7 @@ static bool add_extras(struct options *options, GError **error)
 	guint split;
 
 	for (char **id = options->profiles; id && *id; id++) {
-		struct profile *profile = profile_load(*id, builtin_profiles, error);
+		struct profile *profile = profile_load(*id, builtin_profiles, 0, error);
 
 		if (!profile)
 			return false;
@@ -35,16 +35,6 @@ static bool add_extras(struct options *options, GError **error)
 	if (options->format == FORMAT_CSV && options->splits && options->splits[1])
 		return fail(error, "CSV holds one table: give --by once, or use --format json");
 	return true;
-}
-
-static bool is_same_file(const char *path, const char *other_path)
-{
-	GStatBuf one;
-	GStatBuf other;
-
-	return other_path && g_stat(path, &one) == 0 && S_ISREG(one.st_mode) &&
-	       g_stat(g_str_equal(other_path, "-") ? "/dev/stdin" : other_path, &other) == 0 &&
-	       one.st_dev == other.st_dev && one.st_ino == other.st_ino;
 }
 
 static bool open_decisions(struct options *options, struct decisions **decisions, GError **error)

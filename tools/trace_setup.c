@@ -2,12 +2,15 @@
 
 #include "sim/infer/labels.h"
 #include "sim/machine/traced_boot.h"
+#include "tools/boot_choice.h"
 #include "tools/choices.h"
 
 struct booter {
 	struct traced_boot boot;
 	const struct kernel_version *version;
 	struct kernel recorded;
+	char *const *boots; /* the user's, or NULL */
+	GPtrArray *names;
 };
 
 static void free_profile(gpointer profile)
@@ -24,9 +27,11 @@ void trace_setup_init(struct trace_setup *setup)
 			OPTION_LIST("sandbox", &setup->patterns[ROLE_SANDBOX], "PATTERN", "Label them possible attackers"),
 			OPTION_LIST("protect", &setup->patterns[ROLE_PROTECT], "PATTERN", "Label them possible victims"),
 		},
+		.names = g_ptr_array_new_with_free_func(g_free),
 		.request = {
 			.labels = g_array_new(FALSE, FALSE, sizeof(struct label)),
 			.profiles = g_ptr_array_new_with_free_func(free_profile),
+			.remarks = g_ptr_array_new_with_free_func(g_free),
 		},
 	};
 }
@@ -37,6 +42,40 @@ void trace_setup_clear(struct trace_setup *setup)
 	machine_free(setup->machine);
 	g_array_unref(setup->request.labels);
 	g_ptr_array_unref(setup->request.profiles);
+	g_ptr_array_unref(setup->request.remarks);
+	g_ptr_array_unref(setup->names);
+}
+
+static bool append_row(struct replay_request *request, const struct replay_row *row, GError **error)
+{
+	if (request->row_count == MAX_ROWS)
+		return fail(error, "at most %d policies can be compared at once", MAX_ROWS);
+	request->rows[request->row_count++] = *row;
+	return true;
+}
+
+/* One for each of the user's boots. */
+static bool add_policy_rows(struct replay_request *request, const struct booter *booter,
+			    const struct ibpb_policy *policy, GError **error)
+{
+	char *const *boot = booter->boots;
+
+	do {
+		const struct boot_choice choice = { policy, booter->version,
+						    &booter->boot.what_if.hardware,
+						    booter->boot.what_if.cmdline,
+						    boot ? *boot : NULL };
+		char *name = boot_choice_name(&choice, boot && booter->boots[1]);
+
+		g_ptr_array_add(booter->names, name);
+		boot_choice_remarks(&choice, request->remarks);
+		if (!append_row(request,
+				&(struct replay_row){ name, choice.options,
+						      .kernel = boot_choice_kernel(&choice) },
+				error))
+			return false;
+	} while (boot && *++boot);
+	return true;
 }
 
 static bool add_row(struct replay_request *request, const struct booter *booter, const char *name,
@@ -56,29 +95,29 @@ static bool add_row(struct replay_request *request, const struct booter *booter,
 		row.name = specials[row.is_floor];
 		if (row.is_recorded)
 			row.kernel = booter->recorded;
-	} else {
-		const struct ibpb_policy *policy = choose_policy(name, specials, error);
-
-		if (!policy)
-			return false;
-		row.name = policy->name;
-		row.kernel = kernel_boot(policy, booter->version, &booter->boot.what_if.hardware,
-					 booter->boot.what_if.cmdline);
+		return append_row(request, &row, error);
 	}
-	if (request->row_count == MAX_ROWS)
-		return fail(error, "at most %d policies can be compared at once", MAX_ROWS);
-	request->rows[request->row_count++] = row;
-	return true;
+
+	const struct ibpb_policy *policy = choose_policy(name, specials, error);
+
+	return policy && add_policy_rows(request, booter, policy, error);
 }
 
-static bool add_rows(struct replay_request *request, const struct common_options *common,
+static bool add_rows(struct trace_setup *setup, const struct common_options *common,
 		     const char *const *default_rows, GError **error)
 {
+	static const char *const boot_rows[] = { "prctl", NULL };
+	struct replay_request *request = &setup->request;
 	const struct machine *machine = request->machine;
 	const char *const *names =
 		common->policies ? (const char *const *)common->policies : default_rows;
-	struct booter booter = { .boot = traced_boot_of(machine), .version = &linux_6_1 };
+	struct booter booter = { .boot = traced_boot_of(machine),
+				 .version = &linux_6_1,
+				 .boots = common->boots,
+				 .names = setup->names };
 
+	if (common->boots && !common->policies)
+		names = boot_rows;
 	if (machine->release)
 		booter.version =
 			kernel_version_nearest(machine->release, &request->version_matches);
@@ -122,5 +161,5 @@ bool trace_setup_complete(struct trace_setup *setup, const struct common_options
 		}
 	}
 	return choose_threat(common, &request->threat, error) &&
-	       add_rows(request, common, default_rows, error);
+	       add_rows(setup, common, default_rows, error);
 }

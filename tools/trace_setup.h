@@ -9,6 +9,7 @@ struct trace_setup {
 	GStrv patterns[ROLE_COUNT];
 	GOptionEntry entries[5]; /* for cli_parse() */
 	struct machine *machine;
+	GPtrArray *names; /* of the rows */
 	struct replay_request request;
 };
 

@@ -1,5 +1,6 @@
 [cpu]
 name = AMD A4-9120C
+microarchitecture = excavator
 
 [ibpb]
 # A round trip has two barriers, and rose from 7.39 to 91.59 us.

@@ -1,5 +1,6 @@
 [cpu]
 name = EPYC 7252 (Zen 2)
+microarchitecture = zen2
 
 [ibpb]
 # Time added to each kernel entry in the syscall loop and in the pipe loop, from medians.

@@ -1,5 +1,6 @@
 [cpu]
 name = Core i3-8130U (Kaby Lake)
+microarchitecture = skylake
 
 [ibpb]
 # A round trip has two barriers, and rose from 4.62 to 9.59 us, any STIBP writes included.

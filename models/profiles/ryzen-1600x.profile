@@ -1,5 +1,6 @@
 [cpu]
 name = Ryzen 5 1600X (Zen)
+microarchitecture = zen
 
 [ibpb]
 # Time added to each kernel entry in the syscall loop and in the pipe loop, from medians.

@@ -1,5 +1,6 @@
 [cpu]
 name = Ryzen 5 3600 (Zen 2)
+microarchitecture = zen2
 
 [ibpb]
 cost = 357 ns

@@ -1,5 +1,6 @@
 [cpu]
 name = Ryzen 5 3600X (Zen 2)
+microarchitecture = zen2
 
 [ibpb]
 # Time added to each kernel entry in the syscall loop and in the pipe loop, from medians.

@@ -1,5 +1,6 @@
 [cpu]
 name = Ryzen 5 5600G (Zen 3, before the SRSO microcode)
+microarchitecture = zen3
 
 [ibpb]
 # Time added to each kernel entry in the syscall loop and in the pipe loop, from medians.

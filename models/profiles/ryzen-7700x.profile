@@ -1,5 +1,6 @@
 [cpu]
 name = Ryzen 7 7700X (Zen 4, before the SRSO microcode)
+microarchitecture = zen4
 
 [ibpb]
 # Time added to each kernel entry in the syscall loop and in the pipe loop, from medians.

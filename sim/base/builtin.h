@@ -2,6 +2,6 @@
 #pragma once
 
 struct builtin_file {
-	const char *name; /* without its folder, or .profile */
+	const char *name; /* without its folder, or the suffix of its kind */
 	const char *text;
 };

@@ -11,6 +11,7 @@ struct parser {
 	keyfile_handler handler;
 	void *data;
 	char *section;
+	uint32_t line;
 	GHashTable *seen; /* "section]key" */
 };
 
@@ -73,7 +74,9 @@ static bool parse_line(struct parser *parser, char *line, GError **error)
 	if (!g_hash_table_add(parser->seen, g_strconcat(parser->section, "]", key, NULL)))
 		return fail(error, "'%.60s' is repeated in [%s]", key, parser->section);
 
-	const struct keyfile_entry entry = { parser->section, key, g_strchug(equals + 1) };
+	const char *value = g_strchug(equals + 1);
+	g_autofree char *bare = g_strchomp(g_strndup(value, strcspn(value, ";#")));
+	const struct keyfile_entry entry = { parser->section, key, value, bare, parser->line };
 
 	return parser->handler(parser->data, &entry, error);
 }
@@ -84,7 +87,6 @@ bool keyfile_parse(const char *name, const char *text, keyfile_handler handler, 
 	static const char bom[] = "\xef\xbb\xbf";
 	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	struct parser parser = { .handler = handler, .data = data, .seen = seen };
-	uint32_t number = 0;
 	bool ok = true;
 
 	if (g_str_has_prefix(text, bom))
@@ -93,14 +95,14 @@ bool keyfile_parse(const char *name, const char *text, keyfile_handler handler, 
 		const size_t length = strcspn(text, "\r\n");
 		g_autofree char *line = g_strndup(text, length);
 
-		number++;
+		parser.line++;
 		ok = parse_line(&parser, tidy(line), error);
 		text += length;
 		text += *text == '\r';
 		text += *text == '\n';
 	}
 	if (!ok)
-		g_prefix_error(error, "%s:%u: ", name, number);
+		g_prefix_error(error, "%s:%u: ", name, parser.line);
 	else if (!g_hash_table_size(seen))
 		ok = fail(error, "%s is empty; expected [section] and 'key = value' lines", name);
 	g_free(parser.section);
@@ -141,6 +143,23 @@ bool keyfile_read(const char *path, keyfile_handler handler, void *data, GError 
 	return keyfile_parse(path, converted ? converted : bytes->str, handler, data, error);
 }
 
+bool keyfile_load(const char *what, const char *id, const struct builtin_file *builtins,
+		  keyfile_handler handler, void *data, GError **error)
+{
+	g_autoptr(GPtrArray) names = g_ptr_array_new();
+	g_autoptr(GError) unknown = NULL;
+	guint index;
+
+	for (const struct builtin_file *file = builtins; file->name; file++)
+		g_ptr_array_add(names, (gpointer)file->name);
+	g_ptr_array_add(names, NULL);
+	if (choose(what, id, (const char *const *)names->pdata, &index, &unknown))
+		return keyfile_parse(id, builtins[index].text, handler, data, error);
+	if (strchr(id, '/') || g_file_test(id, G_FILE_TEST_EXISTS))
+		return keyfile_read(id, handler, data, error);
+	return fail(error, "%s, or a file's path", unknown->message);
+}
+
 bool keyfile_boolean(const char *value, bool *result, GError **error)
 {
 	static const char *const words[] = { "false", "true", "no", "yes", "0", "1", NULL };
@@ -163,4 +182,15 @@ bool keyfile_integer(const char *what, const char *value, uint32_t max, uint32_t
 			    bare);
 	*result = (uint32_t)number;
 	return true;
+}
+
+bool keyfile_cpu_range(const char *text, uint32_t max, uint32_t *low, uint32_t *high,
+		       GError **error)
+{
+	g_auto(GStrv) ends = g_strsplit(text, "-", 2);
+
+	if (!keyfile_integer("a CPU", ends[0] ? ends[0] : "", max, low, error) ||
+	    !keyfile_integer("a CPU", ends[ends[1] != NULL], max, high, error))
+		return false;
+	return *low <= *high || fail(error, "the CPU range '%s' runs backwards", text);
 }

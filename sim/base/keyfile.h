@@ -8,13 +8,16 @@
 
 #include <stdint.h>
 
+#include "sim/base/builtin.h"
 #include "sim/base/error.h"
 
-/* Section and key are in lower case. All three have single spaces and none at the ends. */
+/* Section and key are in lower case. All have single spaces and none at the ends. */
 struct keyfile_entry {
 	const char *section;
 	const char *key;
 	const char *value;
+	const char *bare; /* the value up to any ';' or '#', for keys that take no free text */
+	uint32_t line;
 };
 
 typedef bool (*keyfile_handler)(void *data, const struct keyfile_entry *entry, GError **error);
@@ -24,6 +27,14 @@ bool keyfile_parse(const char *name, const char *text, keyfile_handler handler, 
 		   GError **error);
 bool keyfile_read(const char *path, keyfile_handler handler, void *data, GError **error);
 
+/* The same for `id`, which is one of `builtins` or a path. `what` is the kind of file. */
+bool keyfile_load(const char *what, const char *id, const struct builtin_file *builtins,
+		  keyfile_handler handler, void *data, GError **error);
+
 bool keyfile_boolean(const char *value, bool *result, GError **error);
 bool keyfile_integer(const char *what, const char *value, uint32_t max, uint32_t *result,
 		     GError **error);
+
+/* "N" or "N-M", each at most `max`. */
+bool keyfile_cpu_range(const char *text, uint32_t max, uint32_t *low, uint32_t *high,
+		       GError **error);

@@ -4,11 +4,6 @@
 #include "sim/infer/kernel_threads.h"
 #include "sim/infer/state.h"
 
-enum {
-	CLONE_SHARES_VM = 0x100,
-	CLONE_IS_THREAD = 0x10000
-};
-
 static bool has_labels(const struct infer *infer)
 {
 	return infer->setup.labels->len > 0;

@@ -17,6 +17,7 @@ static void run(struct infer *infer, enum step_kind kind, uint32_t cpu, struct t
 		.cpu = cpu,
 		.time_ns = infer->time_ns,
 		.task = &thread->task,
+		.value = kind == STEP_CPU_ONLINE ? AFTER_HOTPLUG : 0,
 	};
 
 	for (; thread->doubts_on_run; thread->doubts_on_run &= thread->doubts_on_run - 1)
@@ -30,6 +31,12 @@ void infer_forget_cpu(struct infer *infer, uint32_t cpu)
 {
 	run(infer, STEP_RESUME, cpu, infer->idle);
 	infer->cpus[cpu].task_known = false;
+}
+
+void infer_restart_cpu(struct infer *infer)
+{
+	run(infer, STEP_CPU_ONLINE, infer->cpu, infer->idle);
+	infer->cpus[infer->cpu].task_known = infer->cpus[infer->cpu].token_known = true;
 }
 
 static struct thread *thread_named(struct infer *infer, int32_t tid, int32_t tgid,
@@ -88,6 +95,8 @@ static void on_switch(struct infer *infer, struct thread *prev, const struct eve
 	note_name(infer, next, &event->next_name);
 	spaces_before_switch(infer, next, foresight->load);
 	run(infer, STEP_SWITCH, event->cpu, next);
+	if (infer->follows_returns)
+		hardware_after_switch(infer, next);
 	if (event->prev_is_dead && prev != infer->idle && prev != next)
 		census_reap(infer, prev);
 }
@@ -126,9 +135,21 @@ static void on_other(struct infer *infer, struct thread *thread, const struct ev
 	case EVENT_SECCOMP_ENTER:
 		requests_enter(infer, thread, event);
 		break;
-	default:
+	case EVENT_PRCTL_EXIT:
+	case EVENT_SECCOMP_EXIT:
 		requests_exit(infer, thread, event);
+		break;
+	default:
+		hardware_event(infer, thread, event);
 	}
+}
+
+/* Events as frequent as these name no task, and are not worth a guess about one. */
+static bool is_stray(const struct infer *infer, const struct event *event)
+{
+	if (!infer->cpus[event->cpu].task_known)
+		return !census_find(infer, event->pid);
+	return current_on(infer, event->cpu)->task.tid != event->pid;
 }
 
 static void on_event(struct infer *infer, const struct event *event,
@@ -148,6 +169,8 @@ static void on_event(struct infer *infer, const struct event *event,
 	/* A CPU's first load may end a switch from before the trace, in the outgoing task's name.
 	 */
 	if (event->kind == EVENT_MM_LOAD && (foresight->absorbed || !view->task_known))
+		return;
+	if (event->kind >= EVENT_IDLE && is_stray(infer, event))
 		return;
 	infer->cpu = event->cpu;
 	infer->time_ns = event->time_ns;
@@ -197,6 +220,7 @@ bool infer_trace(const struct infer_setup *setup, struct reader *reader, struct 
 	infer->engine = setup->engine;
 	infer->evidence = evidence;
 	infer->queue = queue;
+	infer->images = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
 	lay_out_cores(infer->engine, setup->machine->first_sibling);
 	census_start(infer);
 	while (ok && !queue->at_end) {
@@ -209,6 +233,7 @@ bool infer_trace(const struct infer_setup *setup, struct reader *reader, struct 
 	census_finish(infer);
 	memcpy(evidence->events, queue->seen, sizeof(evidence->events));
 	queue_free(queue);
+	g_hash_table_unref(infer->images);
 	g_free(infer);
 	return ok && labels_check(setup->labels, error);
 }

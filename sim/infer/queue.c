@@ -64,7 +64,7 @@ static bool is_linked_by_task(const struct event *event)
 {
 	if (event->kind == EVENT_SWITCH)
 		return event->prev_is_dead;
-	return event->kind != EVENT_GAP && !event->in_interrupt;
+	return event->kind < EVENT_GAP && !event->in_interrupt;
 }
 
 static void link_by_task(struct queue *queue, uint32_t slot)

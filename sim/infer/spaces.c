@@ -59,7 +59,7 @@ static void explain_missing_load(struct infer *infer, struct thread *thread, ibp
 static void settle_token(struct infer *infer, struct thread *next, enum load_evidence load)
 {
 	infer->cpus[infer->cpu].token_known = true;
-	infer->evidence->first_decisions++;
+	infer->evidence->first_decisions += !infer->setup.machine->simulated;
 	if (load != LOAD_SEEN && !next->mm_is_new)
 		emit(infer, (struct step){ .kind = STEP_ASSUME_MM, .task = &next->task });
 }

@@ -11,6 +11,12 @@ struct group {
 	struct labelling labelling;
 };
 
+enum whereabouts {
+	IN_USER_MODE,
+	IN_INTERRUPT, /* or back in user mode, unseen */
+	IN_SYSCALL,
+};
+
 struct thread {
 	struct task task;
 	uint32_t running;	/* on how many CPUs: two, if their clocks are skewed */
@@ -23,6 +29,7 @@ struct thread {
 	bool mm_is_new;		/* its mm was made in the trace */
 	bool exec_under_way;	/* its mm is swapped and the exec event is still to come */
 	bool exit_seen;
+	enum whereabouts whereabouts;
 	bool has_request; /* it is inside the system call that makes `request` */
 	struct step request;
 	struct ibpb_thread flags[];
@@ -39,8 +46,10 @@ struct infer {
 	struct engine *engine;
 	struct evidence *evidence;
 	struct queue *queue;
-	GHashTable *threads; /* by tid */
-	GHashTable *groups;  /* by tgid */
+	GHashTable *threads;  /* by tid */
+	GHashTable *groups;   /* by tgid */
+	GHashTable *images;   /* struct jit_image, by id */
+	bool follows_returns; /* the trace has shown a guest or a kernel entry */
 	struct thread *idle;
 	ibpb_mm last_mm;
 	uint32_t cpu; /* of the event in hand */
@@ -88,6 +97,11 @@ void census_reap(struct infer *infer, struct thread *thread);
 
 /* infer.c: who runs where */
 void infer_forget_cpu(struct infer *infer, uint32_t cpu);
+void infer_restart_cpu(struct infer *infer);
+
+/* hardware.c: idle, hotplug, kernel entries, guests and the JIT */
+void hardware_event(struct infer *infer, struct thread *thread, const struct event *event);
+void hardware_after_switch(struct infer *infer, struct thread *next);
 
 /* spaces.c: who has which address space */
 void spaces_before_switch(struct infer *infer, struct thread *next, enum load_evidence load);

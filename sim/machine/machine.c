@@ -45,25 +45,20 @@ static bool read_kernel(struct loader *loader, const struct keyfile_entry *entry
 			*strings[key] = g_strdup(entry->value);
 		return !g_str_has_prefix(entry->key, "spec") || check_sysfs_line(entry, error);
 	}
-	if (!keyfile_integer(entry->key, entry->value, INT32_MAX, &machine->ibpb_mode_prctl, error))
+	if (!keyfile_integer(entry->key, entry->bare, INT32_MAX, &machine->ibpb_mode_prctl, error))
 		return false;
 	return machine->ibpb_mode_prctl > IBPB_PR_INDIRECT_BRANCH ||
 	       fail(error, "ibpb_mode_prctl must be 2 or more: 0 and 1 have other meanings");
 }
 
-/* "N" or "N-M" */
 static bool add_to_core(struct machine *machine, const char *range, int32_t *first, GError **error)
 {
-	g_auto(GStrv) ends = g_strsplit(range, "-", 2);
 	const int32_t none = NO_CPU;
-	uint32_t low;
-	uint32_t high;
+	uint32_t low = 0;
+	uint32_t high = 0;
 
-	if (!keyfile_integer("a CPU", ends[0] ? ends[0] : "", MAX_CPUS - 1, &low, error) ||
-	    !keyfile_integer("a CPU", ends[ends[1] != NULL], MAX_CPUS - 1, &high, error))
+	if (!keyfile_cpu_range(range, MAX_CPUS - 1, &low, &high, error))
 		return false;
-	if (high < low)
-		return fail(error, "the CPU range '%s' runs backwards", range);
 	while (machine->first_sibling->len <= high)
 		g_array_append_val(machine->first_sibling, none);
 	for (uint32_t cpu = low; cpu <= high; cpu++) {
@@ -97,10 +92,12 @@ static bool read_cpu(struct loader *loader, const struct keyfile_entry *entry, G
 	enum {
 		VENDOR,
 		CORES,
+		MICROARCHITECTURE,
 		EMULATED
 	};
-	static const char *const keys[] = { "vendor", "cores", "emulated", "ssbd_in_spec_ctrl",
-					    NULL };
+	static const char *const keys[] = {
+		"vendor", "cores", "microarchitecture", "emulated", "ssbd_in_spec_ctrl", NULL
+	};
 	struct machine *machine = loader->machine;
 	guint key;
 
@@ -112,21 +109,25 @@ static bool read_cpu(struct loader *loader, const struct keyfile_entry *entry, G
 		machine->amd = strstr(vendor, "amd") || strstr(vendor, "hygon");
 		return true;
 	}
+	if (key == MICROARCHITECTURE)
+		return (machine->microarchitecture = microarchitecture_named(entry->bare, error)) !=
+		       NULL;
 	if (key == CORES)
 		return read_cores(machine, entry->value, error);
-	return keyfile_boolean(entry->value,
+	return keyfile_boolean(entry->bare,
 			       key == EMULATED ? &machine->emulated : &machine->ssbd_in_spec_ctrl,
 			       error);
 }
 
 static bool read_trace(struct loader *loader, const struct keyfile_entry *entry, GError **error)
 {
-	static const char *const keys[] = { "prctl", "seccomp", NULL };
-	bool *const traced[] = { &loader->machine->traced_prctl, &loader->machine->traced_seccomp };
+	static const char *const keys[] = { "prctl", "seccomp", "simulated", NULL };
+	bool *const traced[] = { &loader->machine->traced_prctl, &loader->machine->traced_seccomp,
+				 &loader->machine->simulated };
 	guint key;
 
 	return choose("key", entry->key, keys, &key, error) &&
-	       keyfile_boolean(entry->value, traced[key], error);
+	       keyfile_boolean(entry->bare, traced[key], error);
 }
 
 static struct machine_task *task_for(struct loader *loader, const char *key, GError **error)
@@ -217,7 +218,7 @@ static bool read_fact(struct loader *loader, const struct keyfile_entry *entry, 
 	struct machine_task *task = task_for(loader, entry->key, error);
 	guint word;
 
-	if (!task || !choose(entry->section, entry->value, words, &word, error))
+	if (!task || !choose(entry->section, entry->bare, words, &word, error))
 		return false;
 	set_fact(task, fact, &meanings[word]);
 	return true;

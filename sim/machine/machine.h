@@ -1,8 +1,7 @@
 /* The machine file: the state of a traced machine when tracing began. */
 #pragma once
 
-#include "sim/base/error.h"
-#include "sim/kernel.h"
+#include "sim/machine/microarchitecture.h"
 
 /* A fact about a task that the file may or may not give. */
 enum task_fact {
@@ -34,11 +33,13 @@ struct machine {
 	char *spec_store_bypass;
 	char *vmscape;
 	uint32_t ibpb_mode_prctl;
+	const struct microarchitecture *microarchitecture;
 	bool amd;
 	bool ssbd_in_spec_ctrl;
 	bool emulated;
 	bool traced_prctl; /* the event was enabled, even if it never fired */
 	bool traced_seccomp;
+	bool simulated;	       /* the trace is a scenario's, and has every event there is */
 	GArray *first_sibling; /* int32_t by CPU: the first of its core, or NO_CPU */
 	bool smt;
 	GPtrArray *tasks; /* struct machine_task, in the file's order */

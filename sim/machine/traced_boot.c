@@ -17,7 +17,8 @@ static GString *carried_options(const char *cmdline)
 	static const char *const prefixes[] = {
 		"spectre_v2=e", "spectre_v2=i",		 "spectre_v2=r", "spectre_v2_user=",
 		"nosmt",	"spec_store_bypass",	 "l1d_flush=",	 "nospec_store_bypass",
-		"retbleed=",	"spec_rstack_overflow=",
+		"retbleed=",	"spec_rstack_overflow=", "vmscape=",	 "intel_idle.",
+		"ibpbsim.",
 	};
 	g_auto(GStrv) words = g_strsplit(cmdline, " ", -1);
 	GString *options = g_string_new(NULL);
@@ -35,6 +36,7 @@ static void read_kernel_mode(const char *sysfs, struct hardware *hardware, GStri
 	const char *mode = "retpoline";
 
 	hardware->eibrs = has(base, "enhanced") || has(base, "eibrs");
+	hardware->pbrsb = has(sysfs, "pbrsb-eibrs: sw");
 	if (hardware->eibrs)
 		mode = has(base, "retpoline") ? "eibrs,retpoline" : "eibrs";
 	else if (has(base, "ibrs"))
@@ -68,6 +70,18 @@ static void read_store_bypass(const struct machine *machine, struct hardware *ha
 	hardware->ssbd = has(sysfs, "mitigation");
 	g_string_append_printf(options, " spec_store_bypass_disable=%s",
 			       has(sysfs, "prctl") ? mode : "on");
+}
+
+static void read_vmscape(const struct machine *machine, struct hardware *hardware, GString *options)
+{
+	if (!machine->vmscape)
+		return;
+
+	g_autofree char *sysfs = g_ascii_strdown(machine->vmscape, -1);
+
+	hardware->vmscape = !has(sysfs, "not affected");
+	if (!has(sysfs, "exit to userspace"))
+		g_string_append(options, " vmscape=off");
 }
 
 /* An option that overrides the command line, where sysfs contradicts it. */
@@ -113,6 +127,11 @@ struct traced_boot traced_boot_of(const struct machine *machine)
 		.from_sysfs = *sysfs && !has(sysfs, "unprivileged ebpf"),
 	};
 
+	if (machine->microarchitecture) {
+		hardware = machine->microarchitecture->hardware;
+		hardware.smt = machine->smt;
+	}
+	read_vmscape(machine, &hardware, options);
 	if (*sysfs)
 		read_kernel_mode(sysfs, &hardware, options);
 	read_stibp(sysfs, has(sysfs, "ibpb: always-on") || has(sysfs, "ibpb: conditional"),

@@ -33,8 +33,8 @@ static inline bool was_probed(const struct probe_match *match, enum probe probe)
 	       match->kernel[PROBE_OTHER_BARRIER];
 }
 
-/* Of one of the arrays above: the barriers at switches and in prctl together. */
+/* Of one of the arrays above: the barriers of every kind together. */
 static inline uint64_t probed_barriers(const uint64_t counts[PROBE_KINDS])
 {
-	return counts[PROBE_SWITCH] + counts[PROBE_PRCTL];
+	return counts[PROBE_SWITCH] + counts[PROBE_PRCTL] + counts[PROBE_OTHER_BARRIER];
 }

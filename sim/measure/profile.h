@@ -2,19 +2,22 @@
 #pragma once
 
 #include "sim/base/builtin.h"
-#include "sim/base/error.h"
+#include "sim/base/quantity.h"
+#include "sim/machine/microarchitecture.h"
 #include "sim/measure/tally.h"
 
 enum cost_kind {
 	COST_IBPB,
 	COST_WARMUP, /* re-learning after a barrier */
 	COST_SPEC_CTRL_WRITE,
+	COST_IPI,
+	REPLAYED_COSTS, /* a replay prices only those above */
+	COST_RSB_FILL = REPLAYED_COSTS,
+	COST_RSB_CALL,
+	TIMED_COSTS, /* those below are factors, by which work takes longer */
+	COST_SIBLING_IBRS = TIMED_COSTS,
+	COST_SIBLING_STIBP,
 	COST_KINDS,
-};
-
-struct range {
-	double low;
-	double high;
 };
 
 /* Missing if it has no source. */
@@ -29,14 +32,20 @@ struct cost {
 struct profile {
 	char *id; /* the built-in name, or the path */
 	char *name;
-	double ghz; /* 0 if unknown */
+	const struct microarchitecture *microarchitecture;
+	double ghz;	/* 0 if unknown */
+	bool in_cycles; /* all its times are */
 	struct cost costs[COST_KINDS];
 };
 
 extern const char *const cost_names[COST_KINDS];
 
-/* `id` is the name of one of `builtins`, or a path. */
-struct profile *profile_load(const char *id, const struct builtin_file *builtins, GError **error);
+/* What a cost is of, in words. */
+const char *cost_title(const struct profile *profile, enum cost_kind kind);
+
+/* `id` is the name of one of `builtins`, or a path. `ghz` replaces its clock, unless it is 0. */
+struct profile *profile_load(const char *id, const struct builtin_file *builtins, double ghz,
+			     GError **error);
 void profile_free(struct profile *profile);
 
 struct price {

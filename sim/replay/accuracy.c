@@ -215,7 +215,8 @@ static void assess_machine(const struct assessment *assessment)
 
 	assume(replay, !request->version_matches, assessment->recorded,
 	       "The traced kernel is not one of the modelled series, so the nearest stands in.");
-	assume(replay, !request->modes_from_sysfs, assessment->recorded,
+	assume(replay, !request->modes_from_sysfs && !request->machine->simulated,
+	       assessment->recorded,
 	       "The machine file does not show the modes in spectre_v2, so they are read from "
 	       "cmdline.");
 	assume_times(replay, replay->evidence.doubts[DOUBT_OTHER_ANSWER], assessment->recorded,
@@ -226,42 +227,111 @@ static void assess_machine(const struct assessment *assessment)
 	       "have no sibling, but the file may describe another machine.");
 }
 
-/* Barriers that no step stands for are unknown wherever the kernel may have issued some. */
-static void assess_causes(const struct assessment *assessment)
+static bool shows_entries(const struct replay *replay)
 {
-	static const char *const texts[CAUSE_COUNT] = {
-		[CAUSE_BPF] = "The barriers at BPF JIT allocation",
-		[CAUSE_VCPU] = "The barriers at vCPU load",
-		[CAUSE_USER_RETURN] = "VMSCAPE's barriers",
-		[CAUSE_ENTRY] = "The barriers at kernel entry",
+	const uint64_t *events = replay->evidence.events;
+
+	return events[EVENT_USER_EXIT] || events[EVENT_SYSCALL_ENTER] ||
+	       replay->request->machine->simulated;
+}
+
+static bool may_have_cause(const struct replay *replay, const struct kernel *kernel,
+			   enum cause cause)
+{
+	const struct machine *machine = replay->request->machine;
+	const bool guests = replay->facts.has_guests;
+
+	if (cause == CAUSE_BPF)
+		return kernel->bpf_stage > BPF_NEVER;
+	if (cause == CAUSE_VCPU)
+		return guests && kernel->kvm.load_barrier;
+	if (cause == CAUSE_ENTRY)
+		return kernel->entry_barrier || (guests && kernel->kvm.exit_barriers);
+	if (!machine->vmscape && !machine->microarchitecture)
+		return guests && kernel->config.ibpb != IBPB_SCOPE_NONE;
+	return guests && kernel->kvm.user_return_barrier;
+}
+
+static bool shows_cause(const struct replay *replay, const struct kernel *kernel, enum cause cause)
+{
+	const struct machine *machine = replay->request->machine;
+	const uint64_t *events = replay->evidence.events;
+
+	if (cause == CAUSE_BPF)
+		return events[EVENT_JIT_ALLOC] > 0;
+	if (cause == CAUSE_VCPU)
+		return events[EVENT_VM_ENTRY] > 0;
+	if (cause == CAUSE_ENTRY)
+		return kernel->entry_barrier ? shows_entries(replay) : events[EVENT_VM_EXIT] > 0;
+	return events[EVENT_VM_EXIT] && (events[EVENT_KVM_RETURN] || shows_entries(replay)) &&
+	       (machine->vmscape || machine->microarchitecture);
+}
+
+/* Where the kernel may have issued some, a cause is an estimate with its events and unknown
+ * without. */
+static void assess_cause(struct replay *replay, enum cause cause)
+{
+	static const char *const texts[CAUSE_COUNT][2] = {
+		[CAUSE_BPF] = { "The barriers at BPF JIT allocation are not in the total; record "
+				"the probes bpf_jit_alloc and bpf_jit_free.",
+				"All JIT programs are taken to share one pack, which was clean at "
+				"the start, and a flush to reach every known CPU." },
+		[CAUSE_VCPU] = { "The barriers at vCPU load are not in the total; record "
+				 "kvm:kvm_entry.",
+				 "No event marks a vCPU load. One is taken at each KVM_RUN and at "
+				 "each switch to a thread inside it, with one vCPU to a thread." },
+		[CAUSE_USER_RETURN] = { "VMSCAPE's barriers are not in the total; record "
+					"kvm:kvm_exit and kvm_userspace_exit, and give vmscape in "
+					"the machine file.",
+					"A task that is switched in is taken to return to user "
+					"mode, unless the trace shows it inside a system call." },
+		[CAUSE_ENTRY] = { "The barriers at kernel entry are not in the total; record "
+				  "raw_syscalls, irq_vectors, irq and exceptions.",
+				  "Only the system calls, interrupts, faults and VM exits that "
+				  "were traced count as kernel entries." },
 	};
-	struct replay *replay = assessment->replay;
 	const struct replay_request *request = replay->request;
-	const char *vmscape = request->machine->vmscape;
-	struct reach reaches[CAUSE_COUNT] = { 0 };
+	struct reach reaches[2] = { 0 };
 
 	for (uint32_t row = 0; row < request->row_count; row++) {
 		const struct kernel *kernel = &request->rows[row].kernel;
-		const bool guests =
-			replay->facts.has_guests && kernel->config.ibpb != IBPB_SCOPE_NONE;
-		const bool possible[CAUSE_COUNT] = {
-			[CAUSE_BPF] = kernel->bpf_stage > BPF_NEVER,
-			[CAUSE_VCPU] = guests,
-			[CAUSE_USER_RETURN] = guests && (!vmscape || strstr(vmscape, "IBPB")),
-			[CAUSE_ENTRY] = kernel->entry_barrier,
-		};
+		const bool open = cause > CAUSE_PRCTL && !request->machine->simulated &&
+				  may_have_cause(replay, kernel, cause);
+		const bool shown = !open || shows_cause(replay, kernel, cause);
 
-		for (uint32_t cause = 0; cause < CAUSE_COUNT; cause++) {
-			extend(&reaches[cause], row, possible[cause], false);
-			replay->verdicts[row].cause_known[cause] =
-				!possible[cause] &&
-				replay->verdicts[row].barriers != ACCURACY_UNKNOWN;
-		}
+		extend(&reaches[shown], row, open, false);
+		replay->verdicts[row].cause_known[cause] =
+			shown && replay->verdicts[row].barriers != ACCURACY_UNKNOWN;
+		if (!shown)
+			replay->tally.rows[row].ibpb[cause] = 0;
 	}
-	for (uint32_t cause = CAUSE_BPF; cause < CAUSE_COUNT; cause++)
-		add_note(replay, reaches[cause], ACCURACY_ESTIMATED,
-			 g_strconcat(texts[cause], " are not modelled, and not in the total.",
-				     NULL));
+	for (uint32_t shown = 0; shown < 2; shown++)
+		assume(replay, cause > CAUSE_PRCTL, reaches[shown], texts[cause][shown]);
+}
+
+static bool shows_idle(const struct replay *replay)
+{
+	const struct machine *machine = replay->request->machine;
+
+	return machine->simulated ||
+	       (replay->evidence.events[EVENT_IDLE] && machine->microarchitecture);
+}
+
+static void assess_extras(struct replay *replay)
+{
+	for (uint32_t row = 0; row < replay->request->row_count; row++) {
+		const struct replay_row *chosen = &replay->request->rows[row];
+		const bool exits =
+			!replay->facts.has_guests || replay->evidence.events[EVENT_VM_EXIT];
+		const bool idle =
+			shows_idle(replay) || chosen->kernel.config.kernel_mode != IBPB_KERNEL_IBRS;
+		bool *known = replay->verdicts[row].extra_known;
+
+		known[EXTRA_RSB_FILL] = known[EXTRA_RSB_CALL] =
+			exits && !chosen->is_floor && replay->request->machine->path;
+		known[EXTRA_IPI] = replay->verdicts[row].cause_known[CAUSE_BPF];
+		known[EXTRA_LATE_INTERRUPTS] = known[EXTRA_STALE_CACHE] = idle;
+	}
 }
 
 static void assess_writes(const struct assessment *assessment)
@@ -292,9 +362,12 @@ static void assess_writes(const struct assessment *assessment)
 	       "[store_bypass] in the machine file.");
 	remark(replay, true, no_topology,
 	       "SPEC_CTRL writes depend on SMT: pass a --machine file with cores in [cpu].");
-	remark(replay, true, legacy_ibrs,
+	remark(replay, !shows_entries(replay), legacy_ibrs,
 	       "Under legacy IBRS, STIBP and SSBD ride on the SPEC_CTRL writes at every kernel "
-	       "entry and exit, which are not counted.");
+	       "entry and exit, which are not counted; record raw_syscalls and irq_vectors.");
+	remark(replay, request->machine->smt && !shows_idle(replay), legacy_ibrs,
+	       "The SPEC_CTRL writes around deep idle states are not counted; record "
+	       "power:cpu_idle and give microarchitecture in the machine file.");
 }
 
 /* A replay holds the schedule fixed, which is wrong once barriers take much of a time slice. */
@@ -339,8 +412,12 @@ void assess_accuracy(struct replay *replay)
 	assess_loss(&assessment);
 	assess_inference(&assessment);
 	assess_machine(&assessment);
-	assess_causes(&assessment);
+	for (uint32_t cause = 0; cause < CAUSE_COUNT; cause++)
+		assess_cause(replay, cause);
+	assess_extras(replay);
 	assess_writes(&assessment);
 	assess_slices(&assessment);
 	remark(replay, replay->evidence.first_decisions > 0, assessment.schedule, margin);
+	for (guint i = 0; i < replay->request->remarks->len; i++)
+		remark(replay, true, assessment.everything, replay->request->remarks->pdata[i]);
 }

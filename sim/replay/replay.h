@@ -17,6 +17,7 @@ extern const char *const accuracy_names[];
 
 struct replay_row {
 	const char *name;
+	const char *boot; /* the user's options, or NULL */
 	bool is_floor;
 	bool is_recorded;
 	struct kernel kernel; /* unless it is the floor */
@@ -36,6 +37,7 @@ struct replay_request {
 	bool seccomp_opts_in;
 	bool splits[SPLIT_COUNT];
 	GPtrArray *profiles;
+	GPtrArray *remarks;	  /* about the request, to be shown among the notes */
 	engine_observer observer; /* optional */
 	void *observer_data;
 };
@@ -52,6 +54,7 @@ struct row_verdict {
 	enum accuracy barriers;
 	enum accuracy exposure;
 	bool cause_known[CAUSE_COUNT];
+	bool extra_known[EXTRA_COUNT];
 	bool writes_known;
 };
 

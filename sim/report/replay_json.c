@@ -1,5 +1,5 @@
 #include "sim/infer/labels.h"
-#include "sim/report/json.h"
+#include "sim/report/counts_report.h"
 #include "sim/report/replay_report.h"
 
 static void write_trace(struct json *json, const struct replay *replay)
@@ -44,18 +44,6 @@ static void write_labels(struct json *json, const GArray *labels)
 	json_close_array(json);
 }
 
-static void write_range(struct json *json, const char *key, bool known, struct range range)
-{
-	if (!known) {
-		json_null(json, key);
-		return;
-	}
-	json_open_object(json, key);
-	json_number_if(json, "low", true, range.low);
-	json_number_if(json, "high", true, range.high);
-	json_close_object(json);
-}
-
 static void write_costs(struct json *json, const struct replay *replay, uint32_t row)
 {
 	const GPtrArray *profiles = replay->request->profiles;
@@ -67,9 +55,9 @@ static void write_costs(struct json *json, const struct replay *replay, uint32_t
 
 		json_open_object(json, NULL);
 		json_string(json, "profile", profile->id);
-		write_range(json, "time_ns", cost.has_time, cost.price.total);
-		write_range(json, "cycles", cost.known && !cost.has_time, cost.price.total);
-		write_range(json, "share", cost.has_share, cost.share);
+		json_range(json, "time_ns", cost.has_time, cost.price.total);
+		json_range(json, "cycles", cost.known && !cost.has_time, cost.price.total);
+		json_range(json, "share", cost.has_share, cost.share);
 		json_count_if(json, "unpriced", replay->verdicts[row].writes_known,
 			      cost.price.unpriced);
 		json_close_object(json);
@@ -97,6 +85,7 @@ static void write_policy(struct json *json, const struct replay *replay, uint32_
 
 	json_open_object(json, NULL);
 	json_string(json, "name", replay->request->rows[row].name);
+	json_string(json, "boot", replay->request->rows[row].boot);
 	json_string(json, "accuracy", accuracy_names[verdict->barriers]);
 	write_assumptions(json, replay->notes, row, false);
 	json_open_object(json, "ibpb");
@@ -106,6 +95,9 @@ static void write_policy(struct json *json, const struct replay *replay, uint32_
 	json_count_if(json, "total", is_known(verdict->barriers), counts_total(counts));
 	json_close_object(json);
 	json_count_if(json, "spec_ctrl_writes", verdict->writes_known, counts->spec_ctrl_writes);
+	for (uint32_t extra = 0; extra < EXTRA_BARRIER; extra++)
+		json_count_if(json, extra_names[extra], verdict->extra_known[extra],
+			      counts->extras[extra]);
 	json_open_object(json, "exposure");
 	json_string(json, "accuracy", accuracy_names[verdict->exposure]);
 	write_assumptions(json, replay->notes, row, true);
@@ -116,30 +108,6 @@ static void write_policy(struct json *json, const struct replay *replay, uint32_
 	json_close_object(json);
 	write_costs(json, replay, row);
 	json_close_object(json);
-}
-
-static void write_profiles(struct json *json, const GPtrArray *profiles)
-{
-	json_open_array(json, "profiles");
-	for (guint i = 0; i < profiles->len; i++) {
-		const struct profile *profile = profiles->pdata[i];
-
-		json_open_object(json, NULL);
-		json_string(json, "profile", profile->id);
-		json_string(json, "name", profile->name);
-		for (const struct cost *cost = profile->costs; cost < profile->costs + COST_KINDS;
-		     cost++) {
-			if (!cost->given)
-				continue;
-			json_open_object(json, cost_names[cost - profile->costs]);
-			write_range(json, cost->in_cycles ? "cycles" : "time_ns", true, cost->each);
-			json_bool(json, "includes_warmup", cost->includes_warmup);
-			json_string(json, "source", cost->source);
-			json_close_object(json);
-		}
-		json_close_object(json);
-	}
-	json_close_array(json);
 }
 
 static void write_probes(struct json *json, const struct replay *replay)
@@ -229,7 +197,7 @@ void replay_report_json(const struct replay *replay, GString *out)
 	for (uint32_t row = 0; row < request->row_count; row++)
 		write_policy(&json, replay, row);
 	json_close_array(&json);
-	write_profiles(&json, request->profiles);
+	json_profiles(&json, request->profiles, REPLAYED_COSTS);
 	write_probes(&json, replay);
 	json_open_array(&json, "notes");
 	for (guint i = 0; i < replay->notes->len; i++)

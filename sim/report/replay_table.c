@@ -3,6 +3,7 @@
 
 #include "sim/base/text.h"
 #include "sim/infer/labels.h"
+#include "sim/report/counts_report.h"
 #include "sim/report/grid.h"
 #include "sim/report/replay_report.h"
 
@@ -80,6 +81,18 @@ static char *accuracy_cell(const struct replay *replay, uint32_t row)
 	return g_string_free(cell, FALSE);
 }
 
+/* Causes other than these two get a column only where they play a part. */
+static bool shows_cause(const struct replay *replay, enum cause cause)
+{
+	bool shows = cause <= CAUSE_PRCTL;
+
+	for (uint32_t row = 0; row < replay->request->row_count; row++)
+		shows |= is_known(replay->verdicts[row].barriers) &&
+			 (replay->tally.rows[row].ibpb[cause] ||
+			  !replay->verdicts[row].cause_known[cause]);
+	return shows;
+}
+
 static void add_policy(struct grid *grid, const struct replay *replay, uint32_t row)
 {
 	const struct row_verdict *verdict = &replay->verdicts[row];
@@ -88,8 +101,10 @@ static void add_policy(struct grid *grid, const struct replay *replay, uint32_t 
 
 	grid_left(grid, replay->request->rows[row].name);
 	grid_take_right(grid, count_cell(known, counts_total(counts)));
-	grid_take_right(grid, count_cell(known, counts->ibpb[CAUSE_SWITCH]));
-	grid_take_right(grid, count_cell(known, counts->ibpb[CAUSE_PRCTL]));
+	for (uint32_t cause = 0; cause < CAUSE_COUNT; cause++)
+		if (shows_cause(replay, cause))
+			grid_take_right(
+				grid, count_cell(verdict->cause_known[cause], counts->ibpb[cause]));
 	grid_take_right(grid, count_cell(verdict->writes_known, counts->spec_ctrl_writes));
 	grid_take_right(grid, exposure_cell(verdict, is_known(verdict->exposure),
 					    text_count(counts->exposed_entries)));
@@ -106,16 +121,20 @@ static void add_policy(struct grid *grid, const struct replay *replay, uint32_t 
 
 static void write_policies(GString *out, const struct replay *replay)
 {
-	static const char *const headings[2][8] = {
-		{ "", "IBPB", "at", "in", "SPEC_CTRL", "exposed", "exposed", "sibling" },
-		{ "policy", "total", "switch", "prctl", "writes", "entries", "time", "overlap" },
+	static const char *const headings[2][4] = {
+		{ "SPEC_CTRL", "exposed", "exposed", "sibling" },
+		{ "writes", "entries", "time", "overlap" },
 	};
 	const size_t columns = G_N_ELEMENTS(headings[0]) - !replay->request->machine->smt;
 	struct grid *grid = grid_new();
 
 	for (size_t line = 0; line < 2; line++) {
-		grid_left(grid, headings[line][0]);
-		for (size_t column = 1; column < columns; column++)
+		grid_left(grid, line ? "policy" : "");
+		grid_right(grid, line ? "total" : "IBPB");
+		for (uint32_t cause = 0; cause < CAUSE_COUNT; cause++)
+			if (shows_cause(replay, cause))
+				grid_right(grid, cause_heading(cause, line));
+		for (size_t column = 0; column < columns; column++)
 			grid_right(grid, headings[line][column]);
 		grid_left(grid, line ? "accuracy" : "");
 		grid_end_line(grid);
@@ -135,58 +154,18 @@ static void write_policies(GString *out, const struct replay *replay)
 			  "--protect or --threat all.");
 }
 
-static char *cycles_text(double cycles)
-{
-	return text_quantity((uint64_t)(cycles + 0.5), "cycle", "cycles");
-}
-
-static char *share_text(double share)
-{
-	return g_strdup_printf(share < 1 ? "%.3g%%" : "%.0f%%", share * 100);
-}
-
-static char *range_text(struct range range, char *(*format)(double))
-{
-	g_autofree char *low = format(range.low);
-	g_autofree char *high = format(range.high);
-
-	return g_str_equal(low, high) ? g_strdup(low) : g_strdup_printf("%s to %s", low, high);
-}
-
-static char *price_text(struct range range, bool in_cycles)
-{
-	return range_text(range, in_cycles ? cycles_text : text_duration);
-}
-
-static void write_sources(GString *out, const struct profile *profile)
-{
-	static const char *const titles[COST_KINDS] = { "IBPB, without warm-up", "Warm-up",
-							"SPEC_CTRL write" };
-
-	for (uint32_t kind = 0; kind < COST_KINDS; kind++) {
-		const struct cost *cost = &profile->costs[kind];
-		g_autofree char *each = price_text(cost->each, cost->in_cycles);
-
-		if (cost->given)
-			paragraph(out, "  ", "%s: %s. Source: %s",
-				  kind == COST_IBPB && cost->includes_warmup ? "IBPB, with warm-up"
-									     : titles[kind],
-				  each, cost->source);
-	}
-}
-
 static void write_cost(GString *out, const struct replay *replay, const struct profile *profile)
 {
-	const bool shares = replay_has_real_time(replay) && !profile->costs[COST_IBPB].in_cycles;
+	const bool shares = replay_has_real_time(replay) && !profile->in_cycles;
 	struct grid *grid = grid_new();
 
 	g_string_append_c(out, '\n');
 	paragraph(out, "", "Cost on %s", profile->name);
 	grid_left(grid, "policy");
-	grid_right(grid, profile->costs[COST_IBPB].in_cycles ? "cost" : "time");
+	grid_right(grid, profile->in_cycles ? "cost" : "time");
 	if (shares)
 		grid_right(grid, "of busy CPU time");
-	grid_right(grid, "unpriced writes");
+	grid_right(grid, "unpriced actions");
 	grid_end_line(grid);
 	for (uint32_t row = 0; row < replay->request->row_count; row++) {
 		const struct row_cost cost = replay_row_cost(replay, row, profile);
@@ -203,7 +182,7 @@ static void write_cost(GString *out, const struct replay *replay, const struct p
 		grid_end_line(grid);
 	}
 	grid_finish(grid, out);
-	write_sources(out, profile);
+	profile_sources(out, profile, REPLAYED_COSTS);
 	if (!replay_has_real_time(replay))
 		paragraph(out, "  ",
 			  "No share of CPU time is given: the trace's times are not a real CPU's.");
@@ -273,10 +252,6 @@ static void write_probes(GString *out, const struct probe_match *match)
 		describe_match(g_string_append(text, text->len ? "; and " : ""), "SPEC_CTRL writes",
 			       match->kernel[PROBE_SPEC_CTRL], match->model[PROBE_SPEC_CTRL],
 			       match->matched[PROBE_SPEC_CTRL]);
-	if (match->kernel[PROBE_OTHER_BARRIER])
-		g_string_append_printf(text,
-				       ". Another %" PRIu64 " are of kinds that are not modelled",
-				       match->kernel[PROBE_OTHER_BARRIER]);
 	paragraph(out, "Probes   ", "recorded %s.", text->str);
 }
 

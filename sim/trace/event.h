@@ -17,6 +17,21 @@ enum event_kind {
 	EVENT_SECCOMP_EXIT,
 	EVENT_GAP, /* events were lost on this CPU; has no time or pid */
 	EVENT_PROBE,
+	FIRST_MACHINE_EVENT, /* from here on they say nothing of address spaces or requests */
+	EVENT_VM_ENTRY =
+		FIRST_MACHINE_EVENT, /* `value` is the guest's SPEC_CTRL, or GUEST_AS_HOST */
+	EVENT_VM_EXIT,
+	EVENT_KVM_RETURN, /* KVM_RUN ends */
+	EVENT_JIT_ALLOC,
+	EVENT_JIT_FREE,
+	EVENT_CPU_ONLINE,
+	EVENT_CPU_OFFLINE,
+	EVENT_IDLE, /* `value` is cpuidle's index, or IDLE_STATE_EXIT */
+	EVENT_SYSCALL_ENTER,
+	EVENT_SYSCALL_EXIT,
+	EVENT_INTERRUPT,  /* or an exception; from user mode or not */
+	EVENT_USER_EXIT,  /* context tracking: the very moment of an entry ... */
+	EVENT_USER_ENTER, /* ... and of a return */
 	EVENT_KINDS,
 };
 
@@ -30,8 +45,12 @@ enum probe {
 };
 
 enum {
-	SYSCALL_ARGUMENTS = 5
+	SYSCALL_ARGUMENTS = 5,
+	CLONE_SHARES_VM = 0x100,
+	CLONE_IS_THREAD = 0x10000,
 };
+
+#define IDLE_STATE_EXIT UINT32_MAX
 
 struct event {
 	uint64_t time_ns;
@@ -53,6 +72,11 @@ struct event {
 			int32_t subject;
 		};
 		uint64_t arguments[SYSCALL_ARGUMENTS];
+		struct { /* of a machine event; a JIT image's id is 0 if it is not given */
+			uint64_t value;
+			uint32_t size;
+			bool classic;
+		};
 		int64_t result;
 		enum probe probe;
 	};

@@ -23,3 +23,6 @@ enum line_kind ftrace_parse_line(struct ftrace_parser *parser, const char *line,
 bool ftrace_parse_switch(const char *at, const char *end, struct event *event);
 enum line_kind ftrace_parse_other(const char *at, const char *end, struct event *event,
 				  struct trace_facts *facts);
+
+/* Idle, hotplug, kernel entries, KVM and the JIT. */
+enum line_kind ftrace_parse_machine(const char *at, const char *end, struct event *event);

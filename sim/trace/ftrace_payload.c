@@ -182,5 +182,5 @@ enum line_kind ftrace_parse_other(const char *at, const char *end, struct event 
 		return scan_hex(at, &msr) && msr == MSR_SPEC_CTRL ? probe(PROBE_SPEC_CTRL, event)
 								  : LINE_OTHER;
 	facts->has_guests |= STARTS_WITH(at, "kvm_");
-	return LINE_OTHER;
+	return ftrace_parse_machine(at, end, event);
 }

@@ -1,0 +1,156 @@
+/* Turns what the kernel does into lost time. */
+#include "sim/sched/state.h"
+
+static double middle(const struct cost *cost)
+{
+	return (cost->each.low + cost->each.high) / 2;
+}
+
+static bool runs_guests(const struct scenario *scenario)
+{
+	for (guint i = 0; i < scenario->parts->len; i++)
+		for_each_action(action, scenario_part(scenario, i))
+			if (action->verb == VERB_GUEST)
+				return true;
+	return false;
+}
+
+void costs_init(struct simulation *sim)
+{
+	static const struct profile no_profile;
+	const struct cost *costs =
+		(sim->request->profile ? sim->request->profile : &no_profile)->costs;
+
+	for (uint32_t kind = 0; kind < COST_KINDS; kind++)
+		sim->priced[kind] = costs[kind].given;
+	sim->priced[COST_WARMUP] |= costs[COST_IBPB].includes_warmup;
+	for (uint32_t kind = 0; kind < TIMED_COSTS; kind++)
+		sim->prices[kind] = (picoseconds)MIN(middle(&costs[kind]) * PS_PER_NS + 0.5,
+						     (double)LONGEST_TIME);
+
+	const double ibrs = MAX(middle(&costs[COST_SIBLING_IBRS]), 1);
+	const double stibp = MAX(middle(&costs[COST_SIBLING_STIBP]), 1);
+
+	/* IBRS restricts all that STIBP does, so the two do not add up. */
+	sim->slowdowns[IBPB_SPEC_CTRL_IBRS] = ibrs;
+	sim->slowdowns[IBPB_SPEC_CTRL_STIBP] = stibp;
+	sim->slowdowns[IBPB_SPEC_CTRL_IBRS | IBPB_SPEC_CTRL_STIBP] = MAX(ibrs, stibp);
+	sim->steps_at_entry = sim->request->observer || sim->kernel->entry_barrier ||
+			      sim->kernel->config.kernel_mode == IBPB_KERNEL_IBRS ||
+			      runs_guests(sim->scenario);
+}
+
+static void book(struct simulation *sim, struct processor *cpu, enum cost_kind kind,
+		 picoseconds time)
+{
+	sim->result->lost[kind] += time;
+	if (cpu->current)
+		cpu->current->cast->result->lost += time;
+}
+
+/* What would be paid after the end of the run is not lost in it. */
+static void pay(struct simulation *sim, struct processor *cpu, enum cost_kind kind,
+		picoseconds time)
+{
+	book(sim, cpu, kind, MIN(time, sim->end - MIN(cpu->ready_at, sim->end)));
+	cpu_stall(sim, cpu, time);
+}
+
+static void charge(struct simulation *sim, struct processor *cpu, enum cost_kind kind,
+		   uint32_t count)
+{
+	if (!count)
+		return;
+	if (cpu->index != sim->acting_cpu && !cpu->disturbed) {
+		cpu_settle(sim, cpu);
+		cpu->disturbed = true;
+		g_ptr_array_add(sim->disturbed, cpu);
+	}
+	if (sim->priced[kind])
+		pay(sim, cpu, kind, count * sim->prices[kind]);
+	else
+		sim->result->unpriced[kind] += count;
+}
+
+/* Every task that runs after a flush pays, and once however many flushes came between. */
+void costs_warm_up(struct simulation *sim, struct processor *cpu)
+{
+	struct actor *actor = cpu->current;
+	const struct part *part = actor->cast->part;
+
+	actor->flushes_seen = cpu->flushes;
+	if (part->has_warmup)
+		pay(sim, cpu, COST_WARMUP, draw_time(sim, actor, &part->warmup));
+	else if (sim->priced[COST_WARMUP])
+		pay(sim, cpu, COST_WARMUP, sim->prices[COST_WARMUP]);
+	else
+		sim->result->unpriced[COST_WARMUP]++;
+}
+
+/* The other CPUs flush at the same time, so the sender waits for one interrupt. */
+void costs_wait_for_ipis(struct simulation *sim, struct processor *cpu)
+{
+	if (sim->disturbed->len)
+		pay(sim, cpu, COST_IPI, sim->prices[COST_IPI]);
+}
+
+picoseconds costs_slow_down(struct simulation *sim, struct processor *cpu, picoseconds elapsed)
+{
+	const double factor = sim->slowdowns[cpu->slowed_by];
+	const picoseconds done = MIN((picoseconds)((double)elapsed / factor + 0.5), elapsed);
+	const bool ibrs = cpu->slowed_by & IBPB_SPEC_CTRL_IBRS;
+	const enum cost_kind kind = ibrs ? COST_SIBLING_IBRS : COST_SIBLING_STIBP;
+
+	book(sim, cpu,
+	     ibrs && factor == sim->slowdowns[IBPB_SPEC_CTRL_IBRS] ? kind : COST_SIBLING_STIBP,
+	     elapsed - done);
+	if (!sim->priced[kind])
+		sim->result->unpriced[kind] += elapsed;
+	return done;
+}
+
+/* eIBRS is set for good, and slows nobody. */
+static void restrict_siblings(struct simulation *sim, struct processor *cpu)
+{
+	const struct cpu *state = &sim->engine->cpus[cpu->index];
+	const bool legacy = sim->kernel->config.kernel_mode == IBPB_KERNEL_IBRS;
+	const uint32_t restricts = spec_ctrl_msr(&state->rows[0], &state->hosts[0]) &
+				   (IBPB_SPEC_CTRL_STIBP | (legacy ? IBPB_SPEC_CTRL_IBRS : 0U));
+
+	if (restricts == cpu->restricts)
+		return;
+	cpu->restricts = (uint8_t)restricts;
+	for_each_sibling(index, sim->engine, cpu->index) {
+		struct processor *sibling = &sim->cpus[index];
+
+		cpu_settle(sim, sibling);
+		sibling->slowed_by = 0;
+		for_each_sibling(other, sim->engine, index)
+			sibling->slowed_by |= sim->cpus[other].restricts;
+		cpu_plan(sim, sibling);
+	}
+}
+
+void costs_observe(void *data, const struct engine *engine, const struct step *step,
+		   const struct outcome *outcome)
+{
+	struct simulation *sim = data;
+	struct processor *cpu = &sim->cpus[step->cpu];
+	const struct exchange *exchange = &engine->exchanges[0];
+	const uint32_t barriers = (outcome->barriers & 1) + (outcome->barriers >> 1) +
+				  exchange->extras[EXTRA_BARRIER];
+
+	tally_observe(&sim->tally, engine, step, outcome);
+	if (sim->request->observer)
+		sim->request->observer(sim->request->observer_data, engine, step, outcome);
+	cpu->flushes += barriers;
+	if (cpu->current)
+		cpu->current->cast->result->barriers += barriers;
+	charge(sim, cpu, COST_IBPB, barriers);
+	charge(sim, cpu, COST_SPEC_CTRL_WRITE, exchange->spec_ctrl_writes);
+	charge(sim, cpu, COST_RSB_FILL, exchange->extras[EXTRA_RSB_FILL]);
+	charge(sim, cpu, COST_RSB_CALL, exchange->extras[EXTRA_RSB_CALL]);
+	charge(sim, cpu, COST_IPI, exchange->extras[EXTRA_IPI]);
+	if (sim->scenario->threads > 1)
+		restrict_siblings(sim, cpu);
+}

@@ -1,0 +1,114 @@
+#include "sim/sched/run.h"
+
+static void clear_row(gpointer data)
+{
+	struct run_row *row = data;
+
+	g_free(row->name);
+	g_free(row->boot);
+	simulation_result_clear(&row->result);
+}
+
+static void free_profile(gpointer profile)
+{
+	profile_free(profile);
+}
+
+struct run *run_new(struct scenario *scenario)
+{
+	struct run *run = g_new(struct run, 1);
+
+	*run = (struct run){ scenario, .profiles = g_ptr_array_new_with_free_func(free_profile),
+			     .rows = g_array_new(FALSE, FALSE, sizeof(struct run_row)),
+			     .notes = g_ptr_array_new_with_free_func(g_free) };
+	g_array_set_clear_func(run->rows, clear_row);
+	return run;
+}
+
+void run_free(struct run *run)
+{
+	if (!run)
+		return;
+	g_array_unref(run->rows);
+	g_ptr_array_unref(run->profiles);
+	g_ptr_array_unref(run->notes);
+	scenario_free(run->scenario);
+	g_free(run);
+}
+
+/* Takes the text. */
+static void note(struct run *run, char *text)
+{
+	if (g_ptr_array_find_with_equal_func(run->notes, text, g_str_equal, NULL))
+		g_free(text);
+	else
+		g_ptr_array_add(run->notes, text);
+}
+
+static void note_row(struct run *run, const struct run_row *row)
+{
+	const struct profile *profile = row->request.profile;
+
+	if (!profile)
+		note(run, g_strdup("With no CPU profile nothing has a price, so barriers take no "
+				   "time; pass --cpu."));
+	for (uint32_t kind = 0; profile && kind < COST_KINDS; kind++)
+		if (profile->costs[kind].each.low != profile->costs[kind].each.high)
+			note(run,
+			     g_strdup("Where a profile gives a range, its middle is simulated."));
+	if (row->result.counts.extras[EXTRA_LATE_INTERRUPTS])
+		note(run, g_strdup("With ibrs_off, C1 is entered with interrupts off. The latency "
+				   "that this adds to each interrupt is not published, so each "
+				   "such stay is an unpriced action."));
+	if (row->result.broke_affinity)
+		note(run, g_strdup("A task's CPUs were all offline, so it ran on others."));
+	for (uint32_t i = 0; i < row->result.part_count; i++)
+		if (row->result.parts[i].left_waiting)
+			note(run, g_strdup_printf("'%s' was left waiting for tasks that had ended.",
+						  scenario_part(run->scenario, i)->name.text));
+}
+
+struct job {
+	struct run_row *row;
+	GError *error;
+};
+
+static void do_job(gpointer data, gpointer unused G_GNUC_UNUSED)
+{
+	struct job *job = data;
+
+	simulate(&job->row->request, &job->row->result, &job->error);
+}
+
+bool run_simulate(struct run *run, GError **error)
+{
+	GThreadPool *pool =
+		g_thread_pool_new(do_job, NULL, (gint)g_get_num_processors(), FALSE, NULL);
+	g_autofree struct job *jobs = g_new0(struct job, run->rows->len);
+	bool ok = true;
+
+	for (guint i = 0; i < run->rows->len; i++) {
+		jobs[i].row = run_row(run, i);
+		g_thread_pool_push(pool, &jobs[i], NULL);
+	}
+	g_thread_pool_free(pool, FALSE, TRUE);
+	for (guint i = 0; i < run->rows->len; i++) {
+		if (jobs[i].error)
+			g_propagate_error(ok ? error : NULL, jobs[i].error);
+		ok = ok && !jobs[i].error;
+		note_row(run, jobs[i].row);
+	}
+	return ok;
+}
+
+double row_lost_share(const struct run_row *row)
+{
+	return (double)simulation_lost(&row->result) / PS_PER_NS /
+	       (double)MAX(row->result.busy_ns, 1);
+}
+
+double row_throughput(const struct run_row *row, uint32_t part)
+{
+	return (double)row->result.parts[part].operations * PS_PER_S /
+	       (double)MAX(row->result.elapsed, 1);
+}

@@ -1,0 +1,43 @@
+/* One scenario, simulated once for each row: a policy, with boot options, on a CPU. */
+#pragma once
+
+#include "sim/sched/simulation.h"
+
+struct run_row {
+	char *name;
+	char *boot; /* the user's options, or NULL */
+	struct simulation_request request;
+	struct simulation_result result;
+};
+
+struct run {
+	struct scenario *scenario;
+	const char *kernel_version;
+	GPtrArray *profiles;
+	GArray *rows; /* struct run_row, in groups of one profile */
+	GPtrArray *notes;
+};
+
+/* Takes the scenario. */
+struct run *run_new(struct scenario *scenario);
+void run_free(struct run *run);
+
+/* Simulates every row, on all cores, and adds to the notes. */
+bool run_simulate(struct run *run, GError **error);
+
+static inline struct run_row *run_row(const struct run *run, guint index)
+{
+	return &g_array_index(run->rows, struct run_row, index);
+}
+
+/* Exposure is undefined where nothing is forbidden. */
+static inline bool row_has_exposure(const struct run_row *row)
+{
+	return row->result.has_roles || row->request.threat == THREAT_ALL;
+}
+
+/* Of the time that the CPUs were not idle. */
+double row_lost_share(const struct run_row *row);
+
+/* A part's passes through its loop in a simulated second. */
+double row_throughput(const struct run_row *row, uint32_t part);

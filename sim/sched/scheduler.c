@@ -1,0 +1,176 @@
+/*
+ * Who runs next on a CPU. Real-time tasks go by priority, first in, first out. The others share
+ * what is left as under CFS: the one that has had least CPU time runs for a slice.
+ */
+#include "sim/sched/state.h"
+
+/* Real-time ranks lie below all of the fair class. */
+static uint64_t rank_of(const struct actor *actor)
+{
+	return priority_of(actor) ? MAX_PRIORITY - priority_of(actor)
+				  : MAX_PRIORITY + actor->vruntime;
+}
+
+static bool is_fair(uint64_t rank)
+{
+	return rank >= MAX_PRIORITY;
+}
+
+static void account(struct simulation *sim, struct processor *cpu)
+{
+	struct actor *current = cpu->current;
+	uint64_t lowest = cpu->queue.length ? cpu->queue.waiters[0].rank : UINT64_MAX;
+
+	if (current) {
+		current->vruntime += sim->now - cpu->accounted_at;
+		lowest = MIN(lowest, rank_of(current));
+	}
+	cpu->accounted_at = sim->now;
+	if (is_fair(lowest) && lowest != UINT64_MAX)
+		cpu->min_vruntime = MAX(cpu->min_vruntime, lowest - MAX_PRIORITY);
+}
+
+static void add(struct simulation *sim, struct processor *cpu, struct actor *actor,
+		uint64_t arrival)
+{
+	run_queue_add(&cpu->queue, (struct waiter){ rank_of(actor), arrival, actor });
+	if (!actor->pinned && cpu->movable++ == 0)
+		cpu_set_put(sim->with_movable, cpu->index, true);
+}
+
+struct actor *sched_dequeue(struct simulation *sim, struct processor *cpu, uint32_t index)
+{
+	struct actor *actor = run_queue_take(&cpu->queue, index);
+
+	if (!actor->pinned && --cpu->movable == 0)
+		cpu_set_put(sim->with_movable, cpu->index, false);
+	return actor;
+}
+
+static bool preempts(const struct simulation *sim, const struct actor *actor,
+		     const struct actor *current)
+{
+	if (priority_of(actor) || priority_of(current))
+		return priority_of(actor) > priority_of(current);
+	return !actor->cast->part->batch && actor->vruntime + sim->slice / 4 < current->vruntime;
+}
+
+/* A sleeper gets at most half a slice of credit. The caller plans the CPU. */
+void sched_enqueue(struct simulation *sim, struct processor *cpu, struct actor *actor, bool woken)
+{
+	account(sim, cpu);
+
+	const picoseconds least = cpu->min_vruntime - (woken ? sim->slice / 2 : 0);
+
+	if (actor->cpu == cpu->index) {
+		actor->vruntime = MAX(actor->vruntime, least);
+	} else {
+		/* It arrives cold with or without barriers, so none is to blame. */
+		actor->flushes_seen = cpu->flushes;
+		actor->vruntime = least;
+		actor->cpu = cpu->index;
+	}
+	add(sim, cpu, actor, ++sim->arrivals);
+	if (!cpu->current)
+		place_mark_idle(sim, cpu, false);
+	if (!cpu->current || preempts(sim, actor, cpu->current)) {
+		cpu->need_resched = true;
+		cpu_interrupt(sim, cpu);
+	}
+}
+
+static void move(struct simulation *sim, struct processor *to, struct actor *actor)
+{
+	cpu_settle(sim, to);
+	sched_enqueue(sim, to, actor, false);
+	cpu_plan(sim, to);
+}
+
+static void switch_to(struct simulation *sim, struct processor *cpu, struct actor *next)
+{
+	cpu->current = next;
+	sim->result->switches++;
+	cpu_stall(sim, cpu, sim->switch_time);
+	cpu_step(sim, cpu,
+		 &(struct step){ .kind = STEP_SWITCH,
+				 .task = next ? &next->task : &sim->engine->idle });
+}
+
+static void evacuate(struct simulation *sim, struct processor *cpu, struct actor *runnable)
+{
+	if (cpu->current)
+		switch_to(sim, cpu, NULL);
+	if (runnable)
+		move(sim, place_task(sim, runnable, false), runnable);
+	while (cpu->queue.length) {
+		struct actor *actor = sched_dequeue(sim, cpu, 0);
+
+		move(sim, place_task(sim, actor, false), actor);
+	}
+}
+
+/* The arrival of a real-time task that was preempted, and so keeps its turn. */
+enum {
+	AT_THE_HEAD = 0
+};
+
+static void choose_next(struct simulation *sim, struct processor *cpu, struct actor *runnable,
+			bool yields)
+{
+	if (!runnable && !cpu->queue.length)
+		place_steal(sim, cpu);
+
+	const struct waiter *first = cpu->queue.length ? &cpu->queue.waiters[0] : NULL;
+	const bool keeps_turn = runnable && priority_of(runnable) && !yields;
+	const bool goes_on = runnable && (!first || rank_of(runnable) + !keeps_turn <= first->rank);
+	struct actor *next = goes_on ? runnable : NULL;
+
+	if (first && !goes_on)
+		next = sched_dequeue(sim, cpu, 0);
+	if (next != cpu->current)
+		switch_to(sim, cpu, next);
+	if (!next)
+		place_mark_idle(sim, cpu, true);
+	cpu->slice_ends = next && !priority_of(next) ? cpu->ready_at + sim->slice : NEVER;
+	if (next && next->woken_at != NEVER) {
+		histogram_add(&next->cast->result->wakeups, cpu->ready_at - next->woken_at);
+		next->woken_at = NEVER;
+	}
+	if (!runnable || goes_on)
+		return;
+
+	struct processor *target = place_preempted(sim, cpu, runnable);
+
+	if (target != cpu)
+		move(sim, target, runnable);
+	else
+		add(sim, cpu, runnable, keeps_turn ? AT_THE_HEAD : ++sim->arrivals);
+}
+
+void sched_reschedule(struct simulation *sim, struct processor *cpu)
+{
+	struct actor *previous = cpu->current;
+	struct actor *runnable = previous && previous->state == ACTOR_RUNNABLE ? previous : NULL;
+
+	account(sim, cpu);
+	if (cpu->going_offline)
+		evacuate(sim, cpu, runnable);
+	else
+		choose_next(sim, cpu, runnable, false);
+	cpu->need_resched = false;
+	if (previous && previous->state == ACTOR_DEAD)
+		actor_reap(sim, previous);
+}
+
+/* The task gives up its lead over the next in line. */
+void sched_yield_cpu(struct simulation *sim, struct processor *cpu)
+{
+	struct actor *actor = cpu->current;
+
+	account(sim, cpu);
+	if (!cpu->queue.length)
+		return;
+	if (is_fair(cpu->queue.waiters[0].rank))
+		actor->vruntime = MAX(actor->vruntime, cpu->queue.waiters[0].rank - MAX_PRIORITY);
+	choose_next(sim, cpu, actor, true);
+}

@@ -1,0 +1,56 @@
+/* Simulates a scenario on one kernel and one CPU, so that costs change the schedule. */
+#pragma once
+
+#include "sim/measure/histogram.h"
+#include "sim/measure/profile.h"
+#include "sim/scenario/scenario.h"
+
+struct simulation_request {
+	const struct scenario *scenario;
+	const struct profile *profile; /* NULL leaves everything unpriced; else it has no cycles */
+	struct kernel kernel;
+	bool with_floor; /* flush before each forbidden run, on top of what the kernel does */
+	double ghz;	 /* above 0 if the scenario counts cycles */
+	enum threat threat;
+	bool seccomp_opts_in;
+	uint32_t seed;
+	engine_observer observer; /* optional; it sees every step that the machine takes */
+	void *observer_data;
+};
+
+/* Of all copies of a part together. */
+struct part_result {
+	uint64_t tasks;
+	uint64_t operations; /* passes through the loop */
+	uint64_t deadlines;
+	uint64_t missed;
+	uint64_t barriers; /* issued while one of them was on the CPU */
+	picoseconds lost;
+	struct histogram wakeups; /* from being woken until the switch to it has ended */
+	bool left_waiting;	  /* for tasks that had ended */
+};
+
+struct simulation_result {
+	struct counts counts;
+	picoseconds elapsed;
+	uint64_t busy_ns;
+	uint64_t switches;
+	uint64_t kernel_entries;
+	uint64_t vm_exits;
+	bool has_roles;
+	bool broke_affinity;
+	picoseconds lost[COST_KINDS];
+	uint64_t unpriced[COST_KINDS]; /* actions; from TIMED_COSTS on, picoseconds of work */
+	struct part_result *parts;
+	uint32_t part_count;
+};
+
+/* Whatever it returns, the result must be cleared. */
+bool simulate(const struct simulation_request *request, struct simulation_result *result,
+	      GError **error);
+void simulation_result_clear(struct simulation_result *result);
+
+picoseconds simulation_lost(const struct simulation_result *result);
+
+/* Those with no figure, ibrs_off's later interrupts among them. A warm-up is not an action. */
+uint64_t simulation_unpriced_actions(const struct simulation_result *result);

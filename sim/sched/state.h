@@ -1,0 +1,211 @@
+/* What the parts of a simulation share. */
+#pragma once
+
+#include "sim/sched/agenda.h"
+#include "sim/sched/cpu_set.h"
+#include "sim/sched/run_queue.h"
+#include "sim/sched/simulation.h"
+
+enum mode {
+	MODE_KERNEL,
+	MODE_USER,
+	MODE_GUEST,
+};
+
+enum actor_state {
+	ACTOR_RUNNABLE,
+	ACTOR_SLEEPING,
+	ACTOR_RECEIVING,
+	ACTOR_WAITING, /* for its children */
+	ACTOR_DEAD,
+};
+
+/* A task. What every switch touches comes first, to fit few cache lines. */
+struct actor {
+	const struct action *action; /* the next to finish */
+	struct cast *cast;
+	picoseconds left; /* of the work in hand */
+	picoseconds
+		vruntime; /* its place in the fair class: CPU time, but no credit for long sleeps */
+	picoseconds woken_at;  /* NEVER once it has run since */
+	uint64_t flushes_seen; /* of its CPU, when it last warmed up */
+	uint32_t cpu;	       /* where it runs, waits or last ran */
+	uint32_t copy;
+	uint8_t state;	   /* enum actor_state */
+	uint8_t work_mode; /* enum mode */
+	bool begun;	   /* the action in hand has had its first half */
+	bool pinned;	   /* to `cpu` */
+	uint32_t loops;
+	struct actor *next_receiver;
+	struct ibpb_thread flags[2];
+	struct task task;
+
+	const uint64_t *allowed;
+	uint64_t random;
+	picoseconds release; /* of its periodic job; NEVER before the first */
+	uint32_t slot;	     /* in simulation.actors and .timers */
+	uint32_t children;
+	struct actor *parent;
+	GSList *images;
+};
+
+struct mailbox {
+	uint64_t messages;
+	struct actor *first_receiver;
+	struct actor *last_receiver;
+};
+
+/* All copies of a part. */
+struct cast {
+	const struct part *part;
+	struct part_result *result;
+	cpu_set allowed;
+	struct mailbox *mailboxes; /* one for each copy at the start, and at least one */
+	uint32_t mailbox_count;
+	uint32_t first_slot; /* of the copies that are there at the start */
+	bool has_exit;
+};
+
+enum {
+	NOT_IDLE = -1,
+	FIRST_TID = 100,
+};
+
+struct processor {
+	uint32_t index;
+	enum mode mode;
+	struct actor *current; /* NULL for idle */
+	picoseconds ready_at;  /* when its uninterruptible work ends, and the task's own goes on */
+	picoseconds work_ends; /* NEVER unless that is under way */
+	picoseconds slice_ends;
+	picoseconds accounted_at; /* the current task's vruntime counts up to here */
+	picoseconds min_vruntime;
+	struct run_queue queue;
+	uint32_t movable; /* of those in the queue */
+	bool need_resched;
+	bool going_offline;
+	bool offline;
+	bool disturbed;
+	uint8_t restricts;  /* the bits of its SPEC_CTRL that slow a sibling */
+	uint8_t slowed_by;  /* those of its siblings */
+	int32_t idle_state; /* or NOT_IDLE */
+	uint32_t next_to_compare;
+	uint64_t flushes;
+	picoseconds idle_since;
+	picoseconds last_idle_stay;
+};
+
+struct simulation {
+	const struct simulation_request *request;
+	const struct scenario *scenario;
+	const struct kernel *kernel;
+	struct simulation_result *result;
+	struct engine *engine;
+	struct tally tally;
+	GError *error;
+
+	picoseconds now;
+	picoseconds end;
+	struct agenda events; /* by CPU */
+	struct agenda timers; /* by slot */
+	uint64_t acts_at_once;
+	uint64_t arrivals;
+
+	picoseconds prices[TIMED_COSTS];
+	bool priced[COST_KINDS];
+	double slowdowns[IBPB_SPEC_CTRL_IBRS + IBPB_SPEC_CTRL_STIBP + 1]; /* by slowed_by */
+	picoseconds slice, switch_time, syscall_time, vm_exit_time;
+	bool steps_at_entry; /* the kernel or an observer cares about entries and returns */
+
+	uint32_t cpu_count;
+	struct processor *cpus;
+	struct processor *advancing; /* whose event is in hand; it is planned when that ends */
+	uint32_t acting_cpu;	     /* whose step the engine is taking */
+	GPtrArray *disturbed;	     /* other CPUs that it has cost time */
+	cpu_set all, online, idle, idle_cores, with_movable;
+
+	struct cast *casts;
+	GPtrArray *actors; /* by slot, dead ones too */
+	GPtrArray *spare_actors;
+	uint32_t active; /* tasks that are runnable or asleep */
+	int32_t last_tid;
+	ibpb_mm last_mm;
+	uint32_t images; /* in the JIT's memory */
+	uint64_t last_image;
+	GPtrArray *freed_images; /* that wait for a batch */
+};
+
+static inline bool is_kernel_thread(const struct actor *actor)
+{
+	return actor->cast->part->kernel;
+}
+
+static inline uint32_t priority_of(const struct actor *actor)
+{
+	return actor->cast->part->priority;
+}
+
+/* simulation.c. `actor` may be NULL if the duration is no range. */
+picoseconds draw_time(const struct simulation *sim, struct actor *actor,
+		      const struct duration *duration);
+
+/* processor.c: a CPU's time, and its modes */
+void cpu_settle(struct simulation *sim, struct processor *cpu);
+void cpu_plan(struct simulation *sim, struct processor *cpu);
+void cpu_advance(struct simulation *sim, struct processor *cpu);
+void cpu_interrupt(struct simulation *sim, struct processor *cpu);
+void cpu_enter_syscall(struct simulation *sim, struct processor *cpu);
+void cpu_enter_mode(struct simulation *sim, struct processor *cpu, enum mode mode);
+void cpu_exit_guest(struct simulation *sim, struct processor *cpu);
+
+/* Takes a step on the CPU now. */
+void cpu_step(struct simulation *sim, struct processor *cpu, struct step *step);
+
+static inline void cpu_stall(const struct simulation *sim, struct processor *cpu, picoseconds time)
+{
+	cpu->ready_at = MIN(cpu->ready_at + time, sim->end + 1);
+}
+
+/* costs.c */
+void costs_init(struct simulation *sim);
+void costs_observe(void *data, const struct engine *engine, const struct step *step,
+		   const struct outcome *outcome);
+void costs_warm_up(struct simulation *sim, struct processor *cpu);
+void costs_wait_for_ipis(struct simulation *sim, struct processor *cpu);
+
+/* Returns how much work gets done in `elapsed`, and books the rest as lost. */
+picoseconds costs_slow_down(struct simulation *sim, struct processor *cpu, picoseconds elapsed);
+
+/* rest.c: idle states and hotplug */
+void rest_begin(struct simulation *sim, struct processor *cpu);
+void rest_end(struct simulation *sim, struct processor *cpu);
+picoseconds rest_deepens_at(const struct simulation *sim, const struct processor *cpu);
+bool rest_set_online(struct simulation *sim, struct processor *cpu, bool online);
+
+/* scheduler.c: who runs next on a CPU */
+void sched_enqueue(struct simulation *sim, struct processor *cpu, struct actor *actor, bool woken);
+void sched_reschedule(struct simulation *sim, struct processor *cpu);
+void sched_yield_cpu(struct simulation *sim, struct processor *cpu);
+struct actor *sched_dequeue(struct simulation *sim, struct processor *cpu, uint32_t index);
+
+/* placement.c: which CPU a task goes to */
+struct processor *place_task(struct simulation *sim, struct actor *actor, bool is_new);
+struct processor *place_preempted(struct simulation *sim, struct processor *cpu,
+				  struct actor *actor);
+void place_steal(struct simulation *sim, struct processor *cpu);
+void place_mark_idle(struct simulation *sim, struct processor *cpu, bool idle);
+
+/* actors.c: tasks come and go */
+void actors_start(struct simulation *sim);
+void actors_clear(struct simulation *sim);
+void actor_spawn(struct simulation *sim, struct processor *cpu, struct cast *cast, bool as_thread);
+void actor_block(struct simulation *sim, struct processor *cpu, enum actor_state state);
+void actor_wake(struct simulation *sim, struct actor *actor, bool by_timer);
+void actor_exit(struct simulation *sim, struct processor *cpu);
+void actor_reap(struct simulation *sim, struct actor *actor);
+
+/* actions.c: takes the current task's next action, or its first half */
+void action_perform(struct simulation *sim, struct processor *cpu);
+
+/* deadlock.c: at the end. Fails if tasks wait for each other. */
+bool deadlock_check(const struct simulation *sim, GError **error);
