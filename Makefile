@@ -131,7 +131,8 @@ format:
 bench:
 	@tools/install-packages $(BUILD_PACKAGES) time
 	@$(SUBMAKE) all $(BENCH_PROGRAMS)
-	@tools/bench/run $(BUILD) $(TRACE)
+	@tools/bench/replay $(BUILD) $(TRACE)
+	@tools/bench/simulate $(BUILD)
 
 clean:
 	rm -rf $(BUILD)

@@ -70,12 +70,12 @@ struct task {
 	ibpb_mm mm;  /* IBPB_MM_NONE for idle, kernel threads and exited tasks */
 	int32_t cpu; /* where it runs, or NO_CPU */
 	struct intent intent;
+	struct vcpu vcpu;
 	struct ibpb_thread *flags; /* one record for each of the engine's rows */
 	struct process *process;   /* NULL for idle */
 	struct task *next_thread;
 	struct task **link; /* that points to this task in its process's list */
 	struct name name;
-	struct vcpu vcpu;
 };
 
 enum {

@@ -49,7 +49,8 @@ static void read_kernel_mode(const char *sysfs, struct hardware *hardware, GStri
 static void read_stibp(const char *sysfs, bool user_mode_on, struct hardware *hardware,
 		       GString *options)
 {
-	hardware->stibp_always_on = has(sysfs, "stibp: always-on");
+	if (*sysfs)
+		hardware->stibp_always_on = has(sysfs, "stibp: always-on");
 	if (has(sysfs, "stibp: conditional"))
 		hardware->smt = true;
 	else if (has(sysfs, "stibp: disabled"))

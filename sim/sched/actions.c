@@ -39,15 +39,14 @@ static void end_loop(struct simulation *sim, struct actor *actor)
 		actor->action = &g_array_index(part->actions, struct action, part->loop_start);
 }
 
-static struct mailbox *mailbox_of(const struct cast *cast, uint32_t copy)
+static void send(struct simulation *sim, struct actor *sender, const struct action *action)
 {
-	return &cast->mailboxes[copy < cast->mailbox_count ? copy : copy % cast->mailbox_count];
-}
+	if (action != sender->last_send)
+		sender->last_sent_to =
+			cast_mailbox(&sim->casts[action->target], sender->copy + action->value);
+	sender->last_send = action;
 
-static void send(struct simulation *sim, const struct actor *sender, const struct action *action)
-{
-	struct mailbox *mailbox =
-		mailbox_of(&sim->casts[action->target], sender->copy + action->value);
+	struct mailbox *mailbox = sender->last_sent_to;
 	struct actor *receiver = mailbox->first_receiver;
 
 	if (!receiver) {
@@ -61,7 +60,7 @@ static void send(struct simulation *sim, const struct actor *sender, const struc
 static void receive(struct simulation *sim, struct processor *cpu)
 {
 	struct actor *actor = cpu->current;
-	struct mailbox *mailbox = mailbox_of(actor->cast, actor->copy);
+	struct mailbox *mailbox = actor->mailbox;
 
 	if (mailbox->messages) {
 		mailbox->messages--;

@@ -1,6 +1,11 @@
 /* Tasks come and go, block and wake. */
 #include "sim/sched/state.h"
 
+struct mailbox *cast_mailbox(const struct cast *cast, uint32_t copy)
+{
+	return &cast->mailboxes[copy % cast->mailbox_count];
+}
+
 static struct actor *allocate(struct simulation *sim)
 {
 	GPtrArray *spare = sim->spare_actors;
@@ -11,7 +16,7 @@ static struct actor *allocate(struct simulation *sim)
 		*actor = (struct actor){ .slot = actor->slot };
 		return actor;
 	}
-	actor = g_new0(struct actor, 1);
+	actor = g_aligned_alloc0(1, sizeof(*actor), CACHE_LINE);
 	actor->slot = sim->actors->len;
 	g_ptr_array_add(sim->actors, actor);
 	agenda_reserve(&sim->timers, sim->actors->len);
@@ -26,6 +31,7 @@ static struct actor *new_actor(struct simulation *sim, struct cast *cast, uint32
 
 	actor->cast = cast;
 	actor->copy = copy;
+	actor->mailbox = cast_mailbox(cast, copy);
 	actor->action = &g_array_index(part->actions, struct action, 0);
 	actor->allowed = cast->allowed;
 	actor->woken_at = actor->release = NEVER;
@@ -202,7 +208,7 @@ void actors_clear(struct simulation *sim)
 
 		leave_process(actor);
 		g_slist_free_full(actor->images, g_free);
-		g_free(actor);
+		g_aligned_free(actor);
 	}
 	g_ptr_array_unref(sim->actors);
 	g_ptr_array_unref(sim->spare_actors);

@@ -33,6 +33,8 @@ static inline void agenda_set(struct agenda *agenda, uint32_t id, picoseconds ti
 	struct appointment best = { time, id };
 	uint32_t node = agenda->size + id;
 
+	if (nodes[node].time == time)
+		return;
 	for (nodes[node] = best; node > 1; nodes[node /= 2] = best) {
 		const struct appointment rival = nodes[node ^ 1];
 		const uint64_t loses = -(uint64_t)((rival.time < best.time) |

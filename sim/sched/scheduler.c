@@ -86,8 +86,22 @@ static void move(struct simulation *sim, struct processor *to, struct actor *act
 	cpu_plan(sim, to);
 }
 
+/* Thousands of tasks do not fit in the cache, and many other events come before this CPU's next. */
+static void prefetch(const struct actor *actor)
+{
+	for (size_t offset = 0; offset < offsetof(struct actor, task.next_thread);
+	     offset += CACHE_LINE)
+		__builtin_prefetch((const char *)actor + offset);
+}
+
 static void switch_to(struct simulation *sim, struct processor *cpu, struct actor *next)
 {
+	if (next && next->last_sent_to && next->last_sent_to->first_receiver)
+		prefetch(next->last_sent_to->first_receiver);
+	if (next)
+		__builtin_prefetch(next->mailbox);
+	if (cpu->queue.length)
+		prefetch(cpu->queue.waiters[0].actor);
 	cpu->current = next;
 	sim->result->switches++;
 	cpu_stall(sim, cpu, sim->switch_time);

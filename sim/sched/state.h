@@ -20,9 +20,13 @@ enum actor_state {
 	ACTOR_DEAD,
 };
 
+enum {
+	CACHE_LINE = 64
+};
+
 /* A task. What every switch touches comes first, to fit few cache lines. */
 struct actor {
-	const struct action *action; /* the next to finish */
+	_Alignas(CACHE_LINE) const struct action *action; /* the next to finish */
 	struct cast *cast;
 	picoseconds left; /* of the work in hand */
 	picoseconds
@@ -30,20 +34,23 @@ struct actor {
 	picoseconds woken_at;  /* NEVER once it has run since */
 	uint64_t flushes_seen; /* of its CPU, when it last warmed up */
 	uint32_t cpu;	       /* where it runs, waits or last ran */
-	uint32_t copy;
-	uint8_t state;	   /* enum actor_state */
-	uint8_t work_mode; /* enum mode */
-	bool begun;	   /* the action in hand has had its first half */
-	bool pinned;	   /* to `cpu` */
-	uint32_t loops;
+	uint8_t state;	       /* enum actor_state */
+	uint8_t work_mode;     /* enum mode */
+	bool begun;	       /* the action in hand has had its first half */
+	bool pinned;	       /* to `cpu` */
+	const uint64_t *allowed;
+	struct mailbox *mailbox;
+	struct mailbox *last_sent_to;
+	const struct action *last_send;
 	struct actor *next_receiver;
 	struct ibpb_thread flags[2];
 	struct task task;
 
-	const uint64_t *allowed;
 	uint64_t random;
 	picoseconds release; /* of its periodic job; NEVER before the first */
 	uint32_t slot;	     /* in simulation.actors and .timers */
+	uint32_t copy;
+	uint32_t loops;
 	uint32_t children;
 	struct actor *parent;
 	GSList *images;
@@ -196,6 +203,7 @@ void place_steal(struct simulation *sim, struct processor *cpu);
 void place_mark_idle(struct simulation *sim, struct processor *cpu, bool idle);
 
 /* actors.c: tasks come and go */
+struct mailbox *cast_mailbox(const struct cast *cast, uint32_t copy);
 void actors_start(struct simulation *sim);
 void actors_clear(struct simulation *sim);
 void actor_spawn(struct simulation *sim, struct processor *cpu, struct cast *cast, bool as_thread);
