@@ -69,6 +69,20 @@ static uint8_t allocate(struct jit_heap *heap, enum bpf_stage stage, const struc
 	return (uint8_t)(pack - heap->packs);
 }
 
+static const char *reason_to_flush_or_not(const struct kernel *kernel, const struct jit_heap *heap,
+					  const struct jit_image *image, uint32_t row)
+{
+	if (heap->flushes)
+		return "the memory may have held another program";
+	if (kernel->bpf_stage == BPF_NEVER)
+		return kernel->retpolines ? "with retpolines the JIT needs no flush"
+					  : "this kernel never flushes for the JIT";
+	if (image->packs[row] == NO_PACK)
+		return "only memory from a pack is flushed for";
+	return image->classic ? "nothing in its pack has been freed since the last flush"
+			      : "only a classic program gets a flush";
+}
+
 /* Without an image, all that is known is that some program has gone. */
 static void release(struct jit_heap *heap, const struct jit_image *image, uint32_t row)
 {
@@ -91,10 +105,11 @@ void linux_jit_step(const struct kernel *kernel, const struct step *step, struct
 		*add_pack(heap) = (struct pack){ .chunks_used = 1 };
 	if (step->kind == STEP_JIT_ALLOC) {
 		step->image->packs[exchange->row] = allocate(heap, kernel->bpf_stage, step->image);
-		exchange->call.reason = heap->flushes ? "the memory may have held another program"
-						      : "no flush is asked for";
+		exchange->call.reason =
+			reason_to_flush_or_not(kernel, heap, step->image, exchange->row);
 	} else if (step->kind == STEP_JIT_FREE) {
 		release(heap, step->image, exchange->row);
+		exchange->call.reason = "any flush is left to a later allocation";
 	} else if (heap->flushes) {
 		exchange->call.barrier = true;
 		exchange->call.reason =
