@@ -47,6 +47,14 @@ static const struct {
 	{ "exit", { .kind = STEP_EXIT } },
 	{ "drop", { .kind = STEP_MM_DROP } },
 	{ "online", { .kind = STEP_CPU_ONLINE } },
+	{ "offline", { .kind = STEP_CPU_OFFLINE } },
+	{ "hotplug", { .kind = STEP_CPU_ONLINE, .value = AFTER_HOTPLUG } },
+	{ "wake", { .kind = STEP_IDLE_EXIT } },
+	{ "enter", { .kind = STEP_KERNEL_ENTRY } },
+	{ "return", { .kind = STEP_USER_RETURN } },
+	{ "KVM_RUN", { .kind = STEP_KVM_RUN } },
+	{ "vm-entry", { .kind = STEP_VM_ENTRY, .value = GUEST_AS_HOST } },
+	{ "vm-exit", { .kind = STEP_VM_EXIT } },
 };
 
 static void observe(void *data, const struct engine *engine, const struct step *step,
@@ -57,8 +65,11 @@ static void observe(void *data, const struct engine *engine, const struct step *
 	for_each_row(row, engine->all_rows) {
 		struct rig_counts *counts = &rig->counts[row];
 
-		*(outcome->cause == CAUSE_PRCTL ? &counts->prctl : &counts->hook) +=
-			outcome->barriers >> row & 1;
+		counts->ibpb[outcome->cause] += outcome->barriers >> row & 1;
+		counts->hook = counts->ibpb[CAUSE_SWITCH];
+		counts->prctl = counts->ibpb[CAUSE_PRCTL];
+		for (uint32_t extra = 0; extra < EXTRA_COUNT; extra++)
+			counts->extras[extra] += engine->exchanges[row].extras[extra];
 		counts->writes += engine->exchanges[row].spec_ctrl_writes;
 		counts->exposures += outcome->entered_exposure >> row & 1;
 	}
@@ -71,6 +82,18 @@ int32_t rig_step(Rig *rig, struct step step)
 	step.cpu = rig->cpu;
 	engine_step(rig->engine, &step);
 	return rig->engine->exchanges[0].result;
+}
+
+uint32_t rig_msr(const Rig *rig)
+{
+	const struct cpu *cpu = &rig->engine->cpus[rig->cpu];
+
+	return spec_ctrl_msr(&cpu->rows[0], &cpu->hosts[0]);
+}
+
+uint32_t rig_cache(const Rig *rig)
+{
+	return rig->engine->cpus[rig->cpu].rows[0].spec_ctrl;
 }
 
 int32_t rig_set(Rig *rig, uint64_t which, uint64_t value)

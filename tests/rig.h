@@ -14,6 +14,9 @@
  *	default sandbox protect		PR_SPEC_IBPB_MODE
  *	seccomp seccomp-allow tsync tsync-allow
  *	fork:NAME vfork:NAME thread:NAME  exec exit patch drop online
+ *	enter return			the kernel, from user mode; back to user mode
+ *	KVM_RUN vm-entry vm-exit	at vm-entry the guest's SPEC_CTRL is the host's
+ *	wake offline hotplug		leave an idle state; go offline; come back
  *	cpu0 ... cpu3			go on with that CPU; 0 and 1 share a core
  *	|				count from here
  */
@@ -44,6 +47,8 @@ struct rig_counts {
 	uint32_t prctl; /* IBPBs at a request */
 	uint32_t writes;
 	uint32_t exposures;
+	uint32_t ibpb[CAUSE_COUNT]; /* steps with an IBPB, of every cause */
+	uint32_t extras[EXTRA_COUNT];
 };
 
 typedef struct rig {
@@ -73,6 +78,8 @@ void rig_play(Rig *rig, const char *script);
 struct task *rig_task(const Rig *rig, const char *name);
 
 /* These answer for the first row. */
+uint32_t rig_msr(const Rig *rig);   /* SPEC_CTRL as the chosen CPU has it */
+uint32_t rig_cache(const Rig *rig); /* and as x86_spec_ctrl_current does */
 struct rig_counts rig_count(struct rig_setup setup, const char *script);
 int32_t rig_step(Rig *rig, struct step step);
 int32_t rig_set(Rig *rig, uint64_t which, uint64_t value);
