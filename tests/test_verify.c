@@ -57,6 +57,8 @@ static bool ends_in_violation(struct run run, const char *property, int row)
 {
 	const char *sign = "'exposed' AND value ->> 'cpu' = 0";
 
+	if (g_str_equal(property, "guest") || g_str_equal(property, "jit"))
+		sign = "'exposed'";
 	if (g_str_equal(property, "sibling"))
 		sign = "'beside_sibling'";
 	if (g_str_equal(property, "force"))

@@ -4,7 +4,7 @@
 #include "sim/explain/explain.h"
 #include "sim/report/explain_report.h"
 #include "sim/report/replay_report.h"
-#include "sim/verify/world.h"
+#include "tools/boot_choice.h"
 #include "tools/choices.h"
 #include "tools/trace_setup.h"
 
@@ -19,42 +19,97 @@ struct options {
 
 static const char *const default_rows[] = { "prctl", NULL };
 
-static bool run_sequence(struct explanation *explanation, const struct common_options *common,
-			 const struct sequence *sequence, GError **error)
+/* The rows of a sequence: each policy under each --boot. */
+struct lineup {
+	struct explanation *explanation;
+	enum board board;
+	const struct kernel_version *version;
+	struct kernel kernels[MAX_ROWS];
+	struct engine_setup setup;
+	GPtrArray *remarks;
+};
+
+static bool add_row(struct lineup *lineup, const char *name, GError **error)
+{
+	if (lineup->setup.rows == MAX_ROWS)
+		return fail(error,
+			    "at most %d policies can be compared at once, counting each once "
+			    "for every --boot",
+			    MAX_ROWS);
+	lineup->explanation->names[lineup->setup.rows++] = name;
+	return true;
+}
+
+static bool add_kernel(struct lineup *lineup, const struct ibpb_policy *policy, const char *options,
+		       GError **error)
+{
+	struct explanation *explanation = lineup->explanation;
+	const struct board_kind *board = &boards[lineup->board];
+	const char *boot = explanation_keep(explanation, g_strstrip(g_strdup(options)));
+	const struct boot_choice choice = { policy, lineup->version, &board->hardware,
+					    board->cmdline, boot };
+	g_autofree char *cmdline = boot_choice_cmdline(&choice);
+	const uint32_t row = lineup->setup.rows;
+
+	if (!add_row(lineup, policy->name, error))
+		return false;
+	lineup->kernels[row] = boot_choice_kernel(&choice);
+	board_admit(&lineup->kernels[row], cmdline);
+	lineup->setup.kernels[row] = &lineup->kernels[row];
+	if (*boot) {
+		explanation->boots[row] = boot;
+		explanation->names[row] = explanation_keep(
+			explanation, g_strdup_printf("%s [%s]", policy->name, boot));
+		boot_choice_remarks(&choice, lineup->remarks);
+	}
+	return true;
+}
+
+static bool add_policy(struct lineup *lineup, const char *name, const char *const *boots,
+		       GError **error)
 {
 	static const char *const floor[] = { "floor", NULL };
-	const struct board_kind *board = &boards[sequence->board];
-	const struct kernel_version *version = &linux_6_1;
-	struct kernel kernels[MAX_ROWS];
-	struct engine_setup setup = { .seccomp_opts_in = common->seccomp_opts_in };
 
-	if (!choose_kernel(common, &version, error) || !choose_threat(common, &setup.threat, error))
+	if (g_ascii_strcasecmp(name, floor[0]) == 0)
+		return add_row(lineup, floor[0], error);
+
+	const struct ibpb_policy *policy = choose_policy(name, floor, error);
+	bool ok = policy != NULL;
+
+	for (; ok && *boots; boots++)
+		ok = add_kernel(lineup, policy, *boots, error);
+	return ok;
+}
+
+static bool run_sequence(struct explanation *explanation, const struct common_options *common,
+			 const struct sequence *sequence, GString *remarks, GError **error)
+{
+	static const char *const no_options[] = { "", NULL };
+	const char *const *boots = common->boots ? (const char *const *)common->boots : no_options;
+	g_autoptr(GPtrArray) boot_remarks = g_ptr_array_new_with_free_func(g_free);
+	struct lineup lineup = { .explanation = explanation,
+				 .board = sequence->board,
+				 .version = &linux_6_1,
+				 .setup.seccomp_opts_in = common->seccomp_opts_in,
+				 .remarks = boot_remarks };
+
+	if (!choose_kernel(common, &lineup.version, error) ||
+	    !choose_threat(common, &lineup.setup.threat, error))
 		return false;
 	for (const char *const *name = common->policies ? (const char *const *)common->policies
 							: default_rows;
-	     *name; name++, setup.rows++) {
-		if (setup.rows == MAX_ROWS)
-			return fail(error, "at most %d policies can be compared at once", MAX_ROWS);
-		explanation->names[setup.rows] = floor[0];
-		if (g_ascii_strcasecmp(*name, floor[0]) == 0)
-			continue;
-
-		const struct ibpb_policy *policy = choose_policy(*name, floor, error);
-
-		if (!policy)
+	     *name; name++)
+		if (!add_policy(&lineup, *name, boots, error))
 			return false;
-		kernels[setup.rows] =
-			kernel_boot(policy, version, &board->hardware, board->cmdline);
-		setup.kernels[setup.rows] = &kernels[setup.rows];
-		explanation->names[setup.rows] = policy->name;
-	}
-	explanation->rows = setup.rows;
-	explanation->threat = setup.threat;
-	return explain_sequence(explanation, &setup, sequence, error);
+	for (guint i = 0; i < boot_remarks->len; i++)
+		g_string_append_printf(remarks, "%s\n", (const char *)boot_remarks->pdata[i]);
+	explanation->rows = lineup.setup.rows;
+	explanation->threat = lineup.setup.threat;
+	return explain_sequence(explanation, &lineup.setup, sequence, error);
 }
 
 static bool of_sequence(struct explanation *explanation, const struct options *options,
-			GError **error)
+			GString *remarks, GError **error)
 {
 	const struct trace_setup *trace = &options->trace;
 	g_autofree char *text = g_strjoinv(",", options->common.operands);
@@ -71,7 +126,7 @@ static bool of_sequence(struct explanation *explanation, const struct options *o
 		return false;
 	}
 
-	const bool ok = run_sequence(explanation, &options->common, &sequence, error);
+	const bool ok = run_sequence(explanation, &options->common, &sequence, remarks, error);
 
 	sequence_clear(&sequence);
 	return ok;
@@ -148,7 +203,7 @@ static bool explain_and_report(struct explanation *explanation, struct options *
 			"explain takes either a sequence or --trace; see 'ibpbsim explain --help'");
 	if (!cli_format(&options->common, &format, error) ||
 	    !(options->trace_path ? of_trace(explanation, options, remarks, error)
-				  : of_sequence(explanation, options, error)))
+				  : of_sequence(explanation, options, remarks, error)))
 		return false;
 	views[format](explanation, out);
 	if (explanation->omitted)

@@ -1,5 +1,8 @@
 /* ibpbsim verify */
+#include <string.h>
+
 #include "sim/report/verify_report.h"
+#include "tools/boot_choice.h"
 #include "tools/choices.h"
 
 enum {
@@ -18,7 +21,58 @@ struct options {
 	gboolean reuse;
 };
 
-static bool boot_rows(struct verify_request *request, const struct options *options, GError **error)
+/* A remark begins with its option. */
+static bool has_remark_like(const GPtrArray *remarks, const char *remark)
+{
+	for (guint i = 0; i < remarks->len; i++)
+		if (strncmp(remarks->pdata[i], remark, strcspn(remark, " ") + 1) == 0)
+			return true;
+	return false;
+}
+
+static gint compare_remarks(gconstpointer a, gconstpointer b)
+{
+	return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+/* Most options do nothing on some board. Only one that does nothing on all is worth a remark. */
+static void remark_on_boot(const struct boot_choice *choices, GPtrArray *remarks)
+{
+	for (uint32_t board = 0; board < ALL_BOARDS; board++)
+		boot_choice_remarks(&choices[board], remarks);
+	for (uint32_t board = 0; board < ALL_BOARDS; board++) {
+		g_autoptr(GPtrArray) here = g_ptr_array_new_with_free_func(g_free);
+
+		boot_choice_remarks(&choices[board], here);
+		for (guint i = remarks->len; i-- > 0;)
+			if (!has_remark_like(here, remarks->pdata[i]))
+				g_ptr_array_remove_index(remarks, i);
+	}
+	/* The boards' several reasons for one option belong together. */
+	g_ptr_array_sort(remarks, compare_remarks);
+}
+
+static void boot_row(struct verify_request *request, uint32_t row, const struct ibpb_policy *policy,
+		     const struct kernel_version *version, GPtrArray *remarks)
+{
+	struct boot_choice choices[ALL_BOARDS];
+
+	for (uint32_t board = 0; board < ALL_BOARDS; board++) {
+		choices[board] = (struct boot_choice){ policy, version, &boards[board].hardware,
+						       boards[board].cmdline,
+						       row == ROW_POLICY ? request->boot : NULL };
+
+		g_autofree char *cmdline = boot_choice_cmdline(&choices[board]);
+
+		request->kernels[board][row] = boot_choice_kernel(&choices[board]);
+		board_admit(&request->kernels[board][row], cmdline);
+	}
+	if (row == ROW_POLICY)
+		remark_on_boot(choices, remarks);
+}
+
+static bool boot_rows(struct verify_request *request, const struct options *options,
+		      GPtrArray *remarks, GError **error)
 {
 	static const char *const no_others[] = { NULL };
 	const char *const names[SEARCH_ROWS] = {
@@ -35,22 +89,28 @@ static bool boot_rows(struct verify_request *request, const struct options *opti
 
 		if (!policy)
 			return false;
-		for (uint32_t board = 0; board < BOARD_COUNT; board++)
-			request->kernels[board][row] = kernel_boot(
-				policy, version, &boards[board].hardware, boards[board].cmdline);
+		boot_row(request, row, policy, version, remarks);
 	}
+	request->remarks = (char *const *)remarks->pdata;
 	return true;
 }
 
 static bool build_request(struct verify_request *request, const struct options *options,
-			  GError **error)
+			  GPtrArray *remarks, GError **error)
 {
 	const struct common_options *common = &options->common;
 
 	if (!common->policies || common->policies[1] || common->operands)
 		return fail(error, "verify takes one --policy and no other argument; see 'ibpbsim "
 				   "verify --help'");
+	if (common->boots && common->boots[1])
+		return fail(error,
+			    "verify takes one --boot; put several options in it, with spaces "
+			    "between them");
 	*request = verify_defaults();
+	request->searches_hosts = true;
+	if (common->boots && *g_strstrip(common->boots[0]))
+		request->boot = common->boots[0];
 	request->seccomp_opts_in = common->seccomp_opts_in;
 	request->reuse = options->reuse;
 	return cli_number("processes", options->processes, 2, SEARCH_MAX_TASKS, &request->processes,
@@ -66,7 +126,8 @@ static bool build_request(struct verify_request *request, const struct options *
 	       (request->processes <= request->threads || !options->processes ||
 		fail(error, "%u processes need as many threads; pass --threads too",
 		     request->processes)) &&
-	       choose_threat(common, &request->threat, error) && boot_rows(request, options, error);
+	       choose_threat(common, &request->threat, error) &&
+	       boot_rows(request, options, remarks, error);
 }
 
 static enum status verify_and_report(const struct options *options, GString *out, GError **error)
@@ -77,10 +138,11 @@ static enum status verify_and_report(const struct options *options, GString *out
 		[FORMAT_CSV] = verify_report_csv,
 	};
 	struct verify_request request = { 0 };
+	g_autoptr(GPtrArray) remarks = g_ptr_array_new_null_terminated(1, g_free, TRUE);
 	enum format format = FORMAT_TABLE;
 
 	if (!cli_format(&options->common, &format, error) ||
-	    !build_request(&request, options, error))
+	    !build_request(&request, options, remarks, error))
 		return STATUS_BAD_INPUT;
 	request.processes = MIN(request.processes, request.threads);
 
@@ -89,6 +151,8 @@ static enum status verify_and_report(const struct options *options, GString *out
 	g_autofree char *verdict = verify_verdict(verification);
 
 	views[format](verification, out);
+	for (guint i = 0; format == FORMAT_CSV && i < remarks->len; i++)
+		cli_remark(remarks->pdata[i]);
 	if (format == FORMAT_CSV)
 		cli_remark(verdict);
 	verification_free(verification);

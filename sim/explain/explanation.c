@@ -22,7 +22,7 @@ void explanation_clear(struct explanation *explanation)
 	trainers_free(explanation->trainers);
 }
 
-static const char *keep(struct explanation *explanation, char *text)
+const char *explanation_keep(struct explanation *explanation, char *text)
 {
 	const char *kept = g_string_chunk_insert_const(explanation->texts, text);
 
@@ -72,19 +72,19 @@ static rowset core_exposure(const struct engine *engine, uint32_t cpu)
 	return exposed;
 }
 
-void explanation_add(struct explanation *explanation, const struct engine *engine,
-		     const struct step *step, const struct outcome *outcome, const char *text,
-		     const char *task)
+struct explained_step *explanation_add(struct explanation *explanation, const struct engine *engine,
+				       const struct step *step, const struct outcome *outcome,
+				       const char *text, const char *task)
 {
 	if (explanation->steps->len == MAX_STEPS) {
 		explanation->omitted++;
-		return;
+		return NULL;
 	}
 
 	const struct cpu *cpu = &engine->cpus[step->cpu];
 	struct explained_step line = {
-		.text = keep(explanation, g_strdup(text)),
-		.task = keep(explanation, g_strdup(task)),
+		.text = explanation_keep(explanation, g_strdup(text)),
+		.task = explanation_keep(explanation, g_strdup(task)),
 		.role = role_of(outcome->task->intent),
 		.cpu = step->cpu,
 		.time_ns = step->time_ns,
@@ -95,14 +95,16 @@ void explanation_add(struct explanation *explanation, const struct engine *engin
 		struct account *account = &line.accounts[row];
 
 		*account = (struct account){
-			.token = kernel ? keep(explanation, token_text(explanation, kernel->policy,
-								       &cpu->rows[row]))
+			.token = kernel ? explanation_keep(explanation,
+							   token_text(explanation, kernel->policy,
+								      &cpu->rows[row]))
 					: "",
-			.tif = kernel ? keep(explanation, flag_names(kernel->policy,
-								     outcome->task->flags[row].tif))
+			.tif = kernel ? explanation_keep(explanation,
+							 flag_names(kernel->policy,
+								    outcome->task->flags[row].tif))
 				      : "",
-			.trainers = keep(explanation,
-					 trainers_text(explanation->trainers, step->cpu, row)),
+			.trainers = explanation_keep(
+				explanation, trainers_text(explanation->trainers, step->cpu, row)),
 			.reason = engine_reason(engine, step, outcome, row),
 			.barrier = outcome->barriers >> row & 1,
 			.exposed = cpu->exposed >> row & 1,
@@ -110,9 +112,11 @@ void explanation_add(struct explanation *explanation, const struct engine *engin
 			.spec_ctrl_writes = engine->exchanges[row].spec_ctrl_writes,
 		};
 		if (kernel && step->kind == STEP_PRCTL_SET)
-			account->result =
-				keep(explanation, text_result(engine->exchanges[row].result));
+			account->result = explanation_keep(
+				explanation, text_result(engine->exchanges[row].result));
 	}
 	explanation->several_cpus |= step->cpu > 0;
 	g_array_append_val(explanation->steps, line);
+	return &g_array_index(explanation->steps, struct explained_step,
+			      explanation->steps->len - 1);
 }

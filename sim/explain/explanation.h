@@ -27,10 +27,12 @@ struct explained_step {
 
 struct explanation {
 	const char *names[MAX_ROWS];
+	const char *boots[MAX_ROWS]; /* the user's options, or NULL */
 	uint32_t rows;
 	enum threat threat;
 	bool timed;
 	bool several_cpus;
+	bool on_host;	  /* guests and JIT programs are among the trainers */
 	uint64_t omitted; /* steps beyond the limit */
 	GArray *steps;
 	GStringChunk *texts;
@@ -40,7 +42,13 @@ struct explanation {
 void explanation_init(struct explanation *explanation);
 void explanation_clear(struct explanation *explanation);
 
-/* Adds a line, in the given words, for the step that trainers_observe() has just been shown. */
-void explanation_add(struct explanation *explanation, const struct engine *engine,
-		     const struct step *step, const struct outcome *outcome, const char *text,
-		     const char *task);
+/* Frees the text, and returns a copy that lasts as long as the explanation. */
+const char *explanation_keep(struct explanation *explanation, char *text);
+
+/*
+ * Adds a line, in the given words, for the step that trainers_observe() has just been shown.
+ * Returns it, valid until the next, or NULL if it is beyond the limit.
+ */
+struct explained_step *explanation_add(struct explanation *explanation, const struct engine *engine,
+				       const struct step *step, const struct outcome *outcome,
+				       const char *text, const char *task);

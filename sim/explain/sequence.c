@@ -1,14 +1,15 @@
-/* Explains a sequence of moves: a line for each, and one for each thread that TSYNC reaches. */
+/* Explains a sequence of moves: a line for each, and indented ones for what it brings about. */
 #include "sim/explain/explain.h"
-#include "sim/verify/world.h"
+#include "sim/explain/host_notes.h"
 
 struct narrator {
 	struct explanation *explanation;
-	struct world *world;
-	const char *text;	  /* of the move in hand, until its line is written */
-	enum step_kind main_step; /* a move is several steps; this one gets the line */
+	struct host *host;
+	enum move_kind move;
+	const char *text; /* of the move in hand, until its line is written */
 };
 
+/* A move is several steps; this one gets the line. */
 static enum step_kind main_step_of(enum move_kind kind)
 {
 	switch (kind) {
@@ -28,39 +29,69 @@ static enum step_kind main_step_of(enum move_kind kind)
 	case MOVE_SPEC_ALLOW:
 		return STEP_SECCOMP;
 	case MOVE_DECLARE:
+	case MOVE_RUN_PROGRAM:
 		return STEP_TICK;
+	case MOVE_KVM_RUN:
+		return STEP_KVM_RUN;
+	case MOVE_RETURN:
+		return STEP_USER_RETURN;
+	case MOVE_LOAD_CLASSIC:
+	case MOVE_LOAD_EBPF:
+		return STEP_JIT_ALLOC;
+	case MOVE_FREE_PROGRAM:
+		return STEP_JIT_FREE;
 	default:
 		return move_spawns(kind) ? STEP_FORK : STEP_PRCTL_SET;
 	}
+}
+
+/* NULL for a step that needs no line. */
+static const char *text_of(struct narrator *narrator, const struct step *step,
+			   const struct outcome *outcome)
+{
+	/* A thread that is inside KVM_RUN already goes straight to its guest. */
+	if (narrator->text &&
+	    (step->kind == main_step_of(narrator->move) || step->kind == STEP_VM_ENTRY))
+		return g_steal_pointer(&narrator->text);
+	if (step->kind == STEP_SECCOMP_SYNC)
+		return "  reaches";
+
+	const char *text = host_step_text(narrator->host, step, outcome, narrator->move);
+
+	return !text && outcome->barriers ? "  and then" : text;
 }
 
 static void observe(void *data, const struct engine *engine, const struct step *step,
 		    const struct outcome *outcome)
 {
 	struct narrator *narrator = data;
-	const struct world *world = narrator->world;
+	const struct world *world = narrator->host->world;
 	const struct task_name name = outcome->task->process
 					      ? world->names[outcome->task - world->tasks]
 					      : (struct task_name){ 0 };
 	const char owner[] = { name.letter, '\0' };
 	g_autofree char *task = name.letter ? g_strdup_printf("%c%u", name.letter, name.number)
 					    : g_strdup("kernel");
-	const char *text = NULL;
+	const char *text = text_of(narrator, step, outcome);
 
 	trainers_observe(narrator->explanation->trainers, engine, step, outcome, owner);
-	if (step->kind == narrator->main_step)
-		text = g_steal_pointer(&narrator->text);
-	if (!text && (step->kind == STEP_SECCOMP_SYNC || outcome->barriers))
-		text = step->kind == STEP_SECCOMP_SYNC ? "  reaches" : "  and then";
-	if (text)
+	if (!text)
+		return;
+
+	struct explained_step *line =
 		explanation_add(narrator->explanation, engine, step, outcome, text, task);
+
+	if (line && narrator->explanation->on_host)
+		host_annotate(narrator->explanation, line, narrator->host, step);
 }
 
 /* Writes a line about a task without changing anything. */
 static void show(struct narrator *narrator, struct task_name name)
 {
-	engine_step(narrator->world->engine,
-		    &(struct step){ .kind = STEP_TICK, .task = world_find(narrator->world, name) });
+	struct world *world = narrator->host->world;
+
+	engine_step(world->engine,
+		    &(struct step){ .kind = STEP_TICK, .task = world_find(world, name) });
 }
 
 bool explain_sequence(struct explanation *explanation, const struct engine_setup *setup,
@@ -68,26 +99,31 @@ bool explain_sequence(struct explanation *explanation, const struct engine_setup
 {
 	struct narrator narrator = { .explanation = explanation,
 				     .text = "start",
-				     .main_step = STEP_TICK };
+				     .move = MOVE_DECLARE };
 	struct engine_setup observed = *setup;
 	bool ok = true;
 
+	explanation->on_host = board_is_host(sequence->board);
+	for (uint32_t row = 0; explanation->on_host && row < setup->rows; row++)
+		if (!setup->kernels[row])
+			return fail(error, "the floor knows tasks only, so it cannot run on '%s'",
+				    boards[sequence->board].word);
 	observed.observer = observe;
 	observed.observer_data = &narrator;
-	narrator.world = world_new(&observed, sequence->board);
+	narrator.host = host_new(&observed, sequence->board);
 	show(&narrator, (struct task_name){ 'A', 0 });
 	for (guint i = 0; ok && i < sequence->moves->len; i++) {
 		const struct move *move = &g_array_index(sequence->moves, struct move, i);
 		g_autofree char *text = move_text(move);
 
 		narrator.text = text;
-		narrator.main_step = main_step_of(move->kind);
-		ok = world_play(narrator.world, move, error);
+		narrator.move = move->kind;
+		ok = host_play(narrator.host, move, error);
 		if (!ok)
 			g_prefix_error(error, "step %u, ", i + 1);
 		else if (move->kind == MOVE_DECLARE)
 			show(&narrator, move->target);
 	}
-	world_free(narrator.world);
+	host_free(narrator.host);
 	return ok;
 }

@@ -132,12 +132,21 @@ void explain_report_table(const struct explanation *explanation, GString *out)
 		  lacks_stibp(explanation) ? " NO STIBP: a task on this core runs beside a sibling "
 					     "that must not train it."
 					   : "");
+	if (explanation->on_host)
+		paragraph(
+			out, "",
+			"vCPU1 is the guest of the first thread to call KVM_RUN, P0 the program in "
+			"the JIT's first slot, and P0(freed) an earlier one there. EXPOSED also "
+			"marks user mode or another guest on a guest's training, and a classic "
+			"program on that of an earlier one in its slot.");
 }
 
-static void write_account(struct json *json, const char *name, const struct account *account)
+static void write_account(struct json *json, const char *name, const char *boot,
+			  const struct account *account)
 {
 	json_open_object(json, NULL);
 	json_string(json, "name", name);
+	json_string(json, "boot", boot);
 	json_string(json, "token", account->token);
 	json_string(json, "tif", account->tif);
 	json_bool(json, "ibpb", account->barrier);
@@ -169,7 +178,8 @@ void explain_report_json(const struct explanation *explanation, GString *out)
 		json_string(&json, "role", role_names[step->role]);
 		json_open_array(&json, "policies");
 		for (uint32_t row = 0; row < explanation->rows; row++)
-			write_account(&json, explanation->names[row], &step->accounts[row]);
+			write_account(&json, explanation->names[row], explanation->boots[row],
+				      &step->accounts[row]);
 		json_close_array(&json);
 		json_close_object(&json);
 	}

@@ -62,6 +62,8 @@ static void write_search(struct json *json, const struct search *search)
 	json_count(json, "processes", search->bounds.processes);
 	json_count(json, "threads", search->bounds.threads);
 	json_count(json, "forced", search->bounds.forced);
+	json_count(json, "vcpus", search->bounds.vcpus);
+	json_count(json, "programs", search->bounds.programs);
 	json_bool(json, "reuse", search->bounds.reuse);
 	json_count(json, "states", search->states);
 	json_count(json, "transitions", search->transitions);
@@ -95,13 +97,15 @@ void verify_report_json(const struct verification *verification, GString *out)
 	json_string(&json, "policy", verified_name(verification, ROW_POLICY));
 	json_string(&json, "baseline", verified_name(verification, ROW_BASELINE));
 	json_string(&json, "kernel", request->kernel_version);
+	json_string(&json, "boot", request->boot);
+	json_strings(&json, "remarks", request->remarks);
 	json_string(&json, "threat", threat_names[request->threat]);
 	json_bool(&json, "seccomp_opts_in", request->seccomp_opts_in);
 	write_cases(&json, verification);
 	write_table(&json, verification);
 	write_needless(&json, verification);
 	json_open_array(&json, "searches");
-	for (uint32_t i = 0; i < SEARCHES; i++)
+	for (uint32_t i = 0; i < verification->search_count; i++)
 		write_search(&json, &verification->searches[i]);
 	json_close_array(&json);
 	json_open_array(&json, "violations");

@@ -83,22 +83,48 @@ static void write_roles(GString *out, const struct verification *verification)
 	grid_finish(grid, out);
 }
 
+static void add_search(struct grid *grid, const struct search *search)
+{
+	const struct bounds *bounds = &search->bounds;
+
+	grid_left(grid, bounds->name);
+	grid_take_right(grid, text_count(bounds->processes));
+	grid_take_right(grid, text_count(bounds->threads));
+	if (board_is_host(bounds->board)) {
+		grid_take_right(grid, text_count(bounds->vcpus));
+		grid_take_right(grid, text_count(bounds->programs));
+	} else {
+		grid_take_right(grid, text_count(bounds->forced));
+	}
+	grid_take_right(grid, text_count(search->states));
+	grid_left(grid, search->complete ? "complete" : "incomplete");
+	grid_end_line(grid);
+}
+
+static void write_host_searches(GString *out, const struct verification *verification)
+{
+	struct grid *grid = grid_new();
+
+	add_line(grid, (const char *[]){ "Search (each with a kernel thread)", "processes",
+					 "threads", "vCPUs", "programs", "states", NULL });
+	for (uint32_t i = SEARCHES; i < verification->search_count; i++)
+		add_search(grid, &verification->searches[i]);
+	g_string_append_c(out, '\n');
+	grid_finish(grid, out);
+	paragraph(
+		out, "",
+		"Steps: switch, fork, thread, KVM_RUN, return to user mode, and the load, run and "
+		"free of a classic or eBPF program, as far as the bounds allow.");
+}
+
 static void write_searches(GString *out, const struct verification *verification)
 {
 	struct grid *grid = grid_new();
 
 	add_line(grid, (const char *[]){ "Search (each with a kernel thread)", "processes",
 					 "threads", "forced or filtered", "states", NULL });
-	for (const struct search *search = verification->searches;
-	     search < verification->searches + SEARCHES; search++) {
-		grid_left(grid, search->bounds.name);
-		grid_take_right(grid, text_count(search->bounds.processes));
-		grid_take_right(grid, text_count(search->bounds.threads));
-		grid_take_right(grid, text_count(search->bounds.forced));
-		grid_take_right(grid, text_count(search->states));
-		grid_left(grid, search->complete ? "complete" : "incomplete");
-		grid_end_line(grid);
-	}
+	for (uint32_t i = 0; i < SEARCHES; i++)
+		add_search(grid, &verification->searches[i]);
 	g_string_append_c(out, '\n');
 	grid_finish(grid, out);
 	paragraph(out, "",
@@ -139,7 +165,7 @@ static void write_violations(GString *out, const struct verification *verificati
 static const char *incompleteness(const struct verification *verification)
 {
 	for (const struct search *search = verification->searches;
-	     search < verification->searches + SEARCHES; search++)
+	     search < verification->searches + verification->search_count; search++)
 		if (!search->complete && search->states < search->bounds.max_states)
 			return "Incomplete: the policy's own state takes too many values to "
 			       "search. ";
@@ -148,11 +174,25 @@ static const char *incompleteness(const struct verification *verification)
 		       : "Incomplete: a search stopped at its limit; raise --max-states. ";
 }
 
+static char *host_bounds(const struct verification *verification)
+{
+	const struct bounds *vms = &search_on(verification, BOARD_VMX)->bounds;
+
+	if (!verification->request->searches_hosts)
+		return g_strdup("");
+	return g_strdup_printf("; on two CPUs, %u threads with %u vCPUs, or %u JIT programs",
+			       vms->threads, vms->vcpus,
+			       search_on(verification, BOARD_JIT)->bounds.programs);
+}
+
 char *verify_verdict(const struct verification *verification)
 {
 	const struct verify_request *request = verification->request;
 	const struct bounds *forced = &verification->searches[1].bounds;
 	g_autofree char *smt_tasks = text_quantity(request->smt_tasks, "task", "tasks");
+	g_autofree char *hosts = host_bounds(verification);
+	g_autofree char *boot =
+		request->boot ? g_strdup_printf(" booted with '%s'", request->boot) : g_strdup("");
 	g_autofree char *found =
 		verification->new_count
 			? text_quantity(verification->new_count, "kind of new violation",
@@ -161,16 +201,16 @@ char *verify_verdict(const struct verification *verification)
 							  : "no new violation so far");
 
 	return g_strdup_printf(
-		"%s%s has %s against %s, and %u shared, under the threat model '%s'%s, within "
+		"%s%s%s has %s against %s, and %u shared, under the threat model '%s'%s, within "
 		"these bounds: %u processes and %u threads on one CPU (%u and %u with force and "
-		"seccomp), %s on two SMT siblings, %s mm address reuse.",
-		incompleteness(verification), verified_name(verification, ROW_POLICY), found,
+		"seccomp), %s on two SMT siblings, %s mm address reuse%s.",
+		incompleteness(verification), verified_name(verification, ROW_POLICY), boot, found,
 		verified_name(verification, ROW_BASELINE),
 		verification->violation_count - verification->new_count,
 		threat_names[request->threat],
 		request->seccomp_opts_in ? " with seccomp giving a role" : "", request->processes,
 		request->threads, forced->processes, forced->threads, smt_tasks,
-		request->reuse ? "with" : "no");
+		request->reuse ? "with" : "no", hosts);
 }
 
 void verify_report_table(const struct verification *verification, GString *out)
@@ -181,6 +221,11 @@ void verify_report_table(const struct verification *verification, GString *out)
 
 	paragraph(out, "Policy    ", "%s%s%s", policy->name, policy->summary ? ": " : "",
 		  policy->summary ? policy->summary : "");
+	if (request->boot)
+		paragraph(out, "Boot      ", "%s, for the policy and not the baseline",
+			  request->boot);
+	for (char *const *remark = request->remarks; remark && *remark; remark++)
+		paragraph(out, "          ", "%s", *remark);
 	paragraph(out, "Baseline  ", "%s; both on Linux %s",
 		  verified_name(verification, ROW_BASELINE), request->kernel_version);
 	paragraph(out, "Threat    ", "%s: %s. A seccomp install gives %s",
@@ -189,6 +234,8 @@ void verify_report_table(const struct verification *verification, GString *out)
 	write_cases(out, verification);
 	write_roles(out, verification);
 	write_searches(out, verification);
+	if (request->searches_hosts)
+		write_host_searches(out, verification);
 	write_violations(out, verification, false);
 	write_violations(out, verification, true);
 	g_string_append_c(out, '\n');
@@ -197,7 +244,7 @@ void verify_report_table(const struct verification *verification, GString *out)
 			  "A violation is a gap in a rule, and no more. Each sequence is the "
 			  "shortest of its kind within the bounds, on the simplest machine that "
 			  "has one, and starts with the plain thread A0 running. 'ibpbsim "
-			  "explain' takes it, with the same --kernel, --threat and "
+			  "explain' takes it, with the same --kernel, --boot, --threat and "
 			  "--seccomp-opts-in.");
 	paragraph(out, "Verdict   ", "%s", verdict);
 }

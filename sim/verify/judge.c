@@ -47,6 +47,18 @@ const struct gap_kind gap_kinds[GAP_COUNT] = {
 	[GAP_SIBLING] = { "sibling", "sibling",
 			  "A protected thread runs without STIBP beside an SMT sibling", false },
 	[GAP_FORCE_UNDONE] = { "force", "force", "ENABLE undoes a FORCE_DISABLE", false },
+	[GAP_GUEST_TO_USER] = { "guest-to-user", "guest",
+				"A guest's training reaches host user mode, as no barrier follows "
+				"the VM exit (VMSCAPE, CVE-2025-40300)",
+				false },
+	[GAP_GUEST_TO_GUEST] = { "vcpu-to-vcpu", "guest",
+				 "A guest's training reaches another vCPU, which is loaded without "
+				 "a barrier",
+				 false },
+	[GAP_JIT_REUSE] = { "jit-reuse", "jit",
+			    "JIT memory reuse without a barrier: a classic BPF program runs on the "
+			    "training of the program that was there before",
+			    false },
 };
 
 /* What a move is judged by, from before it is made. */

@@ -24,6 +24,9 @@ enum gap {
 	GAP_LINGERING,
 	GAP_SIBLING,
 	GAP_FORCE_UNDONE,
+	GAP_GUEST_TO_USER, /* these three are found on a host, and named by who is exposed */
+	GAP_GUEST_TO_GUEST,
+	GAP_JIT_REUSE,
 	GAP_COUNT,
 };
 

@@ -24,6 +24,12 @@ static const char *const move_words[MOVE_KINDS] = {
 	[MOVE_EXEC_REUSE] = "exec(reuse)",
 	[MOVE_IDLE] = ">idle",
 	[MOVE_DECLARE] = "PROCESS=ROLE",
+	[MOVE_KVM_RUN] = "KVM_RUN",
+	[MOVE_RETURN] = "return",
+	[MOVE_LOAD_CLASSIC] = "load(classic)",
+	[MOVE_LOAD_EBPF] = "load(eBPF)",
+	[MOVE_RUN_PROGRAM] = "run",
+	[MOVE_FREE_PROGRAM] = "free",
 };
 
 /* Other ways to write them, without spaces. */
@@ -38,13 +44,13 @@ static const struct {
 	{ "clone", MOVE_CLONE_VM },
 	{ "vfork", MOVE_CLONE_VM },
 	{ "mmdrop", MOVE_DROP },
+	{ "load(cBPF)", MOVE_LOAD_CLASSIC },
 };
 
-static const char *const board_words[BOARD_COUNT] = {
-	[BOARD_SMT] = "smt",
-	[BOARD_SMT_IBRS] = "smt=ibrs",
-	[BOARD_SMT_EIBRS] = "smt=eibrs",
-};
+static bool names_program(enum move_kind kind)
+{
+	return kind == MOVE_RUN_PROGRAM || kind == MOVE_FREE_PROGRAM;
+}
 
 struct sequence sequence_new(enum board board)
 {
@@ -68,6 +74,16 @@ static bool parse_name(const char *word, struct task_name *name)
 	return true;
 }
 
+/* What follows "run" or "free": "(P1)", or nothing for P0. */
+static bool parse_program(const char *rest, struct task_name *name)
+{
+	const bool bracketed = rest[0] == '(' && g_str_has_suffix(rest, ")");
+	g_autofree char *inner = bracketed ? g_strndup(rest + 1, strlen(rest) - 2) : NULL;
+
+	*name = (struct task_name){ PROGRAM_LETTER, 0 };
+	return !*rest || (inner && parse_name(inner, name) && name->letter == PROGRAM_LETTER);
+}
+
 static bool parse_move(const char *word, struct move *move, GError **error)
 {
 	const char *words[MOVE_KINDS + 1] = { NULL };
@@ -82,6 +98,13 @@ static bool parse_move(const char *word, struct move *move, GError **error)
 		move->kind = synonyms[i].kind;
 		if (g_ascii_strcasecmp(word, synonyms[i].word) == 0)
 			return true;
+	}
+	for (move->kind = MOVE_RUN_PROGRAM; names_program(move->kind); move->kind++) {
+		const char *verb = move_words[move->kind];
+
+		if (g_ascii_strncasecmp(word, verb, strlen(verb)) == 0)
+			return parse_program(word + strlen(verb), &move->target) ||
+			       fail(error, "'%s' names no program; try '%s(P0)'", word, verb);
 	}
 	move->kind = MOVE_SWITCH;
 	if (word[0] == '>' && parse_name(word + 1, &move->target))
@@ -106,8 +129,8 @@ static bool parse_word(const char *word, struct sequence *sequence, GError **err
 {
 	struct move move = { 0 };
 
-	for (uint32_t board = BOARD_SMT; board < BOARD_COUNT; board++) {
-		if (g_ascii_strcasecmp(word, board_words[board]) != 0)
+	for (uint32_t board = BOARD_SMT; board < ALL_BOARDS; board++) {
+		if (g_ascii_strcasecmp(word, boards[board].word) != 0)
 			continue;
 		if (sequence->moves->len || sequence->board != BOARD_ONE_CPU)
 			return fail(error, "'%s' chooses the machine, so it must come first", word);
@@ -159,7 +182,16 @@ char *move_text(const struct move *move)
 		g_string_append_printf(text, "%c=%s", move->target.letter, role_names[move->role]);
 	else
 		g_string_append(text, move_words[move->kind]);
+	if (names_program(move->kind))
+		g_string_append_printf(text, "(%c%u)", PROGRAM_LETTER, move->target.number);
 	return g_string_free(text, FALSE);
+}
+
+bool move_refuse(const struct move *move, const char *objection, GError **error)
+{
+	g_autofree char *text = move_text(move);
+
+	return fail(error, "'%s': %s", text, objection);
 }
 
 GStrv sequence_words(const struct sequence *sequence)
@@ -167,7 +199,7 @@ GStrv sequence_words(const struct sequence *sequence)
 	GPtrArray *words = g_ptr_array_new();
 
 	if (sequence->board != BOARD_ONE_CPU)
-		g_ptr_array_add(words, g_strdup(board_words[sequence->board]));
+		g_ptr_array_add(words, g_strdup(boards[sequence->board].word));
 	for (guint i = 0; i < sequence->moves->len; i++)
 		g_ptr_array_add(words, move_text(&g_array_index(sequence->moves, struct move, i)));
 	g_ptr_array_add(words, NULL);

@@ -3,6 +3,7 @@
 
 #include "sim/base/error.h"
 #include "sim/engine/roles.h"
+#include "sim/verify/board.h"
 
 /* In the order in which a search tries them, which decides between equally short sequences. */
 enum move_kind {
@@ -28,6 +29,13 @@ enum move_kind {
 	SEARCHED_MOVES,
 	MOVE_IDLE = SEARCHED_MOVES, /* to a policy, the same as a kernel thread */
 	MOVE_DECLARE,		    /* a process that has had its role all along */
+	/* The rest need a host board. */
+	MOVE_KVM_RUN, /* into the guest, and back as far as the kernel */
+	MOVE_RETURN,  /* from there to user mode */
+	MOVE_LOAD_CLASSIC,
+	MOVE_LOAD_EBPF,
+	MOVE_RUN_PROGRAM,
+	MOVE_FREE_PROGRAM,
 	MOVE_KINDS,
 };
 
@@ -42,20 +50,14 @@ struct task_name {
 	uint8_t number;
 };
 
+/* P1 is the program in the JIT's second slot. */
+#define PROGRAM_LETTER 'P'
+
 struct move {
 	enum move_kind kind;
 	uint32_t cpu;
-	struct task_name target; /* of a switch or a declaration */
+	struct task_name target; /* of a switch or a declaration, or a program */
 	enum role role;		 /* of a declaration */
-};
-
-/* The machines that a world can run on. */
-enum board {
-	BOARD_ONE_CPU,
-	BOARD_SMT,
-	BOARD_SMT_IBRS,
-	BOARD_SMT_EIBRS,
-	BOARD_COUNT,
 };
 
 struct sequence {
@@ -73,3 +75,6 @@ bool sequence_parse(const char *text, struct sequence *sequence, GError **error)
 GStrv sequence_words(const struct sequence *sequence);
 char *sequence_text(const struct sequence *sequence);
 char *move_text(const struct move *move);
+
+/* Fails with the move's text and the objection to it. */
+bool move_refuse(const struct move *move, const char *objection, GError **error);

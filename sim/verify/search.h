@@ -12,6 +12,8 @@ struct bounds {
 	bool spec_allow;  /* seccomp installs with that flag are among the moves */
 	bool reuse;
 	uint32_t max_states;
+	uint32_t vcpus;	   /* on a host: how many of the threads may run a guest */
+	uint32_t programs; /* and how many programs the JIT may hold */
 };
 
 /* A kind of move that the two rows answer differently, with the shortest way to it. */

@@ -51,11 +51,6 @@ G_STATIC_ASSERT(SEARCH_MAX_TASKS * sizeof(struct packed_task) +
 		MAX_KEY_SIZE);
 G_STATIC_ASSERT(sizeof(struct packed_cpu) == 16 && sizeof(struct packed_task) == 4);
 
-struct renaming {
-	uint8_t to[WORLD_MAX_MMS];
-	uint8_t count;
-};
-
 void codec_init(struct codec *codec, struct world *world, uint32_t max_tasks)
 {
 	const struct engine_setup *setup = &world->engine->setup;
@@ -91,15 +86,6 @@ static inline uint16_t number_of(struct codec *codec, struct intern *set, const 
 
 	codec->overflowed |= number > UINT16_MAX;
 	return (uint16_t)number;
-}
-
-static uint8_t rename_mm(struct renaming *renaming, ibpb_mm mm)
-{
-	if (!mm_bit(mm))
-		return IBPB_MM_NONE;
-	if (!renaming->to[mm])
-		renaming->to[mm] = ++renaming->count;
-	return renaming->to[mm];
 }
 
 static uint16_t thread_number(struct codec *codec, uint32_t slot)

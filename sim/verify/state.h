@@ -38,6 +38,21 @@ struct codec {
 	uint8_t order[SEARCH_MAX_TASKS]; /* of the last key packed: the slot at each position */
 };
 
+/* Numbers mms in the order in which they occur. */
+struct renaming {
+	uint8_t to[WORLD_MAX_MMS];
+	uint8_t count;
+};
+
+static inline uint8_t rename_mm(struct renaming *renaming, ibpb_mm mm)
+{
+	if (!mm_bit(mm))
+		return IBPB_MM_NONE;
+	if (!renaming->to[mm])
+		renaming->to[mm] = ++renaming->count;
+	return renaming->to[mm];
+}
+
 void codec_init(struct codec *codec, struct world *world, uint32_t max_tasks);
 void codec_clear(struct codec *codec);
 void codec_pack(struct codec *codec, struct key *key);

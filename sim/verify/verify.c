@@ -1,5 +1,7 @@
 #include "sim/verify/verify.h"
 
+#include "sim/verify/host_search.h"
+
 const struct rfc_case rfc_cases[RFC_CASES] = {
 	{ ROLE_SANDBOX, ROLE_PLAIN },
 	{ ROLE_PLAIN, ROLE_PROTECT },
@@ -66,7 +68,7 @@ static const struct sequence *witness(const struct verification *verification, e
 	const struct sequence *best = NULL;
 
 	for (const struct search *search = verification->searches;
-	     search < verification->searches + SEARCHES; search++) {
+	     search < verification->searches + verification->search_count; search++) {
 		const struct sequence *sequence =
 			shared ? &search->shared[gap] : &search->fresh[gap];
 
@@ -99,7 +101,8 @@ static void plan_searches(struct verification *verification)
 	const uint32_t pair = request->smt_tasks;
 	const uint32_t one = MIN(MAX(request->forced, 1), pair);
 	const bool widened = request->forced > 0;
-	struct bounds plan[SEARCHES] = {
+	const uint32_t hosted = CLAMP(fewer, 2, HOST_MAX_THREADS);
+	struct bounds plan[ALL_SEARCHES] = {
 		{ "one CPU", BOARD_ONE_CPU, request->processes, request->threads,
 		  MIN(request->forced, request->threads), .spec_allow = widened },
 		{ "one CPU, with force and seccomp", BOARD_ONE_CPU,
@@ -109,10 +112,14 @@ static void plan_searches(struct verification *verification)
 		{ "two SMT siblings, legacy IBRS", BOARD_SMT_IBRS, pair, pair, one,
 		  .spec_allow = true },
 		{ "two SMT siblings, eIBRS", BOARD_SMT_EIBRS, pair, pair, one, .spec_allow = true },
+		{ "VMs on two CPUs, Intel VMX", BOARD_VMX, 2, hosted, .vcpus = 2 },
+		{ "VMs on two CPUs, AMD SVM", BOARD_SVM, 2, hosted, .vcpus = 2 },
+		{ "BPF JIT on two CPUs, eIBRS", BOARD_JIT, 1, 1, .programs = 2 },
 	};
 
-	for (uint32_t i = 0; i < SEARCHES; i++) {
-		plan[i].reuse = request->reuse;
+	verification->search_count = request->searches_hosts ? ALL_SEARCHES : SEARCHES;
+	for (uint32_t i = 0; i < verification->search_count; i++) {
+		plan[i].reuse = request->reuse && !board_is_host(plan[i].board);
 		plan[i].max_states = request->max_states;
 		verification->searches[i].bounds = plan[i];
 	}
@@ -124,7 +131,10 @@ static void run_search(gpointer data, gpointer request)
 	const struct bounds bounds = search->bounds;
 	const struct engine_setup setup = setup_for(request, bounds.board);
 
-	search_run(search, &setup, &bounds);
+	if (board_is_host(bounds.board))
+		host_search_run(search, &setup, &bounds);
+	else
+		search_run(search, &setup, &bounds);
 }
 
 struct verify_request verify_defaults(void)
@@ -145,10 +155,10 @@ struct verification *verify_run(const struct verify_request *request)
 	verification->complete = true;
 	fill_table(verification);
 	plan_searches(verification);
-	for (uint32_t i = 0; i < SEARCHES; i++)
+	for (uint32_t i = 0; i < verification->search_count; i++)
 		g_thread_pool_push(pool, &verification->searches[i], NULL);
 	g_thread_pool_free(pool, FALSE, TRUE);
-	for (uint32_t i = 0; i < SEARCHES; i++)
+	for (uint32_t i = 0; i < verification->search_count; i++)
 		verification->complete &= verification->searches[i].complete;
 	collect(verification, false);
 	verification->new_count = verification->violation_count;
@@ -160,7 +170,7 @@ void verification_free(struct verification *verification)
 {
 	if (!verification)
 		return;
-	for (uint32_t i = 0; i < SEARCHES; i++)
+	for (uint32_t i = 0; i < verification->search_count; i++)
 		search_clear(&verification->searches[i]);
 	g_free(verification);
 }

@@ -30,8 +30,11 @@ enum {
 extern const struct rfc_case rfc_cases[RFC_CASES];
 
 struct verify_request {
-	struct kernel kernels[BOARD_COUNT][SEARCH_ROWS];
+	struct kernel kernels[ALL_BOARDS][SEARCH_ROWS];
+	bool searches_hosts; /* only then are the host boards' kernels needed */
 	const char *kernel_version;
+	const char *boot;     /* the options that the policy's row alone has, or NULL */
+	char *const *remarks; /* on those; ends with NULL, or is NULL */
 	enum threat threat;
 	bool seccomp_opts_in;
 	uint32_t processes;
@@ -42,9 +45,10 @@ struct verify_request {
 	uint32_t max_states;
 };
 
-/* Two on one CPU, and one on each SMT board. */
+/* Two on one CPU, and one on each other board. */
 enum {
-	SEARCHES = BOARD_COUNT + 1
+	SEARCHES = BOARD_COUNT + 1, /* without the hosts */
+	ALL_SEARCHES = ALL_BOARDS + 1,
 };
 
 struct violation {
@@ -56,19 +60,27 @@ struct violation {
 struct verification {
 	const struct verify_request *request;
 	struct cell table[ROLE_COUNT][ROLE_COUNT];
-	struct search searches[SEARCHES];
+	struct search searches[ALL_SEARCHES];
+	uint32_t search_count;
 	struct violation violations[2 * GAP_COUNT]; /* the new ones first */
 	uint32_t violation_count;
 	uint32_t new_count;
 	bool complete;
 };
 
-/* The default bounds, without kernels. */
+/* The default bounds, without kernels and without the hosts. */
 struct verify_request verify_defaults(void);
 
 /* The request must outlive the result. */
 struct verification *verify_run(const struct verify_request *request);
 void verification_free(struct verification *verification);
+
+/* The search on a board other than BOARD_ONE_CPU. */
+static inline const struct search *search_on(const struct verification *verification,
+					     enum board board)
+{
+	return &verification->searches[board + 1];
+}
 
 static inline bool cell_is_needless(const struct cell *cell)
 {

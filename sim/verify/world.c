@@ -2,15 +2,6 @@
 
 #include <string.h>
 
-#define INTEL_CPU .intel = true, .ibpb = true, .stibp = true, .ibrs = true
-
-const struct board_kind boards[BOARD_COUNT] = {
-	[BOARD_ONE_CPU] = { 1, { INTEL_CPU }, "" },
-	[BOARD_SMT] = { 2, { INTEL_CPU, .smt = true }, "" },
-	[BOARD_SMT_IBRS] = { 2, { INTEL_CPU, .smt = true }, "spectre_v2=ibrs" },
-	[BOARD_SMT_EIBRS] = { 2, { INTEL_CPU, .smt = true, .eibrs = true }, "" },
-};
-
 static void note_history(struct world *world, const struct step *step,
 			 const struct outcome *outcome)
 {
@@ -177,7 +168,11 @@ static void request(struct world *world, enum move_kind kind, uint32_t cpu)
 	{                                                                       \
 		.kind = STEP_PRCTL_SET, .which = (control), .value = (argument) \
 	}
-	static const struct step requests[SEARCHED_MOVES] = {
+	static const struct {
+		enum step_kind kind;
+		uint32_t which;
+		uint32_t value;
+	} requests[SEARCHED_MOVES] = {
 		[MOVE_ENABLE] = PRCTL(IBPB_PR_INDIRECT_BRANCH, IBPB_PR_ENABLE),
 		[MOVE_DISABLE] = PRCTL(IBPB_PR_INDIRECT_BRANCH, IBPB_PR_DISABLE),
 		[MOVE_FORCE_DISABLE] = PRCTL(IBPB_PR_INDIRECT_BRANCH, IBPB_PR_FORCE_DISABLE),
@@ -189,10 +184,11 @@ static void request(struct world *world, enum move_kind kind, uint32_t cpu)
 		[MOVE_SPEC_ALLOW] = { .kind = STEP_SECCOMP, .value = SECCOMP_SPEC_ALLOW },
 	};
 #undef PRCTL
-	struct step step = requests[kind];
 
-	step.cpu = cpu;
-	engine_step(world->engine, &step);
+	engine_step(world->engine, &(struct step){ .kind = requests[kind].kind,
+						   .cpu = cpu,
+						   .which = requests[kind].which,
+						   .value = requests[kind].value });
 }
 
 void world_move(struct world *world, enum move_kind kind, uint32_t cpu, struct task *target)
@@ -233,7 +229,7 @@ void world_aspects(const struct world *world, uint32_t cpu, uint32_t row, int32_
 {
 	const struct effect *effect = &world->effects[cpu];
 
-	aspects[ASPECT_IBPB] = effect->barriers >> row & 1;
+	aspects[ASPECT_IBPB] = (int32_t)(effect->barriers >> row & 1);
 	aspects[ASPECT_ERRNO] = -world->results[row];
 	aspects[ASPECT_WRITES] = effect->spec_ctrl_writes[row];
 	aspects[ASPECT_SPEC_CTRL] = (int32_t)world->engine->cpus[cpu].rows[row].spec_ctrl;
@@ -298,30 +294,32 @@ static void declare(struct world *world, const struct move *move)
 		start_with(world, task);
 }
 
-bool world_play(struct world *world, const struct move *move, GError **error)
+const char *world_refusal(struct world *world, const struct move *move)
 {
 	const bool adds_task = move_spawns(move->kind) || move->kind == MOVE_DECLARE;
-	struct task *target = world_find(world, move->target);
-	const char *objection = NULL;
 
+	if (move->kind >= MOVE_KVM_RUN)
+		return "this machine runs tasks only; begin with 'vmx', 'svm' or 'jit'";
 	if (move->cpu >= world->cpus)
-		objection = "there is no such CPU; begin with 'smt' to have cpu1";
-	else if (adds_task && world_task_count(world) == WORLD_MAX_TASKS)
-		objection = "at most 16 tasks can be alive";
-	else if (move->kind != MOVE_DECLARE)
-		objection = world_objection(world, move->kind, move->cpu, target);
-	else if (world->has_moved)
-		objection = "roles are declared before the first step";
-	if (objection) {
-		g_autofree char *text = move_text(move);
+		return "there is no such CPU; begin with 'smt' to have cpu1";
+	if (adds_task && world_task_count(world) == WORLD_MAX_TASKS)
+		return "at most 16 tasks can be alive";
+	if (move->kind == MOVE_DECLARE)
+		return world->has_moved ? "roles are declared before the first step" : NULL;
+	return world_objection(world, move->kind, move->cpu, world_find(world, move->target));
+}
 
-		return fail(error, "'%s': %s", text, objection);
-	}
+bool world_play(struct world *world, const struct move *move, GError **error)
+{
+	const char *objection = world_refusal(world, move);
+
+	if (objection)
+		return move_refuse(move, objection, error);
 	world->has_moved = move->kind != MOVE_DECLARE;
 	if (move->kind == MOVE_DECLARE)
 		declare(world, move);
 	else
-		world_move(world, move->kind, move->cpu, target);
+		world_move(world, move->kind, move->cpu, world_find(world, move->target));
 	return true;
 }
 
@@ -336,7 +334,8 @@ struct world *world_new(const struct engine_setup *setup, enum board board)
 	world->cpus = boards[board].cpus;
 	engine_reserve_cpus(world->engine, world->cpus);
 	for (uint32_t cpu = 1; cpu < world->cpus; cpu++) {
-		engine_join_core(world->engine, cpu, 0);
+		if (!board_is_host(board))
+			engine_join_core(world->engine, cpu, 0);
 		take(world, STEP_CPU_ONLINE, cpu, NULL);
 	}
 	start_with(world, add_task(world, NULL, world_fresh_mm(world), 'A'));

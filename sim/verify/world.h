@@ -1,5 +1,5 @@
 /*
- * A small world: a few tasks on one core, which turns moves into the engine's steps.
+ * A small world: a few tasks on one or two CPUs, which turns moves into the engine's steps.
  * It begins with the plain thread A0 running on CPU 0, whose token names it.
  */
 #pragma once
@@ -22,14 +22,6 @@ enum {
 };
 
 typedef uint64_t mm_set;
-
-struct board_kind {
-	uint32_t cpus;
-	struct hardware hardware;
-	const char *cmdline;
-};
-
-extern const struct board_kind boards[BOARD_COUNT];
 
 /* What the last move did on one CPU. */
 struct effect {
@@ -88,7 +80,8 @@ const char *world_objection(const struct world *world, enum move_kind kind, uint
 /* Makes a move to which there is no objection. */
 void world_move(struct world *world, enum move_kind kind, uint32_t cpu, struct task *target);
 
-/* The same by name, with the checks. Declarations go this way only. */
+/* The same two by name, with all checks. Declarations go this way only. */
+const char *world_refusal(struct world *world, const struct move *move);
 bool world_play(struct world *world, const struct move *move, GError **error);
 
 /* What one of the first two rows has shown of the last move, on one CPU. */

@@ -1,0 +1,37 @@
+/* The machines that a world can run on. */
+#pragma once
+
+#include "sim/kernel.h"
+
+enum board {
+	BOARD_ONE_CPU,
+	BOARD_SMT,
+	BOARD_SMT_IBRS,
+	BOARD_SMT_EIBRS,
+	BOARD_COUNT, /* of those above, which need only a kernel's switch and prctl code */
+	BOARD_VMX = BOARD_COUNT,
+	BOARD_SVM,
+	BOARD_JIT,
+	ALL_BOARDS,
+};
+
+struct board_kind {
+	uint32_t cpus; /* SMT siblings, except on a host */
+	struct hardware hardware;
+	const char *cmdline;
+	const char *word; /* that chooses it in a sequence */
+};
+
+extern const struct board_kind boards[ALL_BOARDS];
+
+/* A host runs guests and JIT programs, and its tasks enter and leave the kernel. */
+static inline bool board_is_host(enum board board)
+{
+	return board >= BOARD_COUNT;
+}
+
+/*
+ * Fits a kernel, booted with all of `cmdline`, to a board. The rows share its two CPUs, so to one
+ * that keeps SMT siblings offline they must count as two cores.
+ */
+void board_admit(struct kernel *kernel, const char *cmdline);

@@ -1,0 +1,30 @@
+/*
+ * What guests and JIT programs have left in a CPU's predictor since its last IBPB.
+ *
+ * It is the shadow predictor's counterpart for trainers that are no address space. It is told
+ * only what ran and which rows flushed, so no kernel's own records have a say.
+ */
+#pragma once
+
+#include "sim/engine/engine.h"
+
+enum {
+	RESIDUE_MAX_VCPU = 63, /* the highest id */
+	JIT_SLOTS = 8,
+};
+
+struct residue {
+	struct leftovers {
+		uint64_t guests;  /* by vCPU id */
+		uint8_t programs; /* by slot: its present occupant has run */
+		uint8_t freed;	  /* by slot: an earlier one has */
+	} rows[MAX_ROWS];
+};
+
+void residue_flush(struct residue *residue, rowset flushed);
+void residue_free_program(struct residue *residue, uint32_t slot);
+
+/* These three say what runs next, and return the rows where it runs on forbidden training. */
+rowset residue_run_user(const struct residue *residue, rowset rows);
+rowset residue_run_guest(struct residue *residue, rowset rows, uint32_t vcpu);
+rowset residue_run_program(struct residue *residue, rowset rows, uint32_t slot, bool classic);
