@@ -41,7 +41,8 @@ Test(boot_choice, an_option_without_effect_gets_the_reason)
 	{
 		const char *remarks = remarks_of((*each)[0], (*each)[1]);
 
-		expect_part(remarks, " has no effect: ");
+		expect_part(remarks, strstr((*each)[2], "same choices") ? " makes no difference: "
+									: " has no effect: ");
 		expect_part(remarks, (*each)[2]);
 	}
 }

@@ -38,6 +38,8 @@ Test(profiles, every_built_in_profile_gives_its_published_cost_and_a_source)
 		{ "i5-1035g1", 2455, 2455, "time_ns" },
 		{ "i7-6600u", 1745, 1745, "time_ns" },
 		{ "intel-2018", 2000, 2000, "time_ns" },
+		/* It has no figure for an IBPB. */
+		{ "intel-eibrs-2022", 0, 0, "cycles" },
 		{ "ryzen-1200", 2377, 2377, "time_ns" },
 		{ "ryzen-1600x", 2333, 2794, "time_ns" },
 		{ "ryzen-2600x", 2457, 3007, "time_ns" },
@@ -46,6 +48,8 @@ Test(profiles, every_built_in_profile_gives_its_published_cost_and_a_source)
 		{ "ryzen-5600g", 209, 212, "time_ns" },
 		{ "ryzen-5600x", 808 / 3.7, 808 / 3.7, "time_ns" },
 		{ "ryzen-7700x", 236, 237, "time_ns" },
+		{ "skylake-2018", 2000, 2000, "time_ns" },
+		{ "xeon-4114", 0, 0, "time_ns" },
 		{ "xeon-4210r", 340 / 2.4, 340 / 2.4, "time_ns" },
 		{ "xeon-6354", 836 / 3.0, 836 / 3.0, "time_ns" },
 		{ "xeon-e5-2640v4", 2322, 2322, "time_ns" },
@@ -58,7 +62,10 @@ Test(profiles, every_built_in_profile_gives_its_published_cost_and_a_source)
 			replay_script(SCRIPT, formatted("--policy on --cpu %s", cpu->name));
 
 		expect_range(run, cpu->unit, 3 * cpu->low, 3 * cpu->high);
-		cr_expect_str_not_empty(field(run, "profiles[0].ibpb.source"));
+		if (cpu->high > 0)
+			cr_expect_str_not_empty(field(run, "profiles[0].ibpb.source"));
+		else
+			expect_column(run, "costs[0].unpriced", "3");
 		g_string_append_printf(names, "%s, ", cpu->name);
 	}
 	/* No profile is left out of the table above. */

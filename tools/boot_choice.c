@@ -106,12 +106,14 @@ void boot_choice_remarks(const struct boot_choice *choice, GPtrArray *remarks)
 				->obstacle(&(struct booted){ &kernel, choice->version,
 							     choice->hardware, value_of(*word) });
 
-		if (!why && changes_nothing(choice, &kernel, words, word))
-			why = "the kernel makes the same choices without it";
-		if (!why)
+		if (!why && !changes_nothing(choice, &kernel, words, word))
 			continue;
 
-		g_autofree char *remark = g_strdup_printf("%s has no effect: %s.", *word, why);
+		g_autofree char *remark =
+			why ? g_strdup_printf("%s has no effect: %s.", *word, why)
+			    : g_strdup_printf("%s makes no difference: the kernel makes the same "
+					      "choices without it.",
+					      *word);
 
 		if (!g_ptr_array_find_with_equal_func(remarks, remark, g_str_equal, NULL))
 			g_ptr_array_add(remarks, g_steal_pointer(&remark));

@@ -172,10 +172,13 @@ static bool of_trace(struct explanation *explanation, struct options *options, G
 		return false;
 	window.cpu = options->cpu ? (int32_t)cpu : NO_CPU;
 	/* By default one row is enough: `recorded` where it is known. */
-	explanation->rows = request->row_count = options->common.policies ? request->row_count : 1;
+	explanation->rows = request->row_count =
+		options->common.policies || options->common.boots ? request->row_count : 1;
 	explanation->threat = request->threat;
-	for (uint32_t row = 0; row < request->row_count; row++)
+	for (uint32_t row = 0; row < request->row_count; row++) {
 		explanation->names[row] = request->rows[row].name;
+		explanation->boots[row] = request->rows[row].boot;
+	}
 
 	struct replay *replay = explain_trace(explanation, request, &window, error);
 

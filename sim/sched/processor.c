@@ -127,7 +127,9 @@ static bool act(struct simulation *sim, struct processor *cpu)
 {
 	const struct actor *actor = cpu->current;
 
-	if (cpu->need_resched) {
+	/* Work that ends just as the slice does is done, and must not wait a turn to be counted. */
+	if (cpu->need_resched &&
+	    !(actor && !actor->left && actor->action->verb == VERB_END_OF_LOOP)) {
 		cpu_interrupt(sim, cpu);
 		sched_reschedule(sim, cpu);
 	} else if (!actor) {
