@@ -104,16 +104,18 @@ Test(scheduler, idle_cores_are_filled_before_siblings)
 
 Test(scheduler, an_offline_cpu_gives_up_its_tasks_and_begins_again_with_a_barrier)
 {
-	const struct run run = run_text(
-		FOR("100 ms") "[machine]\ncores = 2\nslice = 1 ms\n[task a]\ncount = 2\ncpus = "
-			      "each\n" HOG "[task admin]\npriority = 1\ncpus = 0\nstart = 20 "
-			      "ms\ndo = offline 1, sleep 30 ms, online 1\n",
-		"");
+	const char *scenario =
+		FOR("100 ms") "[machine]\ncores = 2\nslice = 1 ms\n[task a]\ncount = 2\n" HOG
+			      "[task admin]\npriority = 1\ncpus = 0\nstart = 20 ms\ndo = offline "
+			      "1, sleep 30 ms, online 1\n";
+	const struct run run = run_text(scenario, "");
 
 	/* 20 ms on two CPUs, 30 on one, and 50 on two less the barrier. */
 	expect_task(run, 0, "operations", "169");
 	expect_column(run, "ibpb.switch", "1");
-	expect_part(field(run, "notes"), "CPUs were all offline");
+	expect_field(run, "notes", "[]");
+	expect_part(field(run_text(scenario, "--set a.cpus=each"), "notes"),
+		    "CPUs were all offline");
 	expect_refusal(run_text("[task a]\ndo = offline 0\n", ""),
 		       "my.scenario:2: CPU 0 is the last one online");
 }
