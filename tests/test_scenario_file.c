@@ -20,6 +20,7 @@ Test(scenario_file, the_way_of_typing_makes_no_difference)
 		replaced(tidy, "\n", "  # a remark, with = and [x]\n"),
 		replaced(tidy, "(=.*)\n", "\\1 ; another\n; and a line\n"),
 		replaced(tidy, "(=.*)\n", "\\1 #1 of many\n"),
+		replaced(tidy, " = (.*)", " = \"\\1\""),
 		replaced(tidy, " us", " \u00b5s"),
 		replaced(tidy, " us", " \u03bcS"),
 		replaced(replaced(tidy, "2 us", "2000 ns"), "20 ms", "0.02 s"),

@@ -55,6 +55,17 @@ static bool parse_section(struct parser *parser, char *line, GError **error)
 	return true;
 }
 
+/* Takes off quotes that enclose the whole text. Works in place. */
+static char *unquote(char *text)
+{
+	char *closing = *text == '"' || *text == '\'' ? strchr(text + 1, *text) : NULL;
+
+	if (!closing || closing[1])
+		return text;
+	*closing = '\0';
+	return g_strstrip(text + 1);
+}
+
 static bool parse_line(struct parser *parser, char *line, GError **error)
 {
 	char *equals = strchr(line, '=');
@@ -74,9 +85,10 @@ static bool parse_line(struct parser *parser, char *line, GError **error)
 	if (!g_hash_table_add(parser->seen, g_strconcat(parser->section, "]", key, NULL)))
 		return fail(error, "'%.60s' is repeated in [%s]", key, parser->section);
 
-	const char *value = g_strchug(equals + 1);
+	const char *value = unquote(g_strchug(equals + 1));
 	g_autofree char *bare = g_strchomp(g_strndup(value, strcspn(value, ";#")));
-	const struct keyfile_entry entry = { parser->section, key, value, bare, parser->line };
+	const struct keyfile_entry entry = { parser->section, key, value, unquote(bare),
+					     parser->line };
 
 	return parser->handler(parser->data, &entry, error);
 }
