@@ -8,7 +8,7 @@ void agenda_reserve(struct agenda *agenda, uint32_t count)
 		return;
 	for (agenda->size = 1; agenda->size < count;)
 		agenda->size *= 2;
-	agenda->nodes = g_new(struct appointment, 2 * (size_t)agenda->size);
+	agenda->nodes = g_new0(struct appointment, 2 * (size_t)agenda->size);
 	for (uint32_t node = 0; node < 2 * agenda->size; node++)
 		agenda->nodes[node] = (struct appointment){ NEVER, 0 };
 	for (uint32_t id = 0; id < old.size; id++)

@@ -76,7 +76,7 @@ static void excuse_the_drained(const struct simulation *sim, struct standing *st
 bool deadlock_check(const struct simulation *sim, GError **error)
 {
 	const uint32_t count = sim->scenario->parts->len;
-	g_autofree struct standing *standings = g_new0(struct standing, count);
+	struct standing *standings = g_new0(struct standing, count);
 	g_autoptr(GString) text = g_string_new(NULL);
 
 	for (guint slot = 0; slot < sim->actors->len; slot++) {
@@ -100,5 +100,6 @@ bool deadlock_check(const struct simulation *sim, GError **error)
 									     : "a message",
 					       actor->action[-1].where);
 	}
+	g_free(standings);
 	return !text->len || fail(error, "deadlock: %s", text->str);
 }

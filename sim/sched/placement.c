@@ -25,13 +25,11 @@ static bool may_run_on(const struct simulation *sim, const struct actor *actor, 
 	return cpu_set_has(actor->allowed, cpu) && cpu_set_has(sim->online, cpu);
 }
 
-static struct processor *idle_cpu_for(struct simulation *sim, const struct actor *actor)
+static int32_t idle_cpu_for(struct simulation *sim, const struct actor *actor)
 {
-	int32_t cpu = cpu_set_next(sim->idle_cores, actor->allowed, 0, sim->cpu_count);
+	const int32_t cpu = cpu_set_next(sim->idle_cores, actor->allowed, 0, sim->cpu_count);
 
-	if (cpu == NO_CPU)
-		cpu = cpu_set_next(sim->idle, actor->allowed, 0, sim->cpu_count);
-	return cpu == NO_CPU ? NULL : &sim->cpus[cpu];
+	return cpu != NO_CPU ? cpu : cpu_set_next(sim->idle, actor->allowed, 0, sim->cpu_count);
 }
 
 static bool would_run_at_once(const struct processor *cpu, const struct actor *actor)
@@ -39,23 +37,23 @@ static bool would_run_at_once(const struct processor *cpu, const struct actor *a
 	return cpu->current && !cpu->need_resched && priority_of(cpu->current) < priority_of(actor);
 }
 
-static struct processor *lower_priority_cpu(struct simulation *sim, const struct actor *actor)
+static int32_t lower_priority_cpu(struct simulation *sim, const struct actor *actor)
 {
 	if (may_run_on(sim, actor, actor->cpu) && would_run_at_once(&sim->cpus[actor->cpu], actor))
-		return &sim->cpus[actor->cpu];
+		return (int32_t)actor->cpu;
 	for_each_cpu_in(cpu, sim->online, actor->allowed, sim->cpu_count)
 		if (would_run_at_once(&sim->cpus[cpu], actor))
-			return &sim->cpus[cpu];
-	return NULL;
+			return cpu;
+	return NO_CPU;
 }
 
-static struct processor *least_loaded(struct simulation *sim, const struct actor *actor)
+static int32_t least_loaded(struct simulation *sim, const struct actor *actor)
 {
-	struct processor *best = NULL;
+	int32_t best = NO_CPU;
 
 	for_each_cpu_in(cpu, sim->online, actor->allowed, sim->cpu_count)
-		if (!best || load_of(&sim->cpus[cpu]) < load_of(best))
-			best = &sim->cpus[cpu];
+		if (best == NO_CPU || load_of(&sim->cpus[cpu]) < load_of(&sim->cpus[best]))
+			best = cpu;
 	return best;
 }
 
@@ -84,13 +82,13 @@ struct processor *place_task(struct simulation *sim, struct actor *actor, bool i
 	if (may_stay && !is_new && cpu_set_has(sim->idle, actor->cpu))
 		return home;
 
-	struct processor *cpu = idle_cpu_for(sim, actor);
+	int32_t cpu = idle_cpu_for(sim, actor);
 
-	if (!cpu && priority_of(actor))
+	if (cpu == NO_CPU && priority_of(actor))
 		cpu = lower_priority_cpu(sim, actor);
-	if (cpu)
-		return cpu;
-	return may_stay && !is_new ? home : least_loaded(sim, actor);
+	if (cpu == NO_CPU && (is_new || !may_stay))
+		cpu = least_loaded(sim, actor);
+	return cpu == NO_CPU ? home : &sim->cpus[cpu];
 }
 
 /* Each time, the CPU compares its load with the next of the others. */

@@ -8,8 +8,10 @@ void cpu_settle(struct simulation *sim, struct processor *cpu)
 {
 	if (cpu->ready_at > sim->now)
 		return;
-	if (cpu->work_ends != NEVER) {
-		struct actor *actor = cpu->current;
+
+	struct actor *actor = cpu->current;
+
+	if (actor && cpu->work_ends != NEVER) {
 		const picoseconds elapsed = sim->now - cpu->ready_at;
 		const picoseconds done =
 			cpu->slowed_by ? costs_slow_down(sim, cpu, elapsed) : elapsed;
