@@ -55,7 +55,6 @@ Test(boot_choice, an_option_that_changes_the_kernel_gets_no_remark)
 		{ "--boot '  VMSCAPE=Force  '", "" },
 		{ "--boot nosmt", "smt" },
 		{ "--boot spectre_v2=retpoline", "smt=ibrs" },
-		{ "--boot spectre_v2_user=on --policy off", "" },
 		{ "--boot retbleed=stuff --kernel 6.12", "vmx" },
 		{ "--boot ibpbsim.offline_ibrs_off", "vmx" },
 		{ "--boot ibpbsim.bpf_stage=6 --kernel 5.12", "jit" },

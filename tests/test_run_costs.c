@@ -156,3 +156,45 @@ Test(run_costs, a_child_inherits_its_flag_and_a_thread_its_address_space)
 	expect_column(run_text(scenario, "--set 'child.do=exec, seccomp' --policy seccomp"),
 		      "ibpb.prctl", "1");
 }
+
+Test(run_costs, a_flush_waits_for_sleeping_cpus_and_no_share_is_above_one)
+{
+	const struct run run =
+		run_on(FAMILY("ice-lake-server") ROUND_CPU,
+		       "[machine]\ncores = 64\n[task a]\ndo = compute 1 us, seccomp\n",
+		       "--boot ibpbsim.bpf_stage=2");
+
+	/* The others take 170 us to leave C6. 64 barriers and that wait are all but 1 us of the
+	 * work. */
+	expect_column(run, "lost_ns.ipi", "170000");
+	cr_expect_float_eq(number(run, "policies[0].lost_share"), 810.0 / 811, 1e-6);
+}
+
+Test(run_costs, a_warm_up_can_be_preempted_and_does_not_change_the_draws)
+{
+	const char *audio =
+		"[task audio]\npriority = 1\nperiod = 1 ms\nrole = protect\nloop = compute 100 us\n"
+		"[task encoder]\nwarmup = 5 ms\nloop = compute 10 ms\n";
+	const struct run draws = run_on(COST("ibpb", "0 ns"),
+					"[task a]\nwarmup = 0 to 0.1 ns\nrepeat = 5\nloop = prctl "
+					"disable, compute 500 us to 100 ms\n",
+					"--policy off --policy prctl");
+
+	expect_task(run_text(audio, ""), 0, "latency_ns.max", "10000");
+	expect_task(run_text(audio, ""), 1, "operations", "0");
+	cr_expect_float_eq(number(draws, "policies[0].elapsed_ns"),
+			   number(draws, "policies[1].elapsed_ns"), 1);
+}
+
+Test(run_costs, an_option_that_overrides_a_policy_says_so)
+{
+	expect_part(field(run_text(PINGPONG, "--policy off --boot spectre_v2_user=on"), "notes"),
+		    "takes the place of the mode");
+	expect_refusal(run_text(PINGPONG, "--policy floor --boot spectre_v2_user=on"),
+		       "the floor needs");
+	expect_refusal(run_text(PINGPONG, "--set machine.boot=spectre_v2_user=on"),
+		       "policy chooses");
+	expect_part(
+		field(run_text(PINGPONG, "--policy on --set machine.boot=retbleed=ibpb"), "notes"),
+		"not affected by Retbleed");
+}

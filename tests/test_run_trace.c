@@ -3,8 +3,10 @@
 
 static void expect_round_trip(const char *arguments)
 {
-	static const char *const paths[] = { "ibpb", "spec_ctrl_writes", "rsb_fills", "rsb_calls",
-					     "ipis", "exposure.entries" };
+	static const char *const paths[] = {
+		"ibpb", "spec_ctrl_writes", "rsb_fills",	"rsb_calls",
+		"ipis", "exposure.entries", "exposure.time_ns", "exposure.sibling_time_ns"
+	};
 	const char *trace = scratch_path("own.txt");
 	const struct run run = ibpbsim("run %s --trace %s --format json", arguments, trace);
 	const struct run replay = ibpbsim("replay %s --policy recorded --format json", trace);

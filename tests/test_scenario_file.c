@@ -1,12 +1,13 @@
 /* Scenarios as people type them. */
 #include "tests/scenario.h"
 
-static const char tidy[] = "[scenario]\nduration = 20 ms\n[machine]\ncores = 2\nkernel = "
-			   "6.12\nboot = spectre_v2=ibrs\nswitch = 2 us\n"
-			   "[task audio]\nrole = protect\nperiod = 1 ms\ncpus = 0-1\nloop = "
-			   "compute 100 to 200 us, send mixer\n"
-			   "[task mixer]\ncount = 2\nloop = receive, 2 x syscall, prctl disable, "
-			   "seccomp tsync 1 KiB\n";
+static const char tidy[] =
+	"[scenario]\nduration = 20 ms\n[machine]\ncores = 2\nkernel = "
+	"6.12\nboot = spectre_v2=ibrs\nswitch = 2 us\n"
+	"[task audio]\nrole = protect\nperiod = 1 ms\ncpus = 0-1\nloop = "
+	"compute 100 to 200 us, send mixer\n"
+	"[task mixer]\ncount = 2\npool = yes\nloop = receive, 2 x syscall, prctl disable, "
+	"seccomp tsync 1 KiB\n";
 
 Test(scenario_file, the_way_of_typing_makes_no_difference)
 {
@@ -53,6 +54,7 @@ Test(scenario_file, a_mistake_gets_file_line_and_cause)
 		{ "loop = compute 1,5 ms", ":3: '1' lacks a unit" },
 		{ "loop = compute 99999 s", ":3: '99999 s' is too long" },
 		{ "loop = compute 5 cycles", ":3: a time in cycles needs a clock" },
+		{ "loop = yield; sleep 1 ms", ":3: put commas between actions" },
 		{ "loop = jump", ":3: unknown action 'jump'" },
 		{ "loop = receive yield", ":3: 'receive' takes nothing more" },
 		{ "loop = send b", ":3: unknown task 'b'; choose from: a" },

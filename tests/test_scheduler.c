@@ -213,3 +213,94 @@ Test(scheduler, a_server_that_outlives_its_client_is_no_deadlock)
 	expect_column(run, "elapsed_ns", "3000000");
 	expect_part(field(run, "notes"), "'server' was left waiting");
 }
+
+Test(scheduler, a_chain_of_servers_that_answer_each_other_ends_with_its_client)
+{
+	const struct run run =
+		run_text("[task client]\nrepeat = 10\nloop = send web, receive\n"
+			 "[task web]\nloop = receive, send db, receive, send client\n"
+			 "[task db]\nloop = receive, compute 1 us, send web\n",
+			 "");
+
+	expect_task(run, 0, "operations", "10");
+}
+
+Test(scheduler, a_send_that_is_past_does_not_hide_a_deadlock)
+{
+	expect_refusal(run_text("[task a]\ndo = receive\nloop = receive, send b\n[task b]\nloop = "
+				"receive, send a\n"
+				"[task c]\ndo = send a\n" HOG,
+				""),
+		       "deadlock: 'a' waits");
+}
+
+Test(scheduler, one_server_replies_to_each_of_several_clients)
+{
+	const char *scenario =
+		"[task client]\ncount = 4\nrepeat = 10\nloop = send server, receive\n"
+		"[task server]\nloop = receive, compute 10 us, reply\n";
+
+	expect_task(run_text(scenario, ""), 0, "operations", "40");
+	expect_task(run_text(scenario, "--set machine.cores=3"), 0, "operations", "40");
+	expect_refusal(run_text(replaced(scenario, "reply", "send client"), ""),
+		       "only 1 of the 4 copies of 'client' get messages; use 'reply'");
+	expect_refusal(run_text("[task a]\ndo = reply\n", ""), "replies before");
+}
+
+Test(scheduler, throughput_is_over_the_life_of_a_task)
+{
+	const struct run run = run_text(
+		"[machine]\ncores = 3\n[task background]\n" HOG
+		"[task brief]\nstart = 100 ms\nrepeat = 10\nloop = compute 1 ms, send server\n"
+		"[task server]\nstart = 100 ms\nloop = receive\n",
+		"");
+
+	expect_task(run, 1, "operations_per_s", "1000");
+	expect_task(run, 2, "operations_per_s", "1000");
+}
+
+Test(scheduler, a_task_that_is_overtaken_moves_to_an_idle_cpu)
+{
+	expect_task(run_text("[machine]\ncores = 2\n[task fair]\n" HOG
+			     "[task rt]\ncpus = 0\npriority = 1\n" HOG,
+			     ""),
+		    0, "operations", "1000");
+}
+
+Test(scheduler, a_waiting_real_time_task_takes_a_cpu_from_a_fair_one)
+{
+	const struct run run =
+		run_text("[machine]\ncores = 2\n[task high]\npriority = 50\ncpus = 0\n" HOG
+			 "[task brief]\npriority = 60\ncpus = 1\ndo = compute 1 ms\n[task "
+			 "middle]\npriority = 10\n" HOG "[task fair]\ncpus = 1\n" HOG,
+			 "");
+
+	expect_task(run, 2, "operations", "999");
+	expect_task(run, 3, "operations", "0");
+}
+
+Test(scheduler, a_batch_task_waits_for_the_slice_of_one_that_has_long_run_alone)
+{
+	expect_task(run_text("[task hog]\n" HOG
+			     "[task b]\nbatch = yes\nstart = 100 ms\ndo = compute 1 us\n",
+			     ""),
+		    1, "latency_ns.max", "2000000");
+}
+
+Test(scheduler, a_task_that_starves_shows_it)
+{
+	const struct run run =
+		run_text("[task hog]\npriority = 1\n" HOG "[task v]\nstart = 100 ms\n" HOG, "");
+
+	expect_task(run, 1, "latency_ns.max", "900000000");
+}
+
+Test(scheduler, a_pool_shares_its_messages)
+{
+	const struct run run =
+		run_text("[machine]\ncores = 5\n[task boss]\ndo = 8 x send worker\n"
+			 "[task worker]\ncount = 4\npool = yes\nloop = receive, compute 1 ms\n",
+			 "");
+
+	expect_column(run, "elapsed_ns", "2000000");
+}

@@ -95,27 +95,34 @@ static bool changes_nothing(const struct boot_choice *choice, const struct kerne
 	return g_str_equal(text, other_text);
 }
 
-void boot_choice_remarks(const struct boot_choice *choice, GPtrArray *remarks)
+/* NULL if the option simply works. */
+static char *remark_on(const struct boot_choice *choice, char *const *words, char *const *word)
 {
 	const struct kernel kernel = boot_choice_kernel(choice);
+	const char *why = option_of(*word, NULL)
+				  ->obstacle(&(struct booted){ &kernel, choice->version,
+							       choice->hardware, value_of(*word) });
+
+	if (why)
+		return g_strdup_printf("%s has no effect: %s.", *word, why);
+	if (changes_nothing(choice, &kernel, words, word))
+		return g_strdup_printf(
+			"%s makes no difference: the kernel makes the same choices without it.",
+			*word);
+	if (g_str_has_prefix(*word, "spectre_v2_user=") || g_str_equal(*word, "spectre_v2=on"))
+		return g_strdup_printf(
+			"%s takes the place of the mode that a row's policy would choose.", *word);
+	return NULL;
+}
+
+void boot_choice_remarks(const struct boot_choice *choice, GPtrArray *remarks)
+{
 	g_auto(GStrv) words = words_of(choice->options);
 
 	for (char **word = words; *word; word++) {
-		const char *why =
-			option_of(*word, NULL)
-				->obstacle(&(struct booted){ &kernel, choice->version,
-							     choice->hardware, value_of(*word) });
+		g_autofree char *remark = remark_on(choice, words, word);
 
-		if (!why && !changes_nothing(choice, &kernel, words, word))
-			continue;
-
-		g_autofree char *remark =
-			why ? g_strdup_printf("%s has no effect: %s.", *word, why)
-			    : g_strdup_printf("%s makes no difference: the kernel makes the same "
-					      "choices without it.",
-					      *word);
-
-		if (!g_ptr_array_find_with_equal_func(remarks, remark, g_str_equal, NULL))
+		if (remark && !g_ptr_array_find_with_equal_func(remarks, remark, g_str_equal, NULL))
 			g_ptr_array_add(remarks, g_steal_pointer(&remark));
 	}
 }

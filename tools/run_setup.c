@@ -75,6 +75,12 @@ static bool choose_rows(struct plan *plan, GError **error)
 	for (char **boot = plan->boots; *boot; boot++)
 		if (!boot_options_check(*boot, error))
 			return blame(&scenario->compare, error);
+	if (scenario->boot.text && g_regex_match_simple("spectre_v2_user", scenario->boot.text,
+							G_REGEX_CASELESS | G_REGEX_RAW, 0))
+		return fail(error,
+			    "%s: each row's policy chooses spectre_v2_user=; name it in 'policies' "
+			    "in [scenario]",
+			    scenario->boot.where);
 	return boot_options_check(scenario->boot.text, error) || blame(&scenario->boot, error);
 }
 
@@ -170,13 +176,15 @@ static bool add_row(struct plan *plan, const char *name, const char *options, GE
 	hardware.smt = scenario->threads > 1;
 	row.request.kernel = boot_choice_kernel(&choice);
 	row.request.with_floor = is_floor;
+	if (is_floor && row.request.kernel.config.ibpb != IBPB_SCOPE_NONE)
+		return fail(error, "the floor needs a kernel with no barriers between tasks, and "
+				   "the boot options turn them on; choose rows with --policy");
 	if (plan->trace && !trace_row(plan, &row.request, &choice, error))
 		return false;
 	boot_choice_remarks(&choice, plan->run->notes);
-	if (choice.policy == &policy_prctl)
-		boot_choice_remarks(&(struct boot_choice){ choice.policy, choice.version, &hardware,
-							   "", choice.given },
-				    plan->run->notes);
+	boot_choice_remarks(
+		&(struct boot_choice){ &policy_prctl, choice.version, &hardware, "", choice.given },
+		plan->run->notes);
 	if (is_floor)
 		choice.policy = &floor;
 	row.name = boot_choice_name(&choice, plan->boots[1] != NULL);

@@ -26,7 +26,7 @@ bool quantity_read(const char *text, const char *const *units, struct range *ran
 	return choose("unit", parts[3], units, unit, error);
 }
 
-bool quantity_read_time(const char *text, struct range *range, bool *in_cycles, GError **error)
+static bool read_in_one_unit(const char *text, struct range *range, bool *in_cycles, GError **error)
 {
 	/* The micro sign and the Greek letter look alike, and share a capital. */
 	static const char *const units[] = { "ns", "us", "\u00b5s", "ms", "s", "cycles", NULL };
@@ -42,6 +42,24 @@ bool quantity_read_time(const char *text, struct range *range, bool *in_cycles, 
 	range->low *= ns_per_unit[unit];
 	range->high *= ns_per_unit[unit];
 	return true;
+}
+
+/* Each end of a range may have its own unit. */
+bool quantity_read_time(const char *text, struct range *range, bool *in_cycles, GError **error)
+{
+	g_auto(GStrv) ends =
+		g_regex_split_simple("(?<=s) to ", text, G_REGEX_RAW | G_REGEX_CASELESS, 0);
+	struct range high = { 0 };
+	bool high_in_cycles = false;
+
+	if (g_strv_length(ends) != 2)
+		return read_in_one_unit(text, range, in_cycles, error);
+	if (!read_in_one_unit(ends[0], range, in_cycles, error) ||
+	    !read_in_one_unit(ends[1], &high, &high_in_cycles, error))
+		return false;
+	range->high = high.high;
+	return (*in_cycles == high_in_cycles && range->low <= range->high) ||
+	       fail(error, "the range '%s' runs backwards, or mixes cycles and time", text);
 }
 
 bool quantity_read_clock(const char *text, double *ghz, GError **error)

@@ -120,6 +120,8 @@ void hardware_event(struct infer *infer, struct thread *thread, const struct eve
 	case EVENT_IDLE:
 		idle(infer, event->value);
 		break;
+	case EVENT_END:
+		break;
 	case EVENT_USER_EXIT:
 		emit(infer, (struct step){ .kind = STEP_KERNEL_ENTRY });
 		break;

@@ -178,7 +178,9 @@ static void assess_inference(const struct assessment *assessment)
 	const uint64_t *doubts = replay->evidence.doubts;
 	const struct reach schedule = assessment->schedule;
 
-	assume(replay, !replay->evidence.events[EVENT_MM_LOAD], schedule,
+	assume(replay,
+	       !replay->evidence.events[EVENT_MM_LOAD] && !replay->request->machine->simulated,
+	       schedule,
 	       "Without tlb:tlb_flush, exec and exit are placed at their own events, which come "
 	       "late, and a lazy CPU is taken to keep its address space.");
 	assume_times(
@@ -321,8 +323,9 @@ static void assess_extras(struct replay *replay)
 {
 	for (uint32_t row = 0; row < replay->request->row_count; row++) {
 		const struct replay_row *chosen = &replay->request->rows[row];
-		const bool exits =
-			!replay->facts.has_guests || replay->evidence.events[EVENT_VM_EXIT];
+		const bool exits = !replay->facts.has_guests ||
+				   replay->evidence.events[EVENT_VM_EXIT] ||
+				   replay->request->machine->simulated;
 		const bool idle =
 			shows_idle(replay) || chosen->kernel.config.kernel_mode != IBPB_KERNEL_IBRS;
 		bool *known = replay->verdicts[row].extra_known;

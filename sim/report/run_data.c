@@ -19,7 +19,7 @@ static void json_part(struct json *json, const struct run_row *row, uint32_t ind
 	json_string(json, "name", part->name.text);
 	json_count(json, "count", result->tasks);
 	json_count(json, "operations", result->operations);
-	json_number_if(json, "operations_per_s", row->result.elapsed, row_throughput(row, index));
+	json_number_if(json, "operations_per_s", result->lifetime, row_throughput(row, index));
 	json_count(json, "ibpb", result->barriers);
 	json_number_if(json, "lost_ns", row->request.profile || result->lost,
 		       nanoseconds(result->lost));
@@ -152,7 +152,7 @@ static void csv_part(GString *out, const struct run_row *row, uint32_t index)
 
 	csv_text(out, part->name.text);
 	csv_count_if(out, true, result->operations);
-	csv_number_if(out, row->result.elapsed, row_throughput(row, index));
+	csv_number_if(out, result->lifetime, row_throughput(row, index));
 	for (uint32_t i = 0; i < PERCENTILES; i++)
 		csv_number_if(out, result->wakeups.count,
 			      nanoseconds(histogram_percentile(&result->wakeups,

@@ -28,6 +28,11 @@ static char *count_or_null(uint64_t count)
 	return count ? text_count(count) : NULL;
 }
 
+static char *elapsed(const struct run_row *row, uint32_t unused G_GNUC_UNUSED)
+{
+	return text_duration(nanoseconds(row->result.elapsed));
+}
+
 static char *switches(const struct run_row *row, uint32_t unused G_GNUC_UNUSED)
 {
 	return text_count(row->result.switches);
@@ -86,14 +91,17 @@ static char *unpriced(const struct run_row *row, uint32_t unused G_GNUC_UNUSED)
 
 static char *operations(const struct run_row *row, uint32_t part)
 {
-	return count_or_null(row->result.parts[part].operations);
+	const bool loops =
+		part_has_verb(scenario_part(row->request.scenario, part), VERB_END_OF_LOOP);
+
+	return loops ? text_count(row->result.parts[part].operations) : NULL;
 }
 
 static char *throughput(const struct run_row *row, uint32_t part)
 {
 	const double rate = row_throughput(row, part);
 
-	if (!row->result.parts[part].operations || !row->result.elapsed)
+	if (!row->result.parts[part].operations || !row->result.parts[part].lifetime)
 		return NULL;
 	return rate < 1000 ? g_strdup_printf("%.4g", rate) : text_count((uint64_t)(rate + 0.5));
 }
@@ -176,6 +184,7 @@ static void write_actions(GString *out, const struct group *group)
 	};
 	GArray *columns = new_columns();
 
+	add_column(columns, group, (struct column){ { "", "time" }, elapsed, 0, "0" });
 	add_column(columns, group, (struct column){ { "", "switches" }, switches, 0, "0" });
 	add_column(columns, group,
 		   (struct column){ { "IBPB", "total" }, barriers, CAUSE_COUNT, "0" });
@@ -254,12 +263,11 @@ void run_report_table(const struct run *run, GString *out)
 	const guint per_profile = run->rows->len / MAX(run->profiles->len, 1);
 	g_autofree char *cores = text_quantity(scenario->cores, "core", "cores");
 	g_autofree char *threads = text_quantity(scenario->threads, "thread", "threads");
-	g_autofree char *time = text_duration(nanoseconds(first->result.elapsed));
 
 	paragraph(out, "Scenario ", "%s%s%s", scenario->id, scenario->about ? ": " : "",
 		  scenario->about ? scenario->about : "");
-	paragraph(out, "Machine  ", "%s of %s; Linux %s; %s simulated; seed %u", cores, threads,
-		  run->kernel_version, time, first->request.seed);
+	paragraph(out, "Machine  ", "%s of %s; Linux %s; seed %u", cores, threads,
+		  run->kernel_version, first->request.seed);
 	if (first->boot && !g_strrstr(first->name, " ["))
 		paragraph(out, "Boot     ", "%s", first->boot);
 	if (row_has_exposure(first))

@@ -195,6 +195,9 @@ static void machine_event(const struct moment *moment)
 		else
 			event(moment, "kvm_entry: vcpu 0, rip 0x0 spec_ctrl=%" PRIu64, step->value);
 		break;
+	case STEP_TICK:
+		event(moment, "simulation_end: ");
+		break;
 	case STEP_VM_EXIT:
 		event(moment, "kvm_exit: vcpu 0 reason simulated rip 0x0");
 		break;

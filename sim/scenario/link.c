@@ -80,10 +80,11 @@ static bool link_action(struct scenario *scenario, uint32_t index, struct action
 
 	struct draft_part *child = draft_at(scenario, action->target);
 
-	if (action->verb == VERB_SEND || child->has_count)
+	if (action->verb == VERB_SEND)
 		return true;
-	child->part.count = 0;
-	return !child->needs_start ||
+	if (!child->has_count)
+		child->part.count = 0;
+	return child->part.count || !child->needs_start ||
 	       fail(error,
 		    "%s: [task %s] is started by another and inherits from it, so it takes no "
 		    "role, start, process or kernel; use 'do = prctl disable'",
@@ -108,13 +109,55 @@ static bool link_process(struct scenario *scenario, struct draft_part *draft, GE
 		    draft->process.where, draft->process.text);
 }
 
-static bool has_sender(const struct scenario *scenario, uint32_t index)
+bool part_has_verb(const struct part *part, enum verb verb)
 {
-	for (guint i = 0; i < scenario->parts->len; i++)
-		for_each_action(action, scenario_part(scenario, i))
-			if (action->verb == VERB_SEND && action->target == index)
+	for_each_action(action, part)
+		if (action->verb == verb)
+			return true;
+	return false;
+}
+
+bool action_reaches(const struct scenario *scenario, uint32_t from, const struct action *action,
+		    uint32_t to)
+{
+	if (action->verb == VERB_REPLY)
+		for_each_action(request, scenario_part(scenario, to))
+			if (request->verb == VERB_SEND && request->target == from)
 				return true;
-	return scenario_part(scenario, index)->messages > 0;
+	return action->verb == VERB_SEND && action->target == to;
+}
+
+/* How many of a part's copies, from the first, a message can reach. */
+static uint32_t copies_reached(const struct scenario *scenario, uint32_t index)
+{
+	uint32_t reached = scenario_part(scenario, index)->messages > 0;
+
+	for (guint i = 0; i < scenario->parts->len; i++) {
+		const struct part *sender = scenario_part(scenario, i);
+
+		for_each_action(action, sender)
+			if (action_reaches(scenario, i, action, index))
+				reached = MAX(reached, action->verb == VERB_SEND && sender->count
+							       ? sender->count
+							       : MAX_TASKS);
+	}
+	return reached;
+}
+
+static bool check_receiver(const struct scenario *scenario, uint32_t index, const char *where,
+			   GError **error)
+{
+	const struct part *part = scenario_part(scenario, index);
+	const uint32_t reached = copies_reached(scenario, index);
+
+	if (!reached)
+		return fail(error, "%s: deadlock: '%s' receives, and no task sends to it", where,
+			    part->name.text);
+	return part->pool || reached >= part->count ||
+	       fail(error,
+		    "%s: deadlock: a copy sends to the copy of its own number, so only %u of the "
+		    "%u copies of '%s' get messages; use 'reply', or 'pool = yes'",
+		    where, reached, part->count, part->name.text);
 }
 
 static bool check_part(struct scenario *scenario, uint32_t index, GError **error)
@@ -127,9 +170,9 @@ static bool check_part(struct scenario *scenario, uint32_t index, GError **error
 			       error))
 			return false;
 	for_each_action(action, &draft->part)
-		if (action->verb == VERB_RECEIVE && !has_sender(scenario, index))
-			return fail(error, "%s: deadlock: '%s' receives, and no task sends to it",
-				    action->where, draft->part.name.text);
+		if (action->verb == VERB_RECEIVE &&
+		    !check_receiver(scenario, index, action->where, error))
+			return false;
 	return link_process(scenario, draft, error);
 }
 
@@ -149,6 +192,9 @@ bool link_parts(struct scenario *scenario, GError **error)
 			return false;
 		tasks += scenario_part(scenario, i)->count;
 	}
+	if (scenario->duration.low > UINT64_MAX / 2 / scenario_cpus(scenario))
+		return fail(error, "%s: the CPUs together may run for at most 9 million seconds",
+			    scenario->id);
 	return (tasks > 0 && tasks <= MAX_TASKS) ||
 	       fail(error,
 		    "%s: from 1 to %d tasks must be there at the start; see [task NAME] and count",

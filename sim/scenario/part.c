@@ -104,6 +104,7 @@ bool read_part_entry(struct reading *reading, const char *name, const struct key
 		CPUS,
 		PRIORITY,
 		BATCH,
+		POOL,
 		MESSAGES,
 		WARMUP,
 		GUEST_SPEC_CTRL,
@@ -113,11 +114,11 @@ bool read_part_entry(struct reading *reading, const char *name, const struct key
 		PROCESS,
 		KERNEL
 	};
-	static const char *const keys[] = { "do",	"loop",	  "repeat",	     "period",
-					    "deadline", "cpus",	  "priority",	     "batch",
-					    "messages", "warmup", "guest_spec_ctrl", "count",
-					    "start",	"role",	  "process",	     "kernel",
-					    NULL };
+	static const char *const keys[] = { "do",	"loop",	    "repeat",	"period",
+					    "deadline", "cpus",	    "priority", "batch",
+					    "pool",	"messages", "warmup",	"guest_spec_ctrl",
+					    "count",	"start",    "role",	"process",
+					    "kernel",	NULL };
 	struct draft_part *draft = declare_part(reading, name, error);
 	const char *text = entry->bare;
 	guint key;
@@ -130,9 +131,9 @@ bool read_part_entry(struct reading *reading, const char *name, const struct key
 	draft->needs_start |= key > COUNT;
 	switch (key) {
 	case DO:
-		return read_script(reading, text, part->actions, error);
+		return read_script(reading, entry, part->actions, error);
 	case LOOP:
-		return read_script(reading, text, draft->loop, error);
+		return read_script(reading, entry, draft->loop, error);
 	case REPEAT:
 		return read_count(entry->key, text, UINT32_MAX, &part->repeat, error);
 	case PERIOD:
@@ -146,6 +147,8 @@ bool read_part_entry(struct reading *reading, const char *name, const struct key
 		return keyfile_integer(entry->key, text, MAX_PRIORITY, &part->priority, error);
 	case BATCH:
 		return keyfile_boolean(text, &part->batch, error);
+	case POOL:
+		return keyfile_boolean(text, &part->pool, error);
 	case MESSAGES:
 		return keyfile_integer(entry->key, text, UINT32_MAX, &part->messages, error);
 	case WARMUP:

@@ -38,7 +38,8 @@ bool read_positive_time(struct reading *reading, const char *text, struct durati
 bool read_count(const char *what, const char *text, uint32_t max, uint32_t *count, GError **error);
 
 /* script.c: appends the actions of a list such as "compute 1 ms, send pong". */
-bool read_script(struct reading *reading, const char *text, GArray *actions, GError **error);
+bool read_script(struct reading *reading, const struct keyfile_entry *entry, GArray *actions,
+		 GError **error);
 
 /* part.c */
 struct draft_part *declare_part(struct reading *reading, const char *name, GError **error);

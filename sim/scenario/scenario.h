@@ -39,6 +39,7 @@ enum verb {
 	VERB_AWAIT_PERIOD,
 	VERB_YIELD,
 	VERB_SEND,
+	VERB_REPLY,
 	VERB_RECEIVE,
 	VERB_FORK,
 	VERB_THREAD,
@@ -73,6 +74,7 @@ struct part {
 	enum role role;
 	bool kernel;
 	bool batch;	   /* it preempts nobody when it wakes */
+	bool pool;	   /* its copies share one mailbox */
 	uint32_t priority; /* 0 for the fair class */
 	uint32_t process;  /* the index of the part whose copies lead the processes */
 	uint32_t repeat;   /* 0 for ever */
@@ -135,6 +137,12 @@ static inline const struct part *scenario_part(const struct scenario *scenario, 
 {
 	return scenario->parts->pdata[index];
 }
+
+/* Whether an action of the part `from` can put a message in a mailbox of the part `to`. */
+bool action_reaches(const struct scenario *scenario, uint32_t from, const struct action *action,
+		    uint32_t to);
+
+bool part_has_verb(const struct part *part, enum verb verb);
 
 #define for_each_action(each, part)                                                   \
 	for (struct action *each = &g_array_index((part)->actions, struct action, 0); \

@@ -10,6 +10,15 @@ enum {
 	SMALLEST_IMAGE = 64
 };
 
+static const char *const verb_words[] = { "compute", "sleep",	"syscall", "yield",   "send",
+					  "reply",   "receive", "fork",	   "thread",  "wait",
+					  "exec",    "exit",	"prctl",   "seccomp", "ebpf",
+					  "unload",  "guest",	"offline", "online",  NULL };
+static const uint8_t verbs[] = { VERB_COMPUTE, VERB_SLEEP,   VERB_SYSCALL, VERB_YIELD,	 VERB_SEND,
+				 VERB_REPLY,   VERB_RECEIVE, VERB_FORK,	   VERB_THREAD,	 VERB_WAIT,
+				 VERB_EXEC,    VERB_EXIT,    VERB_PRCTL,   VERB_SECCOMP, VERB_EBPF,
+				 VERB_UNLOAD,  VERB_GUEST,   VERB_OFFLINE, VERB_ONLINE };
+
 static bool read_size(const char *text, uint32_t *size, GError **error)
 {
 	static const char *const units[] = { "B", "KiB", "MiB", NULL };
@@ -115,15 +124,7 @@ static bool read_argument(struct reading *reading, const char *verb, char *text,
 /* "[N x] VERB [ARGUMENT]" */
 static bool read_action(struct reading *reading, char *text, GArray *actions, GError **error)
 {
-	static const char *const words[] = { "compute", "sleep",   "syscall", "yield", "send",
-					     "receive", "fork",	   "thread",  "wait",  "exec",
-					     "exit",	"prctl",   "seccomp", "ebpf",  "unload",
-					     "guest",	"offline", "online",  NULL };
-	static const uint8_t verbs[] = { VERB_COMPUTE, VERB_SLEEP,   VERB_SYSCALL, VERB_YIELD,
-					 VERB_SEND,    VERB_RECEIVE, VERB_FORK,	   VERB_THREAD,
-					 VERB_WAIT,    VERB_EXEC,    VERB_EXIT,	   VERB_PRCTL,
-					 VERB_SECCOMP, VERB_EBPF,    VERB_UNLOAD,  VERB_GUEST,
-					 VERB_OFFLINE, VERB_ONLINE };
+
 	struct action action = { .where = reading->where };
 	uint32_t times = 1;
 	guint word;
@@ -144,7 +145,7 @@ static bool read_action(struct reading *reading, char *text, GArray *actions, GE
 
 	char *argument = cut_word(text);
 
-	if (!choose("action", text, words, &word, error))
+	if (!choose("action", text, verb_words, &word, error))
 		return false;
 	action.verb = verbs[word];
 	if (!read_argument(reading, text, argument, &action, error))
@@ -154,10 +155,23 @@ static bool read_action(struct reading *reading, char *text, GArray *actions, GE
 	return true;
 }
 
-bool read_script(struct reading *reading, const char *text, GArray *actions, GError **error)
+/* A semicolon starts a comment, which must not swallow actions unnoticed. */
+static bool hides_action(const char *line)
 {
-	g_autofree char *lower = g_ascii_strdown(text, -1);
+	g_autofree char *words = g_strjoinv("|", (char **)verb_words);
+	g_autofree char *pattern = g_strdup_printf("^[^;#]*; *(\\d+ *x *)?(%s)\\b", words);
+
+	return g_regex_match_simple(pattern, line, G_REGEX_RAW | G_REGEX_CASELESS, 0);
+}
+
+bool read_script(struct reading *reading, const struct keyfile_entry *entry, GArray *actions,
+		 GError **error)
+{
+	g_autofree char *lower = g_ascii_strdown(entry->bare, -1);
 	g_auto(GStrv) items = g_strsplit(lower, ",", -1);
+
+	if (hides_action(entry->value))
+		return fail(error, "put commas between actions, and # before a comment");
 
 	for (char **item = items; *item; item++)
 		if (*g_strstrip(*item) && !read_action(reading, *item, actions, error))

@@ -11,7 +11,7 @@ enum {
 static void work(struct simulation *sim, struct actor *actor, const struct action *action,
 		 enum mode mode)
 {
-	actor->left = draw_time(sim, actor, &action->time);
+	actor->left = draw_time(sim, &actor->random, &action->time);
 	actor->work_mode = (uint8_t)(is_kernel_thread(actor) ? MODE_KERNEL : mode);
 }
 
@@ -37,40 +37,6 @@ static void end_loop(struct simulation *sim, struct actor *actor)
 	}
 	if (!part->repeat || ++actor->loops < part->repeat)
 		actor->action = &g_array_index(part->actions, struct action, part->loop_start);
-}
-
-static void send(struct simulation *sim, struct actor *sender, const struct action *action)
-{
-	if (action != sender->last_send)
-		sender->last_sent_to =
-			cast_mailbox(&sim->casts[action->target], sender->copy + action->value);
-	sender->last_send = action;
-
-	struct mailbox *mailbox = sender->last_sent_to;
-	struct actor *receiver = mailbox->first_receiver;
-
-	if (!receiver) {
-		mailbox->messages++;
-		return;
-	}
-	mailbox->first_receiver = receiver->next_receiver;
-	actor_wake(sim, receiver, false);
-}
-
-static void receive(struct simulation *sim, struct processor *cpu)
-{
-	struct actor *actor = cpu->current;
-	struct mailbox *mailbox = actor->mailbox;
-
-	if (mailbox->messages) {
-		mailbox->messages--;
-		return;
-	}
-	actor->next_receiver = NULL;
-	*(mailbox->first_receiver ? &mailbox->last_receiver->next_receiver
-				  : &mailbox->first_receiver) = actor;
-	mailbox->last_receiver = actor;
-	actor_block(sim, cpu, ACTOR_RECEIVING);
 }
 
 static void spawn(struct simulation *sim, struct processor *cpu, const struct action *action)
@@ -164,7 +130,7 @@ static void finish(struct simulation *sim, struct processor *cpu, const struct a
 		work(sim, actor, action, MODE_KERNEL);
 		break;
 	case VERB_SLEEP:
-		sleep_until(sim, cpu, sim->now + draw_time(sim, actor, &action->time));
+		sleep_until(sim, cpu, sim->now + draw_time(sim, &actor->random, &action->time));
 		break;
 	case VERB_AWAIT_PERIOD:
 		actor->release = actor->release == NEVER ? sim->now : actor->release;
@@ -174,10 +140,11 @@ static void finish(struct simulation *sim, struct processor *cpu, const struct a
 		sched_yield_cpu(sim, cpu);
 		break;
 	case VERB_SEND:
-		send(sim, actor, action);
+	case VERB_REPLY:
+		message_send(sim, actor, action);
 		break;
 	case VERB_RECEIVE:
-		receive(sim, cpu);
+		message_receive(sim, cpu);
 		break;
 	case VERB_FORK:
 	case VERB_THREAD:
@@ -218,9 +185,11 @@ static void begin_guest(struct simulation *sim, struct processor *cpu)
 	struct actor *actor = cpu->current;
 
 	if (!actor->task.vcpu.in_run) {
-		cpu_enter_syscall(sim, cpu);
+		if (!cpu_enter_syscall(sim, cpu))
+			return;
 		cpu_step(sim, cpu, &(struct step){ .kind = STEP_KVM_RUN });
 	}
+	actor->begun = true;
 	work(sim, actor, actor->action, MODE_GUEST);
 	cpu_enter_mode(sim, cpu, MODE_GUEST);
 }
@@ -240,12 +209,12 @@ void action_perform(struct simulation *sim, struct processor *cpu)
 		return;
 	}
 	if (!actor->begun && action->verb == VERB_GUEST) {
-		actor->begun = true;
 		begin_guest(sim, cpu);
 		return;
 	}
 	if (!actor->begun && action->verb >= FIRST_SYSCALL) {
-		cpu_enter_syscall(sim, cpu);
+		if (!cpu_enter_syscall(sim, cpu))
+			return;
 		actor->begun = cpu->ready_at > sim->now;
 		if (actor->begun)
 			return;

@@ -38,6 +38,7 @@ static struct actor *new_actor(struct simulation *sim, struct cast *cast, uint32
 	actor->random = ((uint64_t)sim->request->seed << 32 | (uint64_t)(cast - sim->casts)) *
 				0xd1342543de82ef95 +
 			cast->result->tasks++;
+	actor->warmup_random = ~actor->random;
 	actor->pinned = part->one_each || sim->cpu_count == 1;
 	if (part->one_each)
 		actor->cpu = part->cpus
@@ -86,7 +87,9 @@ static void make_runnable(struct simulation *sim, struct actor *actor, bool is_n
 static void begin_life(struct simulation *sim, struct actor *actor)
 {
 	const struct part *part = actor->cast->part;
-	const picoseconds start = draw_time(sim, actor, &part->start);
+	const picoseconds start = draw_time(sim, &actor->random, &part->start);
+
+	actor->cast->began = MIN(actor->cast->began, start);
 
 	cpu_step(sim, sim->cpus,
 		 &(struct step){ .kind = STEP_PRESET,
@@ -144,6 +147,7 @@ void actor_spawn(struct simulation *sim, struct processor *cpu, struct cast *cas
 		join_process(child, parent);
 	else
 		found_process(sim, child);
+	cast->began = MIN(cast->began, sim->now);
 	child->parent = parent;
 	parent->children++;
 	cpu_step(sim, cpu, &(struct step){ .kind = STEP_FORK, .task = &child->task });
@@ -154,6 +158,7 @@ void actor_spawn(struct simulation *sim, struct processor *cpu, struct cast *cas
 void actor_block(struct simulation *sim, struct processor *cpu, enum actor_state state)
 {
 	cpu->current->state = (uint8_t)state;
+	cpu->current->cast->last_blocked = sim->now;
 	sim->active -= state != ACTOR_SLEEPING;
 	sched_reschedule(sim, cpu);
 }

@@ -9,9 +9,8 @@ static double middle(const struct cost *cost)
 static bool runs_guests(const struct scenario *scenario)
 {
 	for (guint i = 0; i < scenario->parts->len; i++)
-		for_each_action(action, scenario_part(scenario, i))
-			if (action->verb == VERB_GUEST)
-				return true;
+		if (part_has_verb(scenario_part(scenario, i), VERB_GUEST))
+			return true;
 	return false;
 }
 
@@ -46,6 +45,8 @@ static void book(struct simulation *sim, struct processor *cpu, enum cost_kind k
 	sim->result->lost[kind] += time;
 	if (cpu->current)
 		cpu->current->cast->result->lost += time;
+	else
+		sim->lost_in_idle += time;
 }
 
 /* What would be paid after the end of the run is not lost in it. */
@@ -72,26 +73,42 @@ static void charge(struct simulation *sim, struct processor *cpu, enum cost_kind
 		sim->result->unpriced[kind] += count;
 }
 
-/* Every task that runs after a flush pays, and once however many flushes came between. */
+/*
+ * Every task that runs after a flush pays, and once however many flushes came between. It is the
+ * task's own code that runs slowly, so this is work, and can be preempted.
+ */
 void costs_warm_up(struct simulation *sim, struct processor *cpu)
 {
 	struct actor *actor = cpu->current;
 	const struct part *part = actor->cast->part;
+	const picoseconds time = part->has_warmup
+					 ? draw_time(sim, &actor->warmup_random, &part->warmup)
+					 : sim->prices[COST_WARMUP];
 
 	actor->flushes_seen = cpu->flushes;
-	if (part->has_warmup)
-		pay(sim, cpu, COST_WARMUP, draw_time(sim, actor, &part->warmup));
-	else if (sim->priced[COST_WARMUP])
-		pay(sim, cpu, COST_WARMUP, sim->prices[COST_WARMUP]);
-	else
-		sim->result->unpriced[COST_WARMUP]++;
+	sim->result->unpriced[COST_WARMUP] += !part->has_warmup && !sim->priced[COST_WARMUP];
+	if (!time)
+		return;
+	actor->left += time - actor->warmup_left;
+	actor->warmup_left = time;
+	actor->work_mode = (uint8_t)cpu->mode;
 }
 
-/* The other CPUs flush at the same time, so the sender waits for one interrupt. */
+void costs_warmed_for(struct simulation *sim, struct processor *cpu, picoseconds work)
+{
+	const picoseconds time = MIN(work, cpu->current->warmup_left);
+
+	cpu->current->warmup_left -= time;
+	book(sim, cpu, COST_WARMUP, time);
+}
+
+/* The flush is synchronous: the sender waits for the slowest CPU, which may have been asleep. */
 void costs_wait_for_ipis(struct simulation *sim, struct processor *cpu)
 {
-	if (sim->disturbed->len)
-		pay(sim, cpu, COST_IPI, sim->prices[COST_IPI]);
+	const picoseconds done = cpu_interrupt_disturbed(sim);
+
+	if (done > cpu->ready_at)
+		pay(sim, cpu, COST_IPI, done - cpu->ready_at);
 }
 
 picoseconds costs_slow_down(struct simulation *sim, struct processor *cpu, picoseconds elapsed)

@@ -107,6 +107,54 @@ struct processor *place_preempted(struct simulation *sim, struct processor *cpu,
 	return may_run_on(sim, actor, other->index) && load_of(other) < load_of(cpu) ? other : cpu;
 }
 
+/* Tasks that were queued to run at once may have been overtaken. They are near the front. */
+void place_push(struct simulation *sim, struct processor *cpu)
+{
+	enum {
+		FRONT = 16
+	};
+
+	if (!sim->movable_real_time &&
+	    cpu_set_next(sim->idle, sim->all, 0, sim->cpu_count) == NO_CPU)
+		return;
+	for (uint32_t i = 0; i < MIN(cpu->queue.length, FRONT);) {
+		struct actor *actor = cpu->queue.waiters[i].actor;
+		struct processor *better = actor->pinned ? cpu : place_task(sim, actor, false);
+
+		if (better != cpu)
+			sched_move(sim, better, sched_dequeue(sim, cpu, i));
+		else
+			i++;
+	}
+}
+
+/* Takes the most urgent task that waits elsewhere, if its priority is higher than `above`. */
+void place_pull_real_time(struct simulation *sim, struct processor *cpu, uint32_t above)
+{
+	struct processor *source = NULL;
+	uint32_t position = 0;
+
+	for_each_cpu_in(index, sim->with_movable, sim->all, sim->cpu_count) {
+		struct processor *other = &sim->cpus[index];
+
+		if (priority_of(other->queue.waiters[0].actor) <= above)
+			continue;
+		/* The first in line on a CPU that is about to switch will run there. */
+		for (uint32_t i = other->need_resched; i < other->queue.length; i++) {
+			const struct actor *actor = other->queue.waiters[i].actor;
+
+			if (priority_of(actor) > above && !actor->pinned &&
+			    cpu_set_has(actor->allowed, cpu->index)) {
+				above = priority_of(actor);
+				source = other;
+				position = i;
+			}
+		}
+	}
+	if (source)
+		sched_enqueue(sim, cpu, sched_dequeue(sim, source, position), false);
+}
+
 /* A CPU that is about to idle takes a task that waits elsewhere. */
 void place_steal(struct simulation *sim, struct processor *cpu)
 {

@@ -16,7 +16,12 @@ void cpu_settle(struct simulation *sim, struct processor *cpu)
 		const picoseconds done =
 			cpu->slowed_by ? costs_slow_down(sim, cpu, elapsed) : elapsed;
 
-		actor->left = sim->now >= cpu->work_ends ? 0 : actor->left - MIN(done, actor->left);
+		const picoseconds gone =
+			sim->now >= cpu->work_ends ? actor->left : MIN(done, actor->left);
+
+		actor->left -= gone;
+		if (actor->warmup_left)
+			costs_warmed_for(sim, cpu, gone);
 		cpu->work_ends = NEVER;
 	}
 	cpu->ready_at = sim->now;
@@ -48,9 +53,10 @@ void cpu_plan(struct simulation *sim, struct processor *cpu)
 	agenda_set(&sim->events, cpu->index, next_event(sim, cpu));
 }
 
-/* A step that costs another CPU time has reached it by an interrupt. */
-static void interrupt_disturbed(struct simulation *sim)
+/* A step that costs other CPUs time reaches them by an interrupt. Returns when all are done. */
+picoseconds cpu_interrupt_disturbed(struct simulation *sim)
 {
+	picoseconds done = sim->now;
 	while (sim->disturbed->len) {
 		struct processor *other =
 			g_ptr_array_steal_index(sim->disturbed, sim->disturbed->len - 1);
@@ -58,7 +64,9 @@ static void interrupt_disturbed(struct simulation *sim)
 		other->disturbed = false;
 		cpu_interrupt(sim, other);
 		cpu_plan(sim, other);
+		done = MAX(done, other->ready_at);
 	}
+	return done;
 }
 
 void cpu_step(struct simulation *sim, struct processor *cpu, struct step *step)
@@ -102,14 +110,20 @@ void cpu_enter_mode(struct simulation *sim, struct processor *cpu, enum mode mod
 		costs_warm_up(sim, cpu);
 }
 
-/* The return from the last call is put off until now, in case the task is switched out first. */
-void cpu_enter_syscall(struct simulation *sim, struct processor *cpu)
+/*
+ * The return from the last call is put off until now, in case the task is switched out first.
+ * Returns false if the task has to warm up before it gets as far as this call.
+ */
+bool cpu_enter_syscall(struct simulation *sim, struct processor *cpu)
 {
 	if (is_kernel_thread(cpu->current))
-		return;
+		return true;
 	cpu_enter_mode(sim, cpu, MODE_USER);
+	if (cpu->current->left)
+		return false;
 	enter_kernel(sim, cpu);
 	cpu_stall(sim, cpu, sim->syscall_time);
+	return true;
 }
 
 /* Leaves the CPU in the kernel. The caller plans it. */
@@ -152,7 +166,7 @@ void cpu_advance(struct simulation *sim, struct processor *cpu)
 	sim->advancing = cpu;
 	cpu->need_resched |= cpu->queue.length && sim->now >= cpu->slice_ends;
 	while (cpu->ready_at == sim->now && !sim->error && act(sim, cpu))
-		interrupt_disturbed(sim);
+		cpu_interrupt_disturbed(sim);
 	sim->advancing = NULL;
 	cpu_plan(sim, cpu);
 }

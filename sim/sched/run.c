@@ -60,6 +60,11 @@ static void note_row(struct run *run, const struct run_row *row)
 		note(run, g_strdup("With ibrs_off, C1 is entered with interrupts off. The latency "
 				   "that this adds to each interrupt is not published, so each "
 				   "such stay is an unpriced action."));
+	for (uint32_t i = 0; profile && i < row->result.part_count; i++)
+		if (profile->costs[COST_IBPB].includes_warmup &&
+		    scenario_part(run->scenario, i)->has_warmup)
+			note(run, g_strdup("A task's warmup comes on top of the one that the "
+					   "profile's IBPB includes."));
 	if (row->result.broke_affinity)
 		note(run, g_strdup("A task's CPUs were all offline, so it ran on others."));
 	for (uint32_t i = 0; i < row->result.part_count; i++)
@@ -110,5 +115,5 @@ double row_lost_share(const struct run_row *row)
 double row_throughput(const struct run_row *row, uint32_t part)
 {
 	return (double)row->result.parts[part].operations * PS_PER_S /
-	       (double)MAX(row->result.elapsed, 1);
+	       (double)MAX(row->result.parts[part].lifetime, 1);
 }

@@ -39,5 +39,5 @@ static inline bool row_has_exposure(const struct run_row *row)
 /* Of the time that the CPUs were not idle. */
 double row_lost_share(const struct run_row *row);
 
-/* A part's passes through its loop in a simulated second. */
+/* A part's passes through its loop in a second of its lifetime. */
 double row_throughput(const struct run_row *row, uint32_t part);

@@ -34,6 +34,7 @@ static void add(struct simulation *sim, struct processor *cpu, struct actor *act
 		uint64_t arrival)
 {
 	run_queue_add(&cpu->queue, (struct waiter){ rank_of(actor), arrival, actor });
+	sim->movable_real_time += !actor->pinned && priority_of(actor);
 	if (!actor->pinned && cpu->movable++ == 0)
 		cpu_set_put(sim->with_movable, cpu->index, true);
 }
@@ -42,6 +43,7 @@ struct actor *sched_dequeue(struct simulation *sim, struct processor *cpu, uint3
 {
 	struct actor *actor = run_queue_take(&cpu->queue, index);
 
+	sim->movable_real_time -= !actor->pinned && priority_of(actor);
 	if (!actor->pinned && --cpu->movable == 0)
 		cpu_set_put(sim->with_movable, cpu->index, false);
 	return actor;
@@ -70,6 +72,10 @@ void sched_enqueue(struct simulation *sim, struct processor *cpu, struct actor *
 		actor->vruntime = least;
 		actor->cpu = cpu->index;
 	}
+	/* A task that runs alone goes from slice to slice without an event. */
+	if (!cpu->queue.length && cpu->slice_ends < sim->now)
+		cpu->slice_ends +=
+			(sim->now - cpu->slice_ends + sim->slice - 1) / sim->slice * sim->slice;
 	add(sim, cpu, actor, ++sim->arrivals);
 	if (!cpu->current)
 		place_mark_idle(sim, cpu, false);
@@ -79,7 +85,7 @@ void sched_enqueue(struct simulation *sim, struct processor *cpu, struct actor *
 	}
 }
 
-static void move(struct simulation *sim, struct processor *to, struct actor *actor)
+void sched_move(struct simulation *sim, struct processor *to, struct actor *actor)
 {
 	cpu_settle(sim, to);
 	sched_enqueue(sim, to, actor, false);
@@ -115,11 +121,11 @@ static void evacuate(struct simulation *sim, struct processor *cpu, struct actor
 	if (cpu->current)
 		switch_to(sim, cpu, NULL);
 	if (runnable)
-		move(sim, place_task(sim, runnable, false), runnable);
+		sched_move(sim, place_task(sim, runnable, false), runnable);
 	while (cpu->queue.length) {
 		struct actor *actor = sched_dequeue(sim, cpu, 0);
 
-		move(sim, place_task(sim, actor, false), actor);
+		sched_move(sim, place_task(sim, actor, false), actor);
 	}
 }
 
@@ -131,6 +137,11 @@ enum {
 static void choose_next(struct simulation *sim, struct processor *cpu, struct actor *runnable,
 			bool yields)
 {
+	if (sim->movable_real_time)
+		place_pull_real_time(
+			sim, cpu,
+			MAX(runnable ? priority_of(runnable) : 0,
+			    cpu->queue.length ? priority_of(cpu->queue.waiters[0].actor) : 0));
 	if (!runnable && !cpu->queue.length)
 		place_steal(sim, cpu);
 
@@ -156,7 +167,7 @@ static void choose_next(struct simulation *sim, struct processor *cpu, struct ac
 	struct processor *target = place_preempted(sim, cpu, runnable);
 
 	if (target != cpu)
-		move(sim, target, runnable);
+		sched_move(sim, target, runnable);
 	else
 		add(sim, cpu, runnable, keeps_turn ? AT_THE_HEAD : ++sim->arrivals);
 }
@@ -172,6 +183,8 @@ void sched_reschedule(struct simulation *sim, struct processor *cpu)
 	else
 		choose_next(sim, cpu, runnable, false);
 	cpu->need_resched = false;
+	if (cpu->movable)
+		place_push(sim, cpu);
 	if (previous && previous->state == ACTOR_DEAD)
 		actor_reap(sim, previous);
 }

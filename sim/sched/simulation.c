@@ -11,13 +11,13 @@ static uint64_t next_random(uint64_t *state)
 	return bits ^ bits >> 31;
 }
 
-picoseconds draw_time(const struct simulation *sim, struct actor *actor,
+picoseconds draw_time(const struct simulation *sim, uint64_t *random,
 		      const struct duration *duration)
 {
 	picoseconds time = duration->low;
 
-	if (actor && duration->high != time)
-		time += next_random(&actor->random) % (duration->high - time + 1);
+	if (random && duration->high != time)
+		time += next_random(random) % (duration->high - time + 1);
 	if (duration->in_cycles)
 		time = (picoseconds)MIN((double)time / sim->request->ghz + 0.5,
 					(double)LONGEST_TIME);
@@ -39,9 +39,12 @@ static void set_up_casts(struct simulation *sim)
 		struct cast *cast = &sim->casts[i];
 
 		*cast = (struct cast){ part, &sim->result->parts[i], new_cpu_set(sim),
-				       .mailbox_count = MAX(part->count, 1) };
+				       .mailbox_count = part->pool ? 1 : MAX(part->count, 1) };
 		cast->mailboxes = g_new0(struct mailbox, cast->mailbox_count);
 		cast->mailboxes[0].messages = part->messages;
+		cast->began = NEVER;
+		if (part_has_verb(part, VERB_REPLY))
+			cast->senders = g_new0(GQueue, cast->mailbox_count);
 		for (uint32_t j = 0; j < (part->cpus ? part->cpus->len : sim->cpu_count); j++)
 			cpu_set_put(cast->allowed,
 				    part->cpus ? g_array_index(part->cpus, uint32_t, j) : j, true);
@@ -156,6 +159,22 @@ static void count_overdue(struct simulation *sim, const struct actor *actor)
 	actor->cast->result->missed += overdue;
 }
 
+static void close_lives(struct simulation *sim)
+{
+	for (guint slot = 0; slot < sim->actors->len; slot++) {
+		const struct actor *actor = sim->actors->pdata[slot];
+		struct cast *cast = actor->cast;
+
+		count_overdue(sim, actor);
+		if (actor->woken_at != NEVER && actor->woken_at < sim->now)
+			histogram_add(&cast->result->wakeups, sim->now - actor->woken_at);
+		if (actor->state != ACTOR_DEAD && !cast->result->left_waiting)
+			cast->last_blocked = sim->now;
+	}
+	for (struct cast *cast = sim->casts; cast < sim->casts + sim->result->part_count; cast++)
+		cast->result->lifetime = cast->last_blocked - MIN(cast->began, cast->last_blocked);
+}
+
 static void sum_up(struct simulation *sim)
 {
 	struct simulation_result *result = sim->result;
@@ -165,11 +184,10 @@ static void sum_up(struct simulation *sim)
 		cpu_settle(sim, cpu);
 		cpu_step(sim, cpu, &(struct step){ .kind = STEP_TICK });
 	}
-	for (guint slot = 0; slot < sim->actors->len; slot++)
-		count_overdue(sim, sim->actors->pdata[slot]);
+	close_lives(sim);
 	result->counts = sim->tally.rows[0];
 	result->elapsed = sim->now;
-	result->busy_ns = sim->tally.busy_ns;
+	result->busy_ns = sim->tally.busy_ns + sim->lost_in_idle / PS_PER_NS;
 	result->has_roles = sim->tally.has_roles;
 	if (!sim->request->with_floor)
 		return;
@@ -186,6 +204,9 @@ static void tear_down(struct simulation *sim)
 
 	actors_clear(sim);
 	for (uint32_t i = 0; i < sim->result->part_count; i++) {
+		for (uint32_t j = 0; sim->casts[i].senders && j < sim->casts[i].mailbox_count; j++)
+			g_queue_clear(&sim->casts[i].senders[j]);
+		g_free(sim->casts[i].senders);
 		g_free(sim->casts[i].allowed);
 		g_free(sim->casts[i].mailboxes);
 	}

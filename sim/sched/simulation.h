@@ -26,14 +26,16 @@ struct part_result {
 	uint64_t missed;
 	uint64_t barriers; /* issued while one of them was on the CPU */
 	picoseconds lost;
-	struct histogram wakeups; /* from being woken until the switch to it has ended */
-	bool left_waiting;	  /* for tasks that had ended */
+	picoseconds lifetime; /* from the first one's start, until none had more to do */
+	struct histogram
+		wakeups;   /* from being woken until the switch to it, or the run, has ended */
+	bool left_waiting; /* for tasks that had ended */
 };
 
 struct simulation_result {
 	struct counts counts;
 	picoseconds elapsed;
-	uint64_t busy_ns;
+	uint64_t busy_ns; /* outside idle, or lost to a mitigation there */
 	uint64_t switches;
 	uint64_t kernel_entries;
 	uint64_t vm_exits;

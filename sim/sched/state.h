@@ -46,9 +46,12 @@ struct actor {
 	struct ibpb_thread flags[2];
 	struct task task;
 
+	picoseconds warmup_left; /* the first part of `left` */
+	struct mailbox *reply_to;
 	uint64_t random;
-	picoseconds release; /* of its periodic job; NEVER before the first */
-	uint32_t slot;	     /* in simulation.actors and .timers */
+	uint64_t warmup_random; /* apart, since policies differ in how often they draw from it */
+	picoseconds release;	/* of its periodic job; NEVER before the first */
+	uint32_t slot;		/* in simulation.actors and .timers */
 	uint32_t copy;
 	uint32_t loops;
 	uint32_t children;
@@ -67,10 +70,14 @@ struct cast {
 	const struct part *part;
 	struct part_result *result;
 	cpu_set allowed;
-	struct mailbox *mailboxes; /* one for each copy at the start, and at least one */
+	struct mailbox *mailboxes; /* one for each copy at the start, or one for all */
 	uint32_t mailbox_count;
 	uint32_t first_slot; /* of the copies that are there at the start */
 	bool has_exit;
+	GQueue *senders; /* if it replies: for each mailbox, the mailboxes of its messages' senders
+			  */
+	picoseconds began;
+	picoseconds last_blocked;
 };
 
 enum {
@@ -137,6 +144,8 @@ struct simulation {
 	uint32_t active; /* tasks that are runnable or asleep */
 	int32_t last_tid;
 	ibpb_mm last_mm;
+	uint32_t movable_real_time; /* tasks that wait in some queue */
+	picoseconds lost_in_idle;
 	uint32_t images; /* in the JIT's memory */
 	uint64_t last_image;
 	GPtrArray *freed_images; /* that wait for a batch */
@@ -152,8 +161,8 @@ static inline uint32_t priority_of(const struct actor *actor)
 	return actor->cast->part->priority;
 }
 
-/* simulation.c. `actor` may be NULL if the duration is no range. */
-picoseconds draw_time(const struct simulation *sim, struct actor *actor,
+/* simulation.c. `random` may be NULL if the duration is no range. */
+picoseconds draw_time(const struct simulation *sim, uint64_t *random,
 		      const struct duration *duration);
 
 /* processor.c: a CPU's time, and its modes */
@@ -161,7 +170,8 @@ void cpu_settle(struct simulation *sim, struct processor *cpu);
 void cpu_plan(struct simulation *sim, struct processor *cpu);
 void cpu_advance(struct simulation *sim, struct processor *cpu);
 void cpu_interrupt(struct simulation *sim, struct processor *cpu);
-void cpu_enter_syscall(struct simulation *sim, struct processor *cpu);
+bool cpu_enter_syscall(struct simulation *sim, struct processor *cpu);
+picoseconds cpu_interrupt_disturbed(struct simulation *sim);
 void cpu_enter_mode(struct simulation *sim, struct processor *cpu, enum mode mode);
 void cpu_exit_guest(struct simulation *sim, struct processor *cpu);
 
@@ -178,6 +188,7 @@ void costs_init(struct simulation *sim);
 void costs_observe(void *data, const struct engine *engine, const struct step *step,
 		   const struct outcome *outcome);
 void costs_warm_up(struct simulation *sim, struct processor *cpu);
+void costs_warmed_for(struct simulation *sim, struct processor *cpu, picoseconds work);
 void costs_wait_for_ipis(struct simulation *sim, struct processor *cpu);
 
 /* Returns how much work gets done in `elapsed`, and books the rest as lost. */
@@ -193,6 +204,7 @@ bool rest_set_online(struct simulation *sim, struct processor *cpu, bool online)
 void sched_enqueue(struct simulation *sim, struct processor *cpu, struct actor *actor, bool woken);
 void sched_reschedule(struct simulation *sim, struct processor *cpu);
 void sched_yield_cpu(struct simulation *sim, struct processor *cpu);
+void sched_move(struct simulation *sim, struct processor *to, struct actor *actor);
 struct actor *sched_dequeue(struct simulation *sim, struct processor *cpu, uint32_t index);
 
 /* placement.c: which CPU a task goes to */
@@ -200,6 +212,8 @@ struct processor *place_task(struct simulation *sim, struct actor *actor, bool i
 struct processor *place_preempted(struct simulation *sim, struct processor *cpu,
 				  struct actor *actor);
 void place_steal(struct simulation *sim, struct processor *cpu);
+void place_pull_real_time(struct simulation *sim, struct processor *cpu, uint32_t above);
+void place_push(struct simulation *sim, struct processor *cpu);
 void place_mark_idle(struct simulation *sim, struct processor *cpu, bool idle);
 
 /* actors.c: tasks come and go */
@@ -214,6 +228,10 @@ void actor_reap(struct simulation *sim, struct actor *actor);
 
 /* actions.c: takes the current task's next action, or its first half */
 void action_perform(struct simulation *sim, struct processor *cpu);
+
+/* messages.c */
+void message_send(struct simulation *sim, struct actor *sender, const struct action *action);
+void message_receive(struct simulation *sim, struct processor *cpu);
 
 /* deadlock.c: at the end. Fails if tasks wait for each other. */
 bool deadlock_check(const struct simulation *sim, GError **error);

@@ -27,6 +27,7 @@ enum event_kind {
 	EVENT_CPU_ONLINE,
 	EVENT_CPU_OFFLINE,
 	EVENT_IDLE, /* `value` is cpuidle's index, or IDLE_STATE_EXIT */
+	EVENT_END,  /* of a simulation */
 	EVENT_SYSCALL_ENTER,
 	EVENT_SYSCALL_EXIT,
 	EVENT_INTERRUPT,  /* or an exception; from user mode or not */

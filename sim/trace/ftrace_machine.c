@@ -73,6 +73,7 @@ static const struct format {
 	{ NAME("kvm_userspace_exit"), EVENT_KVM_RETURN, NULL },
 	{ NAME("bpf_jit_alloc"), EVENT_JIT_ALLOC, parse_jit },
 	{ NAME("bpf_jit_free"), EVENT_JIT_FREE, parse_jit },
+	{ NAME("simulation_end"), EVENT_END, NULL },
 	{ NAME("cpuhp_enter"), EVENT_CPU_ONLINE, parse_hotplug },
 };
 

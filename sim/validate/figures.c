@@ -141,7 +141,7 @@ GPtrArray *figures_load(const char *id, const struct builtin_file *builtins, GEr
 
 double figure_error(const struct figure *figure)
 {
-	return figure->published == 0
+	return figure->published == 0 || figure->against
 		       ? (double)NAN
 		       : 100 * (figure->simulated - figure->published) / fabs(figure->published);
 }
