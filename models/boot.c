@@ -51,13 +51,28 @@ static enum ibpb_scope requested_scope(const struct cmdline *cmdline,
 	return version->auto_means_seccomp ? IBPB_SCOPE_SECCOMP : IBPB_SCOPE_PRCTL;
 }
 
+/*
+ * On Intel, bugs.c records any form of IBRS as Retbleed's mitigation in place of the one asked
+ * for, though that stays switched on. Kernels that know retbleed=stuff drop the record otherwise
+ * too.
+ */
+static bool retbleed_choice_stands(enum ibpb_kernel_mode mode, const struct kernel_version *version,
+				   const struct hardware *hardware)
+{
+	return !hardware->intel || (mode < IBPB_KERNEL_IBRS && !version->retbleed_stuff);
+}
+
 /* The untrained return thunk and entry IBPB both leave the sibling to STIBP. */
-static bool retbleed_needs_stibp(const struct cmdline *cmdline,
+static bool retbleed_needs_stibp(enum ibpb_kernel_mode mode, const struct cmdline *cmdline,
 				 const struct kernel_version *version,
 				 const struct hardware *hardware)
 {
-	return has_retbleed(version, hardware) && !hardware->intel &&
-	       !option_is(cmdline, "retbleed", "off");
+	if (!has_retbleed(version, hardware) || !retbleed_choice_stands(mode, version, hardware))
+		return false;
+	if (!hardware->intel)
+		return !option_is(cmdline, "retbleed", "off");
+	return option_is(cmdline, "retbleed", "unret") ||
+	       (hardware->ibpb && option_is(cmdline, "retbleed", "ibpb"));
 }
 
 static void select_user_modes(struct kernel *kernel, const struct cmdline *cmdline,
@@ -77,7 +92,8 @@ static void select_user_modes(struct kernel *kernel, const struct cmdline *cmdli
 	    kernel->siblings_isolated)
 		return;
 	config->stibp =
-		hardware->stibp_always_on || retbleed_needs_stibp(cmdline, version, hardware)
+		hardware->stibp_always_on || retbleed_needs_stibp(config->kernel_mode, cmdline,
+								  version, hardware)
 			? IBPB_SCOPE_ALWAYS
 			: scope;
 }
@@ -101,8 +117,16 @@ static enum ibpb_scope select_ssbd(const struct cmdline *cmdline,
 	return IBPB_SCOPE_PRCTL;
 }
 
+/* Zen 1 and 2, which are those with Retbleed, are safe from SRSO where SMT cannot be turned on. */
+static bool has_srso(const struct cmdline *cmdline, const struct hardware *hardware)
+{
+	return hardware->srso &&
+	       (!hardware->retbleed || (hardware->smt && !option_is(cmdline, "nosmt", "force")));
+}
+
 /* retbleed_select_mitigation() and srso_select_mitigation() */
-static struct return_barriers select_return_barriers(const struct cmdline *cmdline,
+static struct return_barriers select_return_barriers(enum ibpb_kernel_mode mode,
+						     const struct cmdline *cmdline,
 						     const struct kernel_version *version,
 						     const struct hardware *hardware)
 {
@@ -110,13 +134,15 @@ static struct return_barriers select_return_barriers(const struct cmdline *cmdli
 	const bool able = version->return_mitigations && hardware->ibpb &&
 			  !option_is(cmdline, "mitigations", "off");
 	const bool retbleed = able && hardware->retbleed && option_is(cmdline, "retbleed", "ibpb");
-	const bool srso = able && hardware->srso && option_is(cmdline, name, "ibpb");
-	const bool srso_exit = able && hardware->srso && option_is(cmdline, name, "ibpb-vmexit");
+	const bool asks_srso = able && has_srso(cmdline, hardware);
+	const bool srso = asks_srso && option_is(cmdline, name, "ibpb");
+	const bool srso_exit = asks_srso && option_is(cmdline, name, "ibpb-vmexit");
 
 	return (struct return_barriers){
 		.at_entry = retbleed || srso,
 		.at_vm_exit = retbleed || srso || srso_exit,
-		.replace_vmscape = (retbleed && !(hardware->intel && hardware->ibrs)) || srso_exit,
+		.replace_vmscape =
+			(retbleed && retbleed_choice_stands(mode, version, hardware)) || srso_exit,
 	};
 }
 
@@ -137,12 +163,14 @@ static enum bpf_stage select_bpf_stage(const struct kernel *kernel, const struct
 static struct kernel boot(const struct ibpb_policy *policy, const struct kernel_version *version,
 			  const struct hardware *hardware, const struct cmdline *cmdline)
 {
-	const struct return_barriers returns = select_return_barriers(cmdline, version, hardware);
+	const enum ibpb_kernel_mode mode = select_kernel_mode(cmdline, version, hardware);
+	const struct return_barriers returns =
+		select_return_barriers(mode, cmdline, version, hardware);
 	struct kernel kernel = {
 		.policy = policy,
 		.step = linux_step,
 		.config = {
-			.kernel_mode = select_kernel_mode(cmdline, version, hardware),
+			.kernel_mode = mode,
 			.ssbd = select_ssbd(cmdline, version, hardware),
 			.smt_active = hardware->smt && !find_option(cmdline, "nosmt"),
 			.ssbd_in_spec_ctrl = hardware->ssbd && hardware->ssbd_in_spec_ctrl,
@@ -152,8 +180,6 @@ static struct kernel boot(const struct ibpb_policy *policy, const struct kernel_
 		},
 		.entry_barrier = returns.at_entry,
 	};
-
-	const enum ibpb_kernel_mode mode = kernel.config.kernel_mode;
 
 	kernel.siblings_isolated = hardware->intel && mode >= IBPB_KERNEL_EIBRS;
 	kernel.retpolines = mode == IBPB_KERNEL_RETPOLINE || mode == IBPB_KERNEL_EIBRS_RETPOLINE;

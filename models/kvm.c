@@ -12,6 +12,9 @@ static enum exit_rsb select_exit_rsb(const struct kernel *kernel, const struct c
 						[EXIT_RSB_WRMSR] = "wrmsr" };
 	const enum ibpb_kernel_mode mode = kernel->config.kernel_mode;
 	const bool eibrs = mode >= IBPB_KERNEL_EIBRS;
+	/* X86_FEATURE_RETPOLINE, which the LFENCE forms set too. */
+	const bool thunks = kernel->retpolines || mode == IBPB_KERNEL_LFENCE ||
+			    (eibrs && option_is(cmdline, "spectre_v2", "eibrs,lfence"));
 
 	if (eibrs && hardware->intel && hardware->pbrsb) {
 		for (uint32_t i = 0; i < sizeof(variants) / sizeof(*variants); i++)
@@ -21,8 +24,7 @@ static enum exit_rsb select_exit_rsb(const struct kernel *kernel, const struct c
 			return EXIT_RSB_CALL;
 	}
 	if (!version->return_mitigations || (!hardware->intel && version->old_svm_exit))
-		return kernel->retpolines || mode == IBPB_KERNEL_LFENCE ? EXIT_RSB_FILL
-									: EXIT_RSB_NONE;
+		return thunks ? EXIT_RSB_FILL : EXIT_RSB_NONE;
 	return mode == IBPB_KERNEL_OFF || eibrs || exit_barrier ? EXIT_RSB_NONE : EXIT_RSB_FILL;
 }
 
