@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#define MITIGABLE .ibpb = true, .stibp = true, .ibrs = true, .ssbd = true, .ssbd_in_spec_ctrl = true
+#include "kernel-ref/machine_questions.h"
 
 static const struct {
 	const char *name;
@@ -52,16 +52,22 @@ struct interview {
 	struct answer *answer;
 };
 
+struct answer *answers_add(GPtrArray *answers, char *question)
+{
+	struct answer *answer = g_new0(struct answer, 1);
+
+	answer->question = question;
+	answer->replies = g_array_new(FALSE, FALSE, sizeof(struct reply));
+	g_ptr_array_add(answers, answer);
+	return answer;
+}
+
 /* Takes the question. */
 static struct interview begin(GPtrArray *answers, const struct kernel *kernel, char *question)
 {
-	struct answer *answer = g_new(struct answer, 1);
-
-	*answer = (struct answer){ question, g_array_new(FALSE, FALSE, sizeof(struct reply)) };
-	g_ptr_array_add(answers, answer);
 	return (struct interview){
 		world_new(&(struct engine_setup){ .kernels = { kernel }, .rows = 1 }, BOARD_SMT),
-		answer
+		answers_add(answers, question)
 	};
 }
 
@@ -70,6 +76,7 @@ static void free_answer(gpointer data)
 	struct answer *answer = data;
 
 	g_free(answer->question);
+	g_free(answer->idle_states);
 	g_array_unref(answer->replies);
 	g_free(answer);
 }
@@ -77,9 +84,10 @@ static void free_answer(gpointer data)
 /* Takes the step's name. */
 static void note_reply(const struct interview *interview, uint32_t cpu, char *step)
 {
-	struct reply reply;
+	struct reply reply = { 0 };
 
 	world_aspects(interview->world, cpu, 0, reply.aspects);
+	reply.aspects[REPLY_MSR] = reply.aspects[ASPECT_SPEC_CTRL];
 	g_strlcpy(reply.step, step, sizeof(reply.step));
 	g_array_append_val(interview->answer->replies, reply);
 	g_free(step);
@@ -212,11 +220,14 @@ GPtrArray *answers_of(const struct booter *booter, bool walks)
 				ask_walk(answers, &kernel, cmdlines[i], seed);
 		}
 	}
+	ask_machine_questions(answers, booter);
 	return answers;
 }
 
 int32_t answer_first_difference(const struct answer *one, const struct answer *other)
 {
+	if (g_strcmp0(one->idle_states, other->idle_states) != 0)
+		return 0;
 	for (guint i = 0; i < MIN(one->replies->len, other->replies->len); i++) {
 		const struct reply *a = &g_array_index(one->replies, struct reply, i);
 		const struct reply *b = &g_array_index(other->replies, struct reply, i);
@@ -227,6 +238,31 @@ int32_t answer_first_difference(const struct answer *one, const struct answer *o
 	return -1;
 }
 
+static void repeat(GString *text, char letter, int32_t times)
+{
+	while (times-- > 0)
+		g_string_append_c(text, letter);
+}
+
+static void append_reply(GString *text, const int32_t *aspects)
+{
+	static const char letters[EXTRA_COUNT] = {
+		[EXTRA_RSB_FILL] = 'F',	       [EXTRA_RSB_CALL] = 'C',	  [EXTRA_IPI] = 'P',
+		[EXTRA_LATE_INTERRUPTS] = 'L', [EXTRA_STALE_CACHE] = 'S',
+	};
+
+	g_string_append_c(text, ' ');
+	repeat(text, 'I', aspects[ASPECT_IBPB]);
+	g_string_append_printf(text, "%d", aspects[ASPECT_SPEC_CTRL]);
+	if (aspects[REPLY_MSR] != aspects[ASPECT_SPEC_CTRL])
+		g_string_append_printf(text, "/%d", aspects[REPLY_MSR]);
+	repeat(text, 'w', aspects[ASPECT_WRITES]);
+	if (aspects[ASPECT_ERRNO])
+		g_string_append_printf(text, "=%d", -aspects[ASPECT_ERRNO]);
+	for (uint32_t extra = 0; extra < EXTRA_COUNT; extra++)
+		repeat(text, letters[extra], aspects[REPLY_EXTRAS + extra]);
+}
+
 char *answers_text(const GPtrArray *answers)
 {
 	GString *text = g_string_new(NULL);
@@ -235,16 +271,10 @@ char *answers_text(const GPtrArray *answers)
 		const struct answer *answer = answers->pdata[i];
 
 		g_string_append_printf(text, "%s:", answer->question);
-		for (guint j = 0; j < answer->replies->len; j++) {
-			const int32_t *aspects =
-				g_array_index(answer->replies, struct reply, j).aspects;
-
-			g_string_append_printf(text, " %s%d%.*s", aspects[ASPECT_IBPB] ? "I" : "",
-					       aspects[ASPECT_SPEC_CTRL], aspects[ASPECT_WRITES],
-					       "wwww");
-			if (aspects[ASPECT_ERRNO])
-				g_string_append_printf(text, "=%d", -aspects[ASPECT_ERRNO]);
-		}
+		if (answer->idle_states)
+			g_string_append_printf(text, " [%s]", answer->idle_states);
+		for (guint j = 0; j < answer->replies->len; j++)
+			append_reply(text, g_array_index(answer->replies, struct reply, j).aspects);
 		g_string_append_c(text, '\n');
 	}
 	return g_string_free(text, FALSE);

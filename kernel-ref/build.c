@@ -151,13 +151,29 @@ const char *kernel_build_symbol(const struct kernel_build *build, uint64_t addre
 	return NULL;
 }
 
-/* A function without a symbol has been inlined, and is taken to run with its callers. */
-static bool never_ran(const struct kernel_build *build, const char *function)
+static bool has_symbol(const struct kernel_build *build, const char *function)
 {
 	for (guint i = 0; i < build->symbols->len; i++)
 		if (g_str_equal(g_array_index(build->symbols, struct symbol, i).name, function))
-			return !g_hash_table_contains(build->functions_run, function);
+			return true;
 	return false;
+}
+
+/*
+ * `use` is build.sh's word for the file. A function without a symbol has been inlined. It is taken
+ * to run with its callers, except in files of which little runs: KVM, idle and smpboot.c.
+ */
+static char *why_unchecked(const struct kernel_build *build, const char *use, const char *function)
+{
+	if (g_str_equal(use, "absent"))
+		return g_strdup("not compiled");
+	if (has_symbol(build, function))
+		return g_hash_table_contains(build->functions_run, function)
+			       ? NULL
+			       : g_strdup_printf("%s() never ran", function);
+	if (g_str_equal(use, "run") || (g_str_equal(use, "partly") && g_str_equal(function, "-")))
+		return NULL;
+	return g_strdup("compiled, but not known to have run");
 }
 
 GStrv kernel_build_unchecked(const struct kernel_build *build)
@@ -178,12 +194,7 @@ GStrv kernel_build_unchecked(const struct kernel_build *build)
 
 		if (g_strv_length(fields) < FIELDS)
 			continue;
-		if (g_str_equal(fields[USE], "compiled"))
-			why = g_strdup("compiled, but not run");
-		else if (!g_str_equal(fields[USE], "run"))
-			why = g_strdup("not compiled");
-		else if (never_ran(build, fields[FUNCTION]))
-			why = g_strdup_printf("%s() never ran", fields[FUNCTION]);
+		why = why_unchecked(build, fields[USE], fields[FUNCTION]);
 		if (why)
 			g_ptr_array_add(unchecked, g_strdup_printf("%s:%s: %s", fields[FILE_NAME],
 								   fields[LINE], why));

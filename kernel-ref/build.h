@@ -12,7 +12,8 @@ struct kernel_build {
 	GStrv missing;	    /* symbols that neither the kernel's files nor the shim define */
 	GArray *symbols;
 	GHashTable *functions_run; /* names */
-	GPtrArray *kernels;	   /* struct real_kernel, booted from it */
+	GPtrArray *kernels;	   /* struct connection, booted from it */
+	gint has_failed;	   /* one of those has; atomic */
 };
 
 /*

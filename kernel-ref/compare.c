@@ -47,6 +47,11 @@ static void narrow(struct verify_request *request)
 	request->forced = 0;
 }
 
+static bool is_void(const struct comparison_request *request)
+{
+	return request->is_void(request->subject) || request->is_void(request->reference);
+}
+
 static void compare_mode(struct mode_comparison *mode, const struct comparison_request *request,
 			 uint32_t index)
 {
@@ -66,7 +71,7 @@ static void compare_mode(struct mode_comparison *mode, const struct comparison_r
 	boot_rows(mode, request, mode_names[index]);
 	mode->verification = verify_run(&mode->request);
 	mode->changes = gather_changes(mode->verification);
-	if (request->seeks_removed && mode->changes->len)
+	if (request->seeks_removed && mode->changes->len && !is_void(request))
 		mode->swapped = verify_run(&mode->swapped_request);
 }
 
@@ -74,7 +79,7 @@ struct comparison *comparison_run(const struct comparison_request *request)
 {
 	struct comparison *comparison = g_new0(struct comparison, 1);
 
-	request->progress("trying boot options and prctl arguments");
+	request->progress("asking the fixed questions");
 	comparison->subject_answers = answers_of(request->subject, request->walks);
 	comparison->reference_answers = answers_of(request->reference, request->walks);
 	for (guint i = 0; i < comparison->subject_answers->len; i++)
@@ -82,7 +87,7 @@ struct comparison *comparison_run(const struct comparison_request *request)
 			answer_first_difference(comparison->subject_answers->pdata[i],
 						comparison->reference_answers->pdata[i]) >= 0;
 	comparison->complete = true;
-	for (uint32_t i = 0; i < MODES; i++) {
+	for (uint32_t i = 0; i < MODES && !is_void(request); i++) {
 		struct mode_comparison *mode = &comparison->modes[i];
 
 		compare_mode(mode, request, i);
@@ -99,7 +104,7 @@ void comparison_free(struct comparison *comparison)
 	for (uint32_t i = 0; i < MODES; i++) {
 		verification_free(comparison->modes[i].verification);
 		verification_free(comparison->modes[i].swapped);
-		g_ptr_array_unref(comparison->modes[i].changes);
+		g_clear_pointer(&comparison->modes[i].changes, g_ptr_array_unref);
 	}
 	g_ptr_array_unref(comparison->subject_answers);
 	g_ptr_array_unref(comparison->reference_answers);

@@ -20,6 +20,7 @@ struct comparison_request {
 	bool seeks_removed;	    /* also search with the two swapped, where they differ */
 	bool walks;
 	void (*progress)(const char *text);
+	bool (*is_void)(const struct booter *booter); /* one of its kernels has failed */
 };
 
 struct mode_comparison {
@@ -38,6 +39,7 @@ struct comparison {
 	bool complete;
 };
 
+/* It ends early if either side is void. The result may then only be freed. */
 struct comparison *comparison_run(const struct comparison_request *request);
 void comparison_free(struct comparison *comparison);
 

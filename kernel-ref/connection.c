@@ -6,6 +6,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "sim/kernel.h"
+
 struct connection {
 	struct kernel_build *build;
 	uint32_t serial;
@@ -13,6 +15,7 @@ struct connection {
 	int socket;
 	GMutex lock;
 	GHashTable *replies;
+	struct ref_choices choices;
 	GError *error;
 };
 
@@ -74,6 +77,10 @@ static void explain_failure(struct connection *connection, const struct ref_repl
 		fail(error,
 		     "cannot capture the state: '%s' takes ever new values, as a counter does",
 		     variable);
+	else if (reply->status == REF_NO_PAUSE)
+		fail(error,
+		     "an idle stay, a dying CPU or a VM entry returns without having reached "
+		     "MWAIT, HLT or the guest");
 	else if (page < g_strv_length(missing))
 		fail(error, "the kernel's code reaches '%s', which the shim lacks", missing[page]);
 	else
@@ -95,6 +102,27 @@ static void receive_reply(struct connection *connection, struct ref_reply *reply
 		     connection->build->folder);
 	else if (reply->status != REF_OK)
 		explain_failure(connection, reply);
+	if (connection->error)
+		g_atomic_int_set(&connection->build->has_failed, true);
+}
+
+static void receive_choices(struct connection *connection)
+{
+	struct ref_choices choices;
+
+	if (!receive(connection, &choices, sizeof(choices)))
+		fail(&connection->error, "the runner in %s has ended during its boot",
+		     connection->build->folder);
+	else if (choices.idle_count > MAX_IDLE_STATES)
+		fail(&connection->error, "intel_idle has %d states, and there is room for %d",
+		     choices.idle_count, MAX_IDLE_STATES);
+	else
+		connection->choices = choices;
+}
+
+const struct ref_choices *connection_choices(const struct connection *connection)
+{
+	return &connection->choices;
 }
 
 struct connection *connection_open(struct kernel_build *build, uint32_t features,
@@ -122,6 +150,8 @@ struct connection *connection_open(struct kernel_build *build, uint32_t features
 	connection->socket = ends[0];
 	if (!connection->error)
 		receive_reply(connection, &reply);
+	if (!connection->error)
+		receive_choices(connection);
 	return connection;
 }
 

@@ -10,6 +10,9 @@ struct connection;
 struct connection *connection_open(struct kernel_build *build, uint32_t features,
 				   const char *cmdline);
 
+/* All zero if the boot has failed. There are at most MAX_IDLE_STATES idle states. */
+const struct ref_choices *connection_choices(const struct connection *connection);
+
 /* Once the connection has failed, every request leaves its state as it is. */
 void connection_ask(struct connection *connection, const struct ref_request *request,
 		    struct ref_reply *reply);

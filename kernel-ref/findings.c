@@ -57,10 +57,34 @@ static void add_cell(GArray *list, const struct mode_comparison *mode, const cha
 	}
 }
 
-static char *answer_text(enum aspect aspect, int32_t answer)
+static char *extra_text(enum extra extra, int32_t count)
 {
+	switch (extra) {
+	case EXTRA_RSB_FILL:
+		return text_quantity((uint64_t)count, "RSB fill", "RSB fills");
+	case EXTRA_RSB_CALL:
+		return text_quantity((uint64_t)count, "CALL into the RSB", "CALLs into the RSB");
+	case EXTRA_LATE_INTERRUPTS:
+		return g_strdup(count ? "a stay with interrupts off because of ibrs_off"
+				      : "a stay with interrupts as usual");
+	case EXTRA_STALE_CACHE:
+		return g_strdup(count ? "a stale x86_spec_ctrl_current"
+				      : "an x86_spec_ctrl_current that equals the MSR");
+	default:
+		return text_quantity((uint64_t)count, "IPI", "IPIs");
+	}
+}
+
+/* `aspect` is less than REPLY_ASPECTS. */
+static char *answer_text(uint32_t aspect, int32_t answer)
+{
+	if (aspect >= REPLY_EXTRAS)
+		return extra_text(aspect - REPLY_EXTRAS, answer);
+	if (aspect == REPLY_MSR)
+		return g_strdup_printf("%d in the MSR", answer);
 	if (aspect == ASPECT_IBPB)
-		return g_strdup(barrier_text(answer));
+		return answer > 1 ? g_strdup_printf("%d IBPBs", answer)
+				  : g_strdup(barrier_text(answer));
 	if (aspect == ASPECT_ERRNO)
 		return text_result(-answer);
 	if (aspect == ASPECT_WRITES)
@@ -68,7 +92,7 @@ static char *answer_text(enum aspect aspect, int32_t answer)
 	return g_strdup_printf("SPEC_CTRL = %d", answer);
 }
 
-static char *change_text(const char *step, enum aspect aspect, int32_t from, int32_t to)
+static char *change_text(const char *step, uint32_t aspect, int32_t from, int32_t to)
 {
 	g_autofree char *before = answer_text(aspect, from);
 	g_autofree char *after = answer_text(aspect, to);
@@ -101,25 +125,55 @@ static void add_violations(GArray *list, const struct verification *verification
 	}
 }
 
-/* Later replies may only follow from the first that differs. */
-static void add_answer(GArray *list, const struct answer *before, const struct answer *after)
+static void add_reply(GArray *list, const struct answer *before, const struct answer *after,
+		      guint index)
 {
-	const int32_t index = answer_first_difference(before, after);
-
-	if (index < 0)
-		return;
-
 	const struct reply *from = &g_array_index(before->replies, struct reply, index);
 	const struct reply *to = &g_array_index(after->replies, struct reply, index);
-	enum aspect aspect = 0;
+	const bool writes_differ = from->aspects[ASPECT_WRITES] != to->aspects[ASPECT_WRITES];
+	const bool cache_was_stale = from->aspects[REPLY_EXTRAS + EXTRA_STALE_CACHE] !=
+				     to->aspects[REPLY_EXTRAS + EXTRA_STALE_CACHE];
+	g_autofree char *detail = from->detail ? g_strdup_printf(" (%s)", from->detail) : NULL;
 
-	while (from->aspects[aspect] == to->aspects[aspect])
-		aspect++;
-	add(list, (struct finding){ "answer",
-				    .text = change_text(from->step, aspect, from->aspects[aspect],
-							to->aspects[aspect]),
-				    .question = g_strdup_printf("step %d of '%s'", index + 1,
-								before->question) });
+	for (uint32_t aspect = 0; aspect < REPLY_ASPECTS; aspect++) {
+		/* A change in the value then goes without saying. */
+		const bool implied =
+			(aspect == ASPECT_SPEC_CTRL && cache_was_stale) ||
+			((aspect == ASPECT_SPEC_CTRL || aspect == REPLY_MSR) && writes_differ);
+
+		if (from->aspects[aspect] == to->aspects[aspect] || implied)
+			continue;
+		add(list,
+		    (struct finding){ "answer",
+				      .text = change_text(from->step, aspect, from->aspects[aspect],
+							  to->aspects[aspect]),
+				      .question = g_strdup_printf("step %u%s of '%s'", index + 1,
+								  detail ? detail : "",
+								  before->question) });
+		if (!before->independent)
+			return;
+	}
+}
+
+static void add_answer(GArray *list, const struct answer *before, const struct answer *after)
+{
+	const int32_t first = answer_first_difference(before, after);
+
+	if (first < 0)
+		return;
+	if (g_strcmp0(before->idle_states, after->idle_states) != 0) {
+		add(list, (struct finding){
+				  "answer",
+				  .text = g_strdup_printf("The idle states (name, exit latency, "
+							  "residency, T if the mm is dropped) "
+							  "[%s] become [%s]",
+							  before->idle_states, after->idle_states),
+				  .question = g_strdup_printf("'%s'", before->question) });
+		return;
+	}
+	add_reply(list, before, after, (guint)first);
+	for (guint i = (guint)first + 1; before->independent && i < before->replies->len; i++)
+		add_reply(list, before, after, i);
 }
 
 struct findings findings_of(const struct comparison *comparison, uint32_t first)

@@ -9,7 +9,7 @@
 
 enum {
 	MAIL_WIDTH = 72,
-	LISTED_ANSWERS = 8
+	LISTED_ANSWERS = 12
 };
 
 static const struct finding *finding_at(const GArray *list, guint index)
@@ -162,7 +162,7 @@ void review_report_text(const struct review *review, GString *out)
 			   "cell", UINT32_MAX);
 		write_list(out, review, "Steps that change, each with the shortest sequence",
 			   findings->changed, "step", UINT32_MAX);
-		write_list(out, review, "Changes under fixed boot options and prctl arguments",
+		write_list(out, review, "Changes in the answers to fixed questions",
 			   findings->changed, "answer", LISTED_ANSWERS);
 	}
 	write_list(out, review, "New violations", findings->added, NULL, UINT32_MAX);
@@ -213,6 +213,10 @@ static void json_trace(struct json *json, const struct replay *replay)
 			      counts->exposed_entries);
 		json_close_object(json);
 	}
+	json_close_array(json);
+	json_open_array(json, "trace_notes");
+	for (guint i = 0; replay && i < replay->notes->len; i++)
+		json_string(json, NULL, g_array_index(replay->notes, struct note, i).text);
 	json_close_array(json);
 }
 

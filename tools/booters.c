@@ -6,9 +6,10 @@
 extern const struct builtin_file builtin_harness[];
 
 static struct kernel boot(const struct booter *booter, const struct hardware *hardware,
-			  const char *cmdline)
+			  const char *given)
 {
 	const struct family *family = booter->data;
+	g_autofree char *cmdline = g_strjoin(" ", given, family->options, NULL);
 	const struct kernel model =
 		kernel_boot_with(family->policy, family->version, hardware, cmdline);
 
@@ -18,7 +19,7 @@ static struct kernel boot(const struct booter *booter, const struct hardware *ha
 void family_of_model(struct family *family, const struct ibpb_policy *policy,
 		     const struct kernel_version *version)
 {
-	*family = (struct family){ policy, version, NULL, { boot, family } };
+	*family = (struct family){ policy, version, .booter = { boot, family } };
 }
 
 bool family_of_tree(struct family *family, const char *tree, char *const *patches, GError **error)
@@ -33,6 +34,13 @@ bool family_of_tree(struct family *family, const char *tree, char *const *patche
 		return false;
 	family->version = kernel_version_nearest(family->build->release, &same_series);
 	return real_kernel_self_test(family->build, error);
+}
+
+bool family_is_void(const struct booter *booter)
+{
+	const struct family *family = booter->data;
+
+	return family->build && g_atomic_int_get(&family->build->has_failed);
 }
 
 bool family_stop(struct family *family, GError **error)

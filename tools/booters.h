@@ -10,6 +10,7 @@ struct family {
 	const struct kernel_version *version;
 	struct kernel_build *build; /* NULL for the model */
 	struct booter booter;
+	const char *options; /* put at the end of every command line; may be NULL */
 };
 
 void family_of_model(struct family *family, const struct ibpb_policy *policy,
@@ -17,6 +18,9 @@ void family_of_model(struct family *family, const struct ibpb_policy *policy,
 
 /* Builds the tree with the patches, and proves that its barrier can be seen. */
 bool family_of_tree(struct family *family, const char *tree, char *const *patches, GError **error);
+
+/* Whether a kernel of the booter's family has failed so far. */
+bool family_is_void(const struct booter *booter);
 
 /* Fails if one of its kernels has, in which case their answers are void. */
 bool family_stop(struct family *family, GError **error);

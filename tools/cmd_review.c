@@ -1,4 +1,7 @@
 /* ibpbsim review, and ibpbsim conform, which is a review of a tree against its model */
+#include <string.h>
+
+#include "kernel-ref/real_machine.h"
 #include "kernel-ref/review_report.h"
 #include "sim/machine/traced_boot.h"
 #include "tools/booters.h"
@@ -18,7 +21,38 @@ struct job {
 	struct replay *replay;
 	guint mode;
 	char *title;
+	char *options;		/* of --boot, or NULL */
+	bool taken[STEP_KINDS]; /* by the trace */
 };
+
+static void note_step(void *data, const struct engine *engine, const struct step *step,
+		      const struct outcome *outcome)
+{
+	(void)engine;
+	(void)outcome;
+	((struct job *)data)->taken[step->kind] = true;
+}
+
+/* A count is no better than an estimate where it does not come from the tree's code alone. */
+static void note_stand_ins(const struct job *job)
+{
+	const struct replay_request *request = job->replay->request;
+	const char *last = NULL;
+
+	for (enum step_kind kind = 0; kind < STEP_KINDS; kind++) {
+		const char *text = real_machine_stand_in(&request->rows[0].kernel, kind);
+		const rowset all = (1U << request->row_count) - 1;
+
+		if (!job->taken[kind] || !text || g_strcmp0(text, last) == 0)
+			continue;
+		last = text;
+		g_array_append_vals(job->replay->notes,
+				    &(struct note){ .text = g_strdup(text), .barriers = all }, 1);
+		for_each_row(row, all)
+			job->replay->verdicts[row].barriers =
+				MAX(job->replay->verdicts[row].barriers, ACCURACY_ESTIMATED);
+	}
+}
 
 static bool replay_both(struct job *job, GError **error)
 {
@@ -29,6 +63,7 @@ static bool replay_both(struct job *job, GError **error)
 	struct replay_request *request = &job->trace.request;
 
 	common.policies = NULL;
+	common.boots = NULL; /* the families add them */
 	if (!trace_setup_complete(&job->trace, &common, job->trace_path, rows, error))
 		return false;
 
@@ -37,7 +72,7 @@ static bool replay_both(struct job *job, GError **error)
 						   mode_names[job->mode]);
 
 	request->row_count = G_N_ELEMENTS(names);
-	for (uint32_t row = 0; row < request->row_count; row++) {
+	for (uint32_t row = 0; row < G_N_ELEMENTS(names); row++) {
 		const struct booter *booter = &families[row]->booter;
 
 		request->rows[row] = (struct replay_row){
@@ -46,8 +81,42 @@ static bool replay_both(struct job *job, GError **error)
 	}
 	traced_boot_clear(&boot);
 	cli_remark("replaying the trace");
+	request->observer = note_step;
+	request->observer_data = job;
 	job->replay = replay_run(request, error);
+	if (job->replay)
+		note_stand_ins(job);
 	return job->replay != NULL;
+}
+
+/* As one line, in the form that a kernel's own parser takes. */
+static bool read_boot_options(struct job *job, GError **error)
+{
+	enum {
+		LONGEST = 512 /* leaves room for the rest of a command line */
+	};
+	char *const *boots = job->common.boots;
+
+	if (!boots)
+		return true;
+	if (boots[1] || strlen(boots[0]) > LONGEST)
+		return fail(error, "give at most one --boot, of up to %d characters", LONGEST);
+	job->options = g_strdelimit(g_ascii_strdown(boots[0], -1), "\t\n\v\f\r", ' ');
+	return true;
+}
+
+static bool suits_real_kernels(const char *options, GError **error)
+{
+	if (options && strstr(options, "ibpbsim."))
+		return fail(error, "an ibpbsim. option changes only a model, and review runs none");
+	if (options && strstr(options, "spectre_v2_user"))
+		return fail(error, "review tries each spectre_v2_user= mode; see --policy");
+	return true;
+}
+
+static char *options_text(const char *lead, const char *options)
+{
+	return options ? g_strdup_printf(" %s '%s'.", lead, options) : g_strdup("");
 }
 
 static bool set_up_review(struct job *job, GError **error)
@@ -60,6 +129,8 @@ static bool set_up_review(struct job *job, GError **error)
 	if (common->policies &&
 	    !choose("policy", common->policies[0], mode_names, &job->mode, error))
 		return false;
+	if (!suits_real_kernels(job->options, error))
+		return false;
 	/* The patched tree comes first, as it is the likelier to fail. */
 	if (!family_of_tree(&job->after, job->tree, common->operands, error) ||
 	    !family_of_tree(&job->before, job->tree, NULL, error))
@@ -67,9 +138,14 @@ static bool set_up_review(struct job *job, GError **error)
 	job->before.build->reads_filters = job->after.build->reads_filters;
 	job->request.wide_modes = 1U << job->mode;
 	job->request.seeks_removed = true;
-	job->title = g_strdup_printf("Linux %s before and after the patch (SHA-256 %s), by running "
-				     "its own tlb.c, bugs.c and process.c.",
-				     job->after.build->release, job->after.build->patch_hash);
+	job->before.options = job->after.options = job->options;
+
+	g_autofree char *options = options_text("Every command line ends with", job->options);
+
+	job->title =
+		g_strdup_printf("Linux %s before and after the patch (SHA-256 %s), by running "
+				"its own code.%s",
+				job->after.build->release, job->after.build->patch_hash, options);
 	return !job->trace_path || replay_both(job, error);
 }
 
@@ -88,11 +164,15 @@ static bool set_up_conform(struct job *job, GError **error)
 	job->request.walks = true;
 	if (!choose_kernel(common, &job->before.version, error))
 		return false;
+	job->before.options = job->options;
+
+	g_autofree char *options = options_text("The model is also booted with", job->options);
+
 	job->title =
 		g_strdup_printf("The model %s of Linux %s (before) against the code of %s (after), "
-				"with patches of SHA-256 %s.",
+				"with patches of SHA-256 %s.%s",
 				policy->name, job->before.version->name, job->after.build->release,
-				common->operands ? job->after.build->patch_hash : "none");
+				common->operands ? job->after.build->patch_hash : "none", options);
 	return true;
 }
 
@@ -117,13 +197,14 @@ static enum status compare(struct job *job, bool against_model, GString *out, GE
 	enum format format = FORMAT_TABLE;
 
 	job->request = (struct comparison_request){ &job->after.booter, &job->before.booter,
-						    verify_defaults(), .progress = cli_remark };
+						    verify_defaults(), .progress = cli_remark,
+						    .is_void = family_is_void };
 	job->request.wide.seccomp_opts_in = job->common.seccomp_opts_in;
 	if (!job->tree || (job->common.policies && job->common.policies[1])) {
 		fail(error, "give --tree DIR, a Linux source tree, and at most one --policy");
 		return STATUS_BAD_INPUT;
 	}
-	if (!cli_format(&job->common, &format, error) ||
+	if (!cli_format(&job->common, &format, error) || !read_boot_options(job, error) ||
 	    !choose_threat(&job->common, &job->request.wide.threat, error) ||
 	    !(against_model ? set_up_conform(job, error) : set_up_review(job, error)))
 		return STATUS_BAD_INPUT;
@@ -171,6 +252,7 @@ static enum status run(const struct command *command, char ***argv, GString *out
 	family_clear(&job.before);
 	family_clear(&job.after);
 	g_free(job.title);
+	g_free(job.options);
 	trace_setup_clear(&job.trace);
 	common_options_clear(&job.common);
 	cli_free_values(entries);

@@ -177,7 +177,7 @@ static bool interpret(struct word *word, struct owner *owner)
 {
 	const uint64_t value = word->value;
 
-	for (uint8_t mm = 1; mm < REF_MMS; mm++) {
+	for (uint8_t mm = 1; mm < (uint8_t)REF_MMS; mm++) {
 		const bool is_id = value == REF_CTX_ID_BASE + mm;
 
 		if (!is_id &&
@@ -276,7 +276,7 @@ void blobs_restore(const struct ref_request *request)
 	restore(global_owner(), state->global_blob);
 	for (int32_t task = 0; task < REF_TASKS; task++)
 		restore(task_owner(task, request->task_mms[task]), state->task_blobs[task]);
-	for (uint8_t mm = 1; mm < REF_MMS; mm++)
+	for (uint8_t mm = 1; mm < (uint8_t)REF_MMS; mm++)
 		restore(mm_owner(mm), state->mm_blobs[mm]);
 }
 
@@ -297,7 +297,7 @@ void blobs_save(const struct ref_request *request, struct ref_reply *reply)
 		owner = task_owner(task, execs ? request->new_mm : request->task_mms[task]);
 		state->task_blobs[task] = save(&owner, reply);
 	}
-	for (uint8_t mm = 1; mm < REF_MMS; mm++) {
+	for (uint8_t mm = 1; mm < (uint8_t)REF_MMS; mm++) {
 		owner = mm_owner(mm);
 		state->mm_blobs[mm] = save(&owner, reply);
 	}

@@ -6,7 +6,7 @@
 #include "protocol.h"
 
 /* Call it once, after boot. */
-void blobs_init(const struct ref_layout *layout);
+void blobs_init(const struct ref_layout *booted);
 
 void blobs_restore(const struct ref_request *request);
 

@@ -7,9 +7,12 @@ export LC_ALL=C
 start=$PWD harness=$(dirname "$(realpath "$0")") cache=$1 tree=$2
 shift 2
 
-driven="arch/x86/mm/tlb.c arch/x86/kernel/cpu/bugs.c arch/x86/kernel/process.c arch/x86/lib/cmdline.c"
-compiled_only="arch/x86/kvm/vmx/vmx.c drivers/idle/intel_idle.c"
-from_libc='mem(cpy|move|set|cmp)|str(len|cmp|ncmp|chr)|__sanitizer_cov_trace_pc'
+searched="arch/x86/mm/tlb.c arch/x86/kernel/cpu/bugs.c arch/x86/kernel/process.c arch/x86/lib/cmdline.c"
+# Only fixed questions and traces reach these, and only a few of their functions.
+questioned="arch/x86/kvm/vmx/vmx.c drivers/idle/intel_idle.c arch/x86/kernel/smpboot.c arch/x86/kernel/cpu/match.c"
+assembly="arch/x86/kvm/vmx/vmenter.S arch/x86/kvm/svm/vmenter.S"
+offsets=arch/x86/kvm/kvm-asm-offsets.c
+from_runner='mem(cpy|move|set|cmp)|str(len|cmp|ncmp|chr|spn|cspn)|__sanitizer_cov_trace_pc|runner_.*'
 
 die() { echo "$*"; exit 1; }
 progress() { echo "ibpbsim: $*" >&2; }
@@ -70,47 +73,90 @@ generate_headers() {
 	rm -rf "$work"/headers/{tools,scripts,source}
 }
 
-compile() {
-	local headers=$1 file includes=() part
-	for part in arch/x86/include include arch/x86/include/uapi include/uapi; do
-		includes+=("-I$part" "-I$headers/${part/include/include/generated}")
+# An object is used again if every file that it was made from still reads the same.
+compile_one() {
+	local file=$1 name sums kept mode=(-c)
+	name=$(basename "${file%.*}")
+	case $file in
+	*.S) name=$(basename "$(dirname "$file")")_$name mode+=(-D__ASSEMBLY__ -I"$work") ;;
+	"$offsets") mode=(-S) ;;&
+	*.c) mode+=(-include include/linux/compiler_types.h) ;;
+	esac
+	kept=$objects/$name.$(digest <<< "$file")
+	for sums in "$kept".*.sums; do
+		if [ -f "$sums" ] && sha256sum --status -c "$sums" 2> /dev/null; then
+			cp "$sums" "$work/$name.sums" && cp "${sums%.sums}.o" "$work/$name.o" && return
+		fi
 	done
-	progress "compiling the kernel's files"
-	cd "$work/source"
 	# Functions stay whole, so that it shows which of them have run.
-	for file in $compiled_only $driven "$harness/shim.c"; do
-		printf '%s\0' "$file" -o "$work/$(basename "$file" .c).o"
-	done | xargs -0 -n 3 -P "$(nproc)" gcc -c -MMD -std=gnu11 -O2 -nostdinc -fno-pie -mno-red-zone -mno-sse \
+	gcc -MMD -std=gnu11 -O2 -nostdinc -fno-pie -mno-red-zone -mno-sse \
 		-fno-strict-aliasing -fno-strict-overflow -fno-delete-null-pointer-checks -fno-common \
 		-fshort-wchar -fno-stack-protector -fcf-protection=none -fno-asynchronous-unwind-tables \
 		-fno-inline-functions -fno-inline-small-functions -fno-inline-functions-called-once -fno-ipa-icf \
 		-fsanitize-coverage=trace-pc -Werror=implicit-function-declaration -Werror=implicit-int \
-		-D__KERNEL__ -DKBUILD_MODNAME='"ref"' -DKBUILD_BASENAME='"ref"' -DKBUILD_MODFILE='"ref"' \
-		-D__KBUILD_MODNAME=ref "${includes[@]}" -I"$headers/include" -I. -Iarch/x86/kvm \
+		-D__KERNEL__ -DKBUILD_MODNAME="\"$name\"" -DKBUILD_BASENAME='"ref"' -DKBUILD_MODFILE='"ref"' \
+		-D__KBUILD_MODNAME=ref "${includes[@]}" -I. -Iarch/x86/kvm -include "$harness/traps.h" \
 		-include include/linux/compiler-version.h -include include/linux/kconfig.h \
-		-include include/linux/compiler_types.h 2> "$work/log" ||
-		die "does not compile: $(first_error "$work/log" | sed "s|^\./||; s|$harness/||")"
+		"${mode[@]}" "$file" -o "$work/$name.o" 2>> "$work/log" || { touch "$work/failed"; return; }
+	sed '1s/^[^:]*://; s/\\$//' "$work/$name.d" | xargs sha256sum > "$work/$name.sums"
+	[[ $file == *.c ]] || return 0
+	kept+=.$(digest < "$work/$name.sums")
+	cp "$work/$name.o" "$work/$name.copy" && mv "$work/$name.copy" "$kept.o"
+	cp "$work/$name.sums" "$work/$name.copy" && mv "$work/$name.copy" "$kept.sums"
+}
+
+compile_all() {
+	local file
+	for file; do
+		while [ "$(jobs -rp | wc -l)" -ge "$(nproc)" ]; do wait -n || true; done
+		[ -e "$work/failed" ] || compile_one "$file" &
+	done
+	wait
+	[ ! -e "$work/failed" ] || die "does not compile: $(first_error "$work/log" | sed "s|^\./||; s|$harness/||")"
+}
+
+compile() {
+	local headers=$1 includes=() part
+	for part in arch/x86/include include arch/x86/include/uapi include/uapi; do
+		includes+=("-I$part" "-I$headers/${part/include/include/generated}")
+	done
+	includes+=("-I$headers/include")
+	progress "compiling the kernel's files"
+	cd "$work/source"
+	: > "$work/log"
+	mkdir -p "$objects"
+	compile_all $questioned $searched $offsets "$harness"/shim*.c
+	awk -F'"' '$2 ~ /^->[A-Za-z]/ { split(substr($2, 3), word, " "); print "#define", word[1], substr(word[2], 2) }' \
+		"$work/kvm-asm-offsets.o" > "$work/kvm-asm-offsets.h"
+	rm "$work/kvm-asm-offsets.o"
+	compile_all $assembly
 	cd "$work"
 }
 
 link() {
-	ld -r -T "$harness/kernel.lds" {tlb,bugs,process,cmdline,shim}.o -o kernel.o 2> log ||
+	# vmx_init() does not run, so the shim has to set this list up.
+	objcopy --globalize-symbol=loaded_vmcss_on_cpu vmx.o
+	ld -r -T "$harness/kernel.lds" *.o -o kernel.o 2> log ||
 		die "does not link: $(grep -m1 -E 'multiple|undefined|error' log || tail -n 1 log)"
-	nm -u kernel.o | awk '{ print $2 }' | grep -vxE "$from_libc" > out/missing
+	nm -u kernel.o | awk '{ print $2 }' | grep -vxE "$from_runner" > out/missing
 	awk '{ printf "\"%s\" = 0x70000000 + %d * 4096;\n", $1, NR - 1 }' out/missing > missing.lds
 	objcopy --wildcard -G 'ref_*' -G 'kernel_text_*' kernel.o
-	gcc -O2 -no-pie -z noexecstack "$harness"/{runner,blobs}.c kernel.o missing.lds -o out/runner 2> log ||
+	gcc -O2 -no-pie -z noexecstack "$harness"/{runner,processor,blobs}.c kernel.o missing.lds -o out/runner 2> log ||
 		die "does not link: $(first_error log)"
 	nm -S --defined-only out/runner | awk 'NF == 4 { print $1, $2, $4 }' > out/symbols
 }
 
-# For each hunk: the file, its line, whether that file is run, and the function that it is in.
+files_read() { cat "$@" | cut -d' ' -f3- | sort -u | xargs realpath -sm --relative-base=.; }
+
+# For each hunk: the file, its line, how much of that file is run, and the function that it is in.
 list_hunks() {
 	local file use old new
-	cat {tlb,bugs,process,cmdline,shim}.d | tr -s ' \\' '\n' | sed 's|^\./||' > run_files
+	files_read *.sums > compiled_files
+	files_read {tlb,bugs,process,cmdline,shim}.sums > run_files
 	sort -u touched | while read -r file; do
 		use=absent old=$tree/$file new=source/$file
-		[[ " $compiled_only " != *" $file "* ]] || use=compiled
+		! grep -qxF "$file" compiled_files || use=compiled
+		[[ " $questioned $assembly " != *" $file "* ]] || use=partly
 		! grep -qxF "$file" run_files || use=run
 		[ -f "$new" ] || new=/dev/null
 		{ diff -N -U0 "$old" "$new" || true; } | awk -v file="$file" -v use=$use -v source="$new" '
@@ -118,17 +164,20 @@ list_hunks() {
 			while ((getline text < source) > 0) {
 				if (text ~ /^[A-Za-z_].*\(/) { last = text; sub(/ *\(.*/, "", last); sub(/.*[ *]/, "", last) }
 				if (text ~ /^\{/) inside = last
+				if (text ~ /^SYM_FUNC_START/) { split(text, part, /[()]/); inside = part[2] }
 				within[++lines] = inside
-				if (text ~ /^\}/) inside = ""
+				if (text ~ /^(\}|SYM_FUNC_END)/) inside = ""
 			}
 		}
 		/^@@/ { split(substr($3, 2), at, ",")
 			for (line = at[1]; within[line] == "" && line < at[1] + at[2] - 1; line++) ;
-			print file, at[1], use, within[line] == "" ? "-" : within[line] }'
+			# Who uses a macro in an assembly file is not known.
+			print file, at[1], (file ~ /\.S$/ && use == "partly" && within[line] == "") ? "compiled" : use,
+				within[line] == "" ? "-" : within[line] }'
 	done > out/hunks
 }
 
-for file in Makefile $driven $compiled_only; do
+for file in Makefile $searched $questioned $assembly $offsets; do
 	[ -f "$tree/$file" ] || die "$tree is not a Linux source tree: it has no $file"
 done
 for tool in gcc make patch ld nm objcopy; do
@@ -140,10 +189,12 @@ for file; do
 	patches+=("$file")
 done
 tree=$(realpath "$tree")
-tree_key=$({ cat "$harness"/*; gcc --version; cd "$tree"
+tree_key=$({ cat "$harness/kernel.config"; gcc --version; cd "$tree"
 	find -L "$tree"/{Makefile,Kconfig,include,arch/x86,drivers/idle,scripts} -type f -printf '%p %s %T@ %C@\n' 2> /dev/null | sort || true; } | digest)
 patch_key=$(cat /dev/null "${patches[@]}" | digest)
-base_headers=$cache/$tree_key-headers result=$cache/$tree_key-$patch_key
+base_headers=$cache/$tree_key-headers
+objects=$cache/$tree_key-$(cat "$harness"/{build.sh,traps.h} | digest)-objects
+result=$cache/$tree_key-$(cat "$harness"/* | digest)-$patch_key
 if [ ! -d "$result" ]; then
 	work=$(mktemp -d "$cache/work.XXXXXX")
 	trap 'rm -rf "$work"' EXIT
@@ -161,8 +212,12 @@ if [ ! -d "$result" ]; then
 	headers=$base_headers
 	if grep -qE '(^|/)Kconfig|^arch/x86/(tools|entry/syscalls)/' "$work/touched"; then
 		generate_headers
-		headers=$work/headers
+		headers=$work/headers objects=$work/objects
 	fi
+	# A new header may hide one that a kept object has read.
+	while read -r file; do
+		[[ $file != *.h || -e $tree/$file ]] || objects=$work/objects
+	done < "$work/touched"
 	compile "$headers"
 	link
 	list_hunks

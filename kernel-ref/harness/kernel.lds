@@ -1,5 +1,6 @@
 /* Gathers the kernel's sections, so that the runner can find all of its text and all of its data. */
 SECTIONS {
+	.ref_initcalls : { idle_initcalls_start = .; intel_idle.o(.initcall*) idle_initcalls_end = .; }
 	/DISCARD/ : { *(.discard*) *(.initcall*) *(.exitcall*) *(___ksymtab*) *(.export_symbol) *(.note*) }
 	.text : ALIGN(4096) {
 		kernel_text_start = .;
@@ -8,6 +9,7 @@ SECTIONS {
 	}
 	.ref_tables : ALIGN(64) {
 		options_start = .; *(.init.setup) options_end = .;
+		idle_parameters_start = .; intel_idle.o(__param) idle_parameters_end = .;
 		alternatives_start = .; *(.altinstructions) alternatives_end = .;
 	}
 	.ref_objects : { *(.ref_objects) }

@@ -20,6 +20,25 @@ enum ref_op {
 	REF_SECCOMP, /* `value` is true if the install mitigates */
 	REF_UPDATE_SPEC_CTRL,
 	REF_BARRIER, /* calls the kernel's barrier, to prove that it can be seen */
+	REF_SET_SMT, /* `value` is true if some core has two threads online */
+	REF_CPU_START,
+	REF_KERNEL_ENTRY,
+	REF_USER_RETURN,
+	REF_VCPU_LOAD, /* `value` holds enum ref_vcpu_past */
+	REF_JIT_FLUSH,
+	/* Each of these must reach a pause. */
+	REF_CPU_OFFLINE,
+	REF_IDLE,  /* a whole stay in the state `value` */
+	REF_GUEST, /* entry and exit; `value` is the guest's SPEC_CTRL, or REF_AS_HOST */
+};
+
+#define REF_AS_HOST 0xffffffffU
+
+/* The loads that have come before a vCPU's. */
+enum ref_vcpu_past {
+	REF_WAS_HERE = 1 << 0,	 /* it was the last on this CPU */
+	REF_OTHER_HERE = 1 << 1, /* another was */
+	REF_MIGRATED = 1 << 2,	 /* its own last load was on another CPU */
 };
 
 enum ref_feature {
@@ -32,7 +51,15 @@ enum ref_feature {
 	REF_SSBD = 1 << 6,
 	REF_RETBLEED = 1 << 7,
 	REF_SMT = 1 << 8,
-	REF_TRACK_FILTERS = 1 << 9, /* an install sets task->seccomp.mode */
+	REF_SSBD_IN_SPEC_CTRL = 1 << 9,
+	REF_PBRSB = 1 << 10,
+	REF_SRSO = 1 << 11,
+	REF_VMSCAPE = 1 << 12,
+	REF_V_SPEC_CTRL = 1 << 13,
+	REF_SKYLAKE = 1 << 14,
+	REF_SKYLAKE_X = 1 << 15,
+	REF_ICELAKE_X = 1 << 16,
+	REF_TRACK_FILTERS = 1 << 17, /* an install sets task->seccomp.mode */
 };
 
 enum {
@@ -82,6 +109,7 @@ enum ref_status {
 	REF_STRAY_POINTER, /* the word at `address` refers to a task or mm that cannot be followed
 			    */
 	REF_ENDLESS,	   /* the word at `address` takes ever new values */
+	REF_NO_PAUSE,
 };
 
 /* Bits of ref_reply.tifs. They equal those of enum ibpb_flag. */
@@ -91,17 +119,45 @@ enum {
 	REF_TIF_FORCE_UPDATE = 1 << 6
 };
 
+/* A moment in a step. The counts run from the step's start. */
+struct ref_moment {
+	uint8_t barriers;
+	uint8_t spec_ctrl_writes;
+	uint8_t msr;   /* SPEC_CTRL */
+	uint8_t cache; /* x86_spec_ctrl_current */
+	uint8_t interrupts_on;
+};
+
 struct ref_reply {
 	uint64_t address;
 	uint64_t pc;
 	struct ref_state state;
 	int32_t result;
-	uint8_t status; /* enum ref_status */
-	uint8_t barriers;
-	uint8_t spec_ctrl_writes;
+	uint8_t status;	   /* enum ref_status */
 	uint8_t spec_ctrl; /* that user code runs with */
 	uint8_t tifs[REF_TASKS];
-	uint8_t unused[2];
+	struct ref_moment pause; /* at MWAIT or HLT, or in the guest */
+	struct ref_moment end;
+	uint8_t rsb_entries; /* CALLs without a RET, around a guest */
+	uint8_t unused;
+};
+
+enum {
+	REF_IDLE_STATES = 16
+};
+
+/* What the kernel has chosen at boot. It follows the boot's reply. */
+struct ref_choices {
+	struct ref_idle_state {
+		char name[16];
+		uint32_t exit_us;
+		uint32_t residency_us;
+		uint32_t drops_mm;
+	} idle_states[REF_IDLE_STATES]; /* after polling */
+	uint8_t idle_count;
+	uint8_t rsb_at_switch;
+	uint8_t entry_barrier;
+	uint8_t jit_flush;
 };
 
 /* Each symbol that nothing defines gets an unmapped page of its own, from here up. */
@@ -130,8 +186,19 @@ struct ref_layout {
 };
 
 /* The shim. */
-void ref_boot(uint32_t features, const char *cmdline, struct ref_layout *layout);
+void ref_boot(uint32_t features, const char *cmdline, struct ref_layout *layout,
+	      struct ref_choices *choices);
 void ref_step(const struct ref_request *request, struct ref_reply *reply);
 
 /* SPEC_CTRL is one of the CPU's variables, so that it is saved with the rest. */
 uint64_t *ref_spec_ctrl_msr(void);
+uint64_t ref_spec_ctrl_cache(void);
+
+/* Where a VMX guest comes back to. */
+extern const void *const ref_host_rip;
+
+/* What the runner does for the shim. */
+void runner_until_halt(void (*function)(void));
+void runner_count_calls(void (*function)(void));
+void runner_set_gs(uint64_t base);
+void runner_forget_counts(void);

@@ -1,10 +1,10 @@
 /*
  * runner FEATURES CMDLINE: boots the kernel code that it is linked with, and answers requests from
- * standard input. The first reply is that of the boot. At the end of input it lists the code
- * addresses that have run.
+ * standard input. The first reply is that of the boot, and the kernel's choices follow it. At the
+ * end of input it lists the code addresses that have run.
  *
  * The kernel's privileged instructions fault here, and are carried out by the signal handler.
- * So its files are compiled as they are, with nothing redefined.
+ * So its files are compiled as they are.
  */
 #define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier): for the register names */
 #include <signal.h>
@@ -16,11 +16,9 @@
 #include <unistd.h>
 
 #include "blobs.h"
+#include "processor.h"
 
 enum {
-	MSR_SPEC_CTRL = 0x48,
-	MSR_PRED_CMD = 0x49,
-	PRED_CMD_IBPB = 1,
 	SECONDS_PER_STEP = 5
 };
 
@@ -29,14 +27,20 @@ extern uint8_t kernel_text_start[], kernel_text_end[];
 static struct ref_reply reply;
 static uint8_t *has_run; /* by offset in the kernel's text */
 
-/* GCC calls this in every basic block of the kernel's files. */
+/* Returns whether the code is the kernel's. */
+static bool note_run(const uint8_t *pc)
+{
+	if (pc < kernel_text_start || pc >= kernel_text_end)
+		return false;
+	has_run[pc - kernel_text_start] = true;
+	return true;
+}
+
+/* GCC calls this in every basic block of the kernel's C files. */
 void __sanitizer_cov_trace_pc(void); /* NOLINT(bugprone-reserved-identifier) */
 void __sanitizer_cov_trace_pc(void)  /* NOLINT(bugprone-reserved-identifier) */
 {
-	const uint8_t *pc = __builtin_return_address(0);
-
-	if (pc >= kernel_text_start && pc < kernel_text_end)
-		has_run[pc - kernel_text_start] = true;
+	note_run(__builtin_return_address(0));
 }
 
 static void send(const void *data, size_t size)
@@ -45,63 +49,14 @@ static void send(const void *data, size_t size)
 		_exit(EXIT_FAILURE);
 }
 
-static void access_msr(greg_t *registers, bool writes)
-{
-	const uint32_t msr = (uint32_t)registers[REG_RCX];
-
-	if (!writes) {
-		registers[REG_RAX] = msr == MSR_SPEC_CTRL ? (uint32_t)*ref_spec_ctrl_msr() : 0;
-		registers[REG_RDX] = 0;
-	} else if (msr == MSR_SPEC_CTRL) {
-		*ref_spec_ctrl_msr() = (uint32_t)registers[REG_RAX];
-		reply.spec_ctrl_writes++;
-	} else if (msr == MSR_PRED_CMD && (registers[REG_RAX] & PRED_CMD_IBPB)) {
-		reply.barriers++;
-	}
-}
-
-/* Returns the instruction's length, or 0 if it is not one of ours. */
-static uint32_t emulate(greg_t *registers)
-{
-	enum {
-		CLI = 0xfa,
-		STI = 0xfb,
-		ESCAPE = 0x0f,
-		FROM_CR = 0x20,
-		TO_CR = 0x22,
-		WRMSR = 0x30,
-		RDMSR = 0x32
-	};
-	static const int by_encoding[] = { REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP,
-					   REG_RSI, REG_RDI, REG_R8,  REG_R9,  REG_R10, REG_R11,
-					   REG_R12, REG_R13, REG_R14, REG_R15 };
-	const uint8_t *code = (const uint8_t *)registers[REG_RIP];
-
-	if (code < kernel_text_start || code >= kernel_text_end)
-		return 0;
-
-	const uint8_t rex = (*code & 0xf0) == 0x40 ? *code++ : 0;
-
-	if (code[0] == CLI || code[0] == STI)
-		return 1;
-	if (code[0] != ESCAPE)
-		return 0;
-	if (code[1] == WRMSR || code[1] == RDMSR) {
-		access_msr(registers, code[1] == WRMSR);
-		return 2;
-	}
-	if (code[1] == FROM_CR)
-		registers[by_encoding[(code[2] & 7) | (rex & 1) << 3]] = 0;
-	return code[1] == FROM_CR || code[1] == TO_CR ? 3U + (rex != 0) : 0;
-}
-
 static void on_signal(int signal, siginfo_t *info, void *context)
 {
 	greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
-	const uint32_t length = signal == SIGALRM ? 0 : emulate(registers);
+	const bool in_kernel = note_run((const uint8_t *)registers[REG_RIP]);
 
-	registers[REG_RIP] += length;
-	if (length)
+	if (signal == SIGTRAP && info->si_code == TRAP_TRACE && processor_stepped(registers))
+		return;
+	if ((signal == SIGSEGV || signal == SIGILL) && in_kernel && processor_emulate(registers))
 		return;
 	reply.status = signal == SIGALRM ? REF_TIMEOUT : REF_FAULT;
 	reply.address = signal == SIGALRM ? 0 : (uintptr_t)info->si_addr;
@@ -130,23 +85,28 @@ static bool prepare(void)
 int main(int argc, char **argv)
 {
 	struct ref_layout layout;
+	struct ref_choices choices = { 0 };
 	struct ref_request request;
 
 	if (argc != 3 || !prepare())
 		return EXIT_FAILURE;
 	alarm(SECONDS_PER_STEP);
-	ref_boot((uint32_t)strtoul(argv[1], NULL, 10), argv[2], &layout);
+	ref_boot((uint32_t)strtoul(argv[1], NULL, 10), argv[2], &layout, &choices);
 	blobs_init(&layout);
-	for (;;) {
-		alarm(0);
-		send(&reply, sizeof(reply));
-		if (read(STDIN_FILENO, &request, sizeof(request)) != sizeof(request))
-			break;
+	alarm(0);
+	send(&reply, sizeof(reply));
+	send(&choices, sizeof(choices));
+	while (read(STDIN_FILENO, &request, sizeof(request)) == sizeof(request)) {
 		reply = (struct ref_reply){ 0 };
 		alarm(SECONDS_PER_STEP);
 		blobs_restore(&request);
+		processor_begin();
 		ref_step(&request, &reply);
+		if (!processor_end(&reply) && request.op >= REF_CPU_OFFLINE)
+			reply.status = REF_NO_PAUSE;
 		blobs_save(&request, &reply);
+		alarm(0);
+		send(&reply, sizeof(reply));
 	}
 	for (const uint8_t *pc = kernel_text_start; pc < kernel_text_end; pc++)
 		if (has_run[pc - kernel_text_start])

@@ -21,7 +21,7 @@
 
 #include "arch/x86/kernel/cpu/cpu.h"
 #include "arch/x86/kernel/process.h"
-#include "protocol.h"
+#include "shim.h"
 
 /* Variables of files that are not compiled. */
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 2, 0)
@@ -36,6 +36,8 @@ asm(".globl const_pcpu_hot; .set const_pcpu_hot, pcpu_hot");
 #endif
 DEFINE_PER_CPU_ALIGNED(struct tlb_state, cpu_tlbstate) = { .loaded_mm = &init_mm, .next_asid = 1 };
 DEFINE_PER_CPU_READ_MOSTLY(unsigned long, this_cpu_off);
+/* Older kernels have it in smpboot.c. It shows no MWAIT, so a dead CPU halts. */
+__weak DEFINE_PER_CPU_READ_MOSTLY(struct cpuinfo_x86, cpu_info);
 DEFINE_STATIC_KEY_FALSE(sched_smt_present);
 DEFINE_STATIC_KEY_FALSE(rdpmc_always_available_key);
 DEFINE_STATIC_KEY_FALSE(rdpmc_never_available_key);
@@ -53,15 +55,14 @@ struct mm_struct init_mm;
 static DEFINE_PER_CPU(uint64_t, spec_ctrl_msr);
 static bool track_filters;
 
-/* In a section of their own, since they are saved one by one and not as global data. */
-#define SAVED_APART __section(".ref_objects") __aligned(64)
+/* These are saved one by one. */
 static struct task_struct tasks[REF_TASKS] SAVED_APART;
 static struct {
 	struct mm_struct mm;
 	unsigned long cpu_bitmap[BITS_TO_LONGS(NR_CPUS)];
 } mms[REF_MMS] SAVED_APART;
 
-extern uint64_t per_cpu_start[], per_cpu_end[], globals_start[], globals_end[];
+extern uint64_t globals_start[], globals_end[];
 extern struct alt_instr alternatives_start[], alternatives_end[];
 extern const struct obs_kernel_param options_start[], options_end[];
 
@@ -80,6 +81,36 @@ void on_each_cpu_cond_mask(smp_cond_func_t condition, smp_call_func_t function, 
 {
 	if (!condition || condition(0, data))
 		function(data);
+}
+
+/* GS selects a CPU's variables, as in the kernel. */
+int smp_call_function_single(int cpu, smp_call_func_t function, void *data, int wait)
+{
+	const unsigned long caller = this_cpu_read(this_cpu_off);
+
+	runner_set_gs(per_cpu_offset(cpu));
+	function(data);
+	runner_set_gs(caller);
+	return 0;
+}
+
+unsigned int shim_add_cpu(void)
+{
+	static uint64_t variables[1 << 14] SAVED_APART;
+	const unsigned int cpu = (smp_processor_id() + 1) % NR_CPUS;
+
+	if (per_cpu_end - per_cpu_start > ARRAY_SIZE(variables))
+		__builtin_trap();
+	memcpy(variables, per_cpu_start, (per_cpu_end - per_cpu_start) * sizeof(*variables));
+	__per_cpu_offset[cpu] = (unsigned long)variables - (unsigned long)per_cpu_start;
+	per_cpu(this_cpu_off, cpu) = __per_cpu_offset[cpu];
+	per_cpu(HOT(cpu_number), cpu) = cpu;
+	return cpu;
+}
+
+bool cpu_smt_possible(void)
+{
+	return cpu_smt_control == CPU_SMT_ENABLED || cpu_smt_control == CPU_SMT_DISABLED;
 }
 
 /* CR4 holds nothing that bears on a barrier. */
@@ -134,16 +165,49 @@ bool cpu_mitigations_auto_nosmt(void)
 	return false;
 }
 
-/* From entry.S and retpoline.S. */
+/* From entry.S and retpoline.S. Untraining a return is no barrier, and is left out. */
 asm(".pushsection .text\n"
     ".globl entry_ibpb, write_ibpb, __x86_return_thunk\n"
+    ".globl entry_untrain_ret, srso_alias_untrain_ret\n"
     "entry_ibpb: write_ibpb: mov $0x49, %ecx; mov $1, %eax; xor %edx, %edx; wrmsr\n"
-    "__x86_return_thunk: ret\n"
+    "__x86_return_thunk: entry_untrain_ret: srso_alias_untrain_ret: ret\n"
     ".popsection");
 
 uint64_t *ref_spec_ctrl_msr(void)
 {
 	return this_cpu_ptr(&spec_ctrl_msr);
+}
+
+uint64_t ref_spec_ctrl_cache(void)
+{
+	return this_cpu_read(x86_spec_ctrl_current);
+}
+
+/* Intel's model picks the idle states. Of AMD's Zen families, only the first has Retbleed. */
+static void name_cpu(uint32_t features)
+{
+	enum {
+		CORE = 6,
+		ZEN_1_AND_2 = 0x17,
+		ZEN_3_AND_4 = 0x19,
+		SKYLAKE_MOBILE = 0x4e,
+		SKYLAKE_SERVER = 0x55,
+		ICELAKE_SERVER = 0x6a,
+		LAST_LEAF = 7
+	};
+
+	boot_cpu_data.cpuid_level = LAST_LEAF;
+	boot_cpu_data.x86_vendor = features & REF_INTEL ? X86_VENDOR_INTEL : X86_VENDOR_AMD;
+	if (features & REF_INTEL)
+		boot_cpu_data.x86 = CORE;
+	else
+		boot_cpu_data.x86 = features & REF_RETBLEED ? ZEN_1_AND_2 : ZEN_3_AND_4;
+	if (features & REF_SKYLAKE)
+		boot_cpu_data.x86_model = SKYLAKE_MOBILE;
+	else if (features & REF_SKYLAKE_X)
+		boot_cpu_data.x86_model = SKYLAKE_SERVER;
+	else if (features & REF_ICELAKE_X)
+		boot_cpu_data.x86_model = ICELAKE_SERVER;
 }
 
 static void describe_cpu(uint32_t features)
@@ -158,12 +222,20 @@ static void describe_cpu(uint32_t features)
 		{ REF_IBRS, X86_FEATURE_IBRS },
 		{ REF_EIBRS, X86_FEATURE_IBRS_ENHANCED },
 		{ REF_SSBD, X86_FEATURE_SSBD },
-		{ REF_SSBD, X86_FEATURE_SPEC_CTRL_SSBD },
-		{ REF_STIBP | REF_IBRS | REF_SSBD, X86_FEATURE_MSR_SPEC_CTRL },
+		{ REF_SSBD_IN_SPEC_CTRL, X86_FEATURE_SPEC_CTRL_SSBD },
+		{ REF_STIBP | REF_IBRS | REF_SSBD_IN_SPEC_CTRL, X86_FEATURE_MSR_SPEC_CTRL },
 		{ REF_RETBLEED, X86_BUG_RETBLEED },
+		{ REF_PBRSB, X86_BUG_EIBRS_PBRSB },
+		{ REF_SRSO, X86_BUG_SRSO },
+#ifdef X86_BUG_VMSCAPE
+		{ REF_VMSCAPE, X86_BUG_VMSCAPE },
+#endif
+		{ REF_V_SPEC_CTRL, X86_FEATURE_V_SPEC_CTRL },
+		{ REF_SKYLAKE | REF_SKYLAKE_X | REF_ICELAKE_X, X86_FEATURE_MWAIT },
 	};
 
-	boot_cpu_data.x86_vendor = features & REF_INTEL ? X86_VENDOR_INTEL : X86_VENDOR_AMD;
+	name_cpu(features);
+	setup_force_cpu_cap(X86_FEATURE_NONSTOP_TSC);
 	setup_force_cpu_cap(X86_FEATURE_ALWAYS);
 	setup_force_cpu_cap(X86_FEATURE_LFENCE_RDTSC);
 	setup_force_cpu_bug(X86_BUG_SPECTRE_V2);
@@ -171,6 +243,9 @@ static void describe_cpu(uint32_t features)
 	for (size_t i = 0; i < ARRAY_SIZE(meanings); i++)
 		if (features & meanings[i].wanted)
 			setup_force_cpu_cap(meanings[i].feature);
+	/* The microcode is up to date. */
+	if ((features & REF_SRSO) && (features & REF_IBPB))
+		setup_force_cpu_cap(X86_FEATURE_IBPB_BRTYPE);
 #ifdef X86_FEATURE_AUTOIBRS
 	if ((features & (REF_EIBRS | REF_INTEL)) == REF_EIBRS)
 		setup_force_cpu_cap(X86_FEATURE_AUTOIBRS);
@@ -248,7 +323,18 @@ static void become_cpu(unsigned int cpu)
 	this_cpu_write(HOT(cpu_number), cpu);
 }
 
-void ref_boot(uint32_t features, const char *cmdline, struct ref_layout *layout)
+/* sched_cpu_activate() or its opposite, then arch_smt_update() */
+static void set_smt(bool active)
+{
+	if (active && cpu_smt_control == CPU_SMT_ENABLED)
+		static_branch_enable(&sched_smt_present);
+	else
+		static_branch_disable(&sched_smt_present);
+	cpu_bugs_smt_update();
+}
+
+void ref_boot(uint32_t features, const char *cmdline, struct ref_layout *layout,
+	      struct ref_choices *choices)
 {
 	memcpy(boot_command_line, cmdline, min(strlen(cmdline), sizeof(boot_command_line) - 1));
 	track_filters = features & REF_TRACK_FILTERS;
@@ -266,10 +352,10 @@ void ref_boot(uint32_t features, const char *cmdline, struct ref_layout *layout)
 	apply_early_options();
 	cpu_select_mitigations();
 	patch_text();
-	if (cpu_smt_control == CPU_SMT_ENABLED)
-		static_branch_enable(&sched_smt_present);
-	cpu_bugs_smt_update();
+	set_smt(true);
 	initialize_tlbstate_and_flush();
+	shim_start_idle_driver(choices);
+	shim_note_selections(choices);
 
 	this_cpu_write(HOT(current_task), NULL);
 	layout->per_cpu = memory(per_cpu_start, per_cpu_end);
@@ -369,6 +455,33 @@ static int32_t run(const struct ref_request *request, struct task_struct *task)
 		break;
 	case REF_BARRIER:
 		indirect_branch_prediction_barrier();
+		break;
+	case REF_SET_SMT:
+		set_smt(request->value);
+		break;
+	case REF_CPU_START:
+		x86_spec_ctrl_setup_ap();
+		break;
+	case REF_KERNEL_ENTRY:
+		shim_kernel_entry();
+		break;
+	case REF_USER_RETURN:
+		shim_user_return();
+		break;
+	case REF_VCPU_LOAD:
+		shim_vcpu_load(request->value);
+		break;
+	case REF_JIT_FLUSH:
+		shim_jit_flush();
+		break;
+	case REF_CPU_OFFLINE:
+		runner_until_halt(native_play_dead);
+		break;
+	case REF_IDLE:
+		shim_idle(request->value);
+		break;
+	case REF_GUEST:
+		shim_run_guest(request->value);
 		break;
 	}
 	return 0;
