@@ -1,5 +1,7 @@
 #include "kernel-ref/compare.h"
 
+#include "kernel-ref/harness/protocol.h"
+
 const char *const mode_names[MODES + 1] = { "prctl", "seccomp", "on", "off", NULL };
 
 static void boot_rows(struct mode_comparison *mode, const struct comparison_request *request,
@@ -47,6 +49,29 @@ static void narrow(struct verify_request *request)
 	request->forced = 0;
 }
 
+/*
+ * A breadth-first search reaches its own limit, after minutes, long before a counter has used up
+ * the runner's blobs. Going round one loop of common moves does that in seconds.
+ */
+static void wear_out_counters(const struct kernel *kernel)
+{
+	static const enum move_kind loop[] = { MOVE_DISABLE, MOVE_SWITCH, MOVE_KERNEL_THREAD,
+					       MOVE_DROP,    MOVE_SWITCH, MOVE_ENABLE,
+					       MOVE_EXEC };
+	struct world *world = world_new(&(struct engine_setup){ .kernels = { kernel }, .rows = 1 },
+					BOARD_ONE_CPU);
+	uint32_t running = 0;
+
+	world_move(world, MOVE_FORK, 0, NULL);
+	for (uint32_t i = 0; i < REF_BLOBS * G_N_ELEMENTS(loop); i++) {
+		const enum move_kind kind = loop[i % G_N_ELEMENTS(loop)];
+
+		running ^= kind == MOVE_SWITCH;
+		world_move(world, kind, 0, kind == MOVE_SWITCH ? &world->tasks[running] : NULL);
+	}
+	world_free(world);
+}
+
 static bool is_void(const struct comparison_request *request)
 {
 	return request->is_void(request->subject) || request->is_void(request->reference);
@@ -69,6 +94,7 @@ static void compare_mode(struct mode_comparison *mode, const struct comparison_r
 	mode->swapped_request = mode->request;
 	narrow(&mode->swapped_request);
 	boot_rows(mode, request, mode_names[index]);
+	wear_out_counters(&mode->request.kernels[BOARD_ONE_CPU][ROW_POLICY]);
 	mode->verification = verify_run(&mode->request);
 	mode->changes = gather_changes(mode->verification);
 	if (request->seeks_removed && mode->changes->len && !is_void(request))

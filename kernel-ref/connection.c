@@ -168,7 +168,7 @@ static void ask_runner(struct connection *connection, const struct ref_request *
 		send(connection->socket, request, sizeof(*request), MSG_NOSIGNAL);
 		receive_reply(connection, &known->reply);
 	}
-	*reply = connection->error ? (struct ref_reply){ .state = request->state } : known->reply;
+	*reply = connection->error ? (struct ref_reply){ 0 } : known->reply;
 }
 
 void connection_ask(struct connection *connection, const struct ref_request *request,
@@ -176,6 +176,10 @@ void connection_ask(struct connection *connection, const struct ref_request *req
 {
 	struct remembered *recent = g_private_get(&recent_replies);
 
+	if (g_atomic_int_get(&connection->build->has_failed)) {
+		*reply = (struct ref_reply){ 0 };
+		return;
+	}
 	if (!recent) {
 		recent = g_new0(struct remembered, 1U << RECENT_BITS);
 		g_private_set(&recent_replies, recent);

@@ -13,7 +13,7 @@ struct connection *connection_open(struct kernel_build *build, uint32_t features
 /* All zero if the boot has failed. There are at most MAX_IDLE_STATES idle states. */
 const struct ref_choices *connection_choices(const struct connection *connection);
 
-/* Once the connection has failed, every request leaves its state as it is. */
+/* Once any runner of the build has failed, every reply is empty, so a search runs out of states. */
 void connection_ask(struct connection *connection, const struct ref_request *request,
 		    struct ref_reply *reply);
 

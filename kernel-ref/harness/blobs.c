@@ -49,14 +49,13 @@ struct owner {
 };
 
 enum {
-	MAX_BLOBS = 4096,
 	TOKEN_BITS = 7,
 	NO_TASK = -1
 };
 
 static struct ref_layout layout;
 static struct ref_layout pristine;
-static const struct blob *blobs[MAX_BLOBS];
+static const struct blob *blobs[REF_BLOBS];
 static uint32_t blob_count;
 static void *blob_tree;
 
@@ -86,7 +85,7 @@ static int compare_blobs(const void *first, const void *second)
 	return memcmp(a->words, b->words, a->count * sizeof(struct word));
 }
 
-/* Takes the blob. Returns MAX_BLOBS if it is one too many. */
+/* Takes the blob. Returns REF_BLOBS if it is one too many. */
 static uint32_t number_of(struct blob *blob)
 {
 	struct blob *const *found = tsearch(blob, &blob_tree, compare_blobs);
@@ -98,7 +97,7 @@ static uint32_t number_of(struct blob *blob)
 		return (*found)->number;
 	}
 	blob->number = blob_count;
-	if (blob_count < MAX_BLOBS)
+	if (blob_count < REF_BLOBS)
 		blobs[blob_count++] = blob;
 	return blob->number;
 }
@@ -225,14 +224,14 @@ static uint16_t save(struct owner *owner, struct ref_reply *reply)
 		if (!interpret(word, owner))
 			refuse(reply, REF_STRAY_POINTER, &words[i]);
 		/* A counter, which is what runs the blobs out, soon outgrows every flag. */
-		if (word->meaning == PLAIN && words[i] < MAX_BLOBS &&
+		if (word->meaning == PLAIN && words[i] < REF_BLOBS &&
 		    (!largest || words[i] > *largest))
 			largest = &words[i];
 	}
 
 	const uint32_t number = number_of(blob);
 
-	if (number == MAX_BLOBS)
+	if (number == REF_BLOBS)
 		refuse(reply, REF_ENDLESS, largest);
 	return (uint16_t)number;
 }

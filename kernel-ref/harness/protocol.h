@@ -78,6 +78,11 @@ enum {
 	REF_CPUS = 64
 };
 
+/* A kernel that needs more is taken to have endless state. */
+enum {
+	REF_BLOBS = 4096
+};
+
 /* A blob is the set of words in which some memory differs from its state after boot. 0 is empty. */
 struct ref_state {
 	uint16_t cpu_blob;

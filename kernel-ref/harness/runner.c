@@ -26,6 +26,7 @@ extern uint8_t kernel_text_start[], kernel_text_end[];
 
 static struct ref_reply reply;
 static uint8_t *has_run; /* by offset in the kernel's text */
+static const uint8_t *volatile last_run;
 
 /* Returns whether the code is the kernel's. */
 static bool note_run(const uint8_t *pc)
@@ -33,6 +34,7 @@ static bool note_run(const uint8_t *pc)
 	if (pc < kernel_text_start || pc >= kernel_text_end)
 		return false;
 	has_run[pc - kernel_text_start] = true;
+	last_run = pc;
 	return true;
 }
 
@@ -60,7 +62,8 @@ static void on_signal(int signal, siginfo_t *info, void *context)
 		return;
 	reply.status = signal == SIGALRM ? REF_TIMEOUT : REF_FAULT;
 	reply.address = signal == SIGALRM ? 0 : (uintptr_t)info->si_addr;
-	reply.pc = (uint64_t)registers[REG_RIP];
+	/* The alarm may find the kernel's code in a call to the runner's. */
+	reply.pc = signal == SIGALRM ? (uintptr_t)last_run : (uint64_t)registers[REG_RIP];
 	send(&reply, sizeof(reply));
 	_exit(EXIT_FAILURE);
 }
