@@ -47,6 +47,7 @@ static const struct setting idle_settings[] = {
 static const struct setting hotplug_settings[] = {
 	{ &skylake_x, "quiet" },
 	{ &skylake_x, "spec_store_bypass_disable=on" },
+	{ &skylake_x, "retbleed=off" },
 	{ &icelake_x, "quiet" },
 	{ &zen_2, "spec_store_bypass_disable=on retbleed=off" },
 };

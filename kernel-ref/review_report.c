@@ -144,7 +144,7 @@ static void write_bounds(GString *out, const struct review *review)
 	}
 	if (review->findings.changed->len)
 		say(out, "", "Violations that are gone were sought with up to %d threads.",
-		    NARROW_THREADS);
+		    main->threads < NARROW_THREADS ? (int)main->threads : NARROW_THREADS);
 }
 
 void review_report_text(const struct review *review, GString *out)

@@ -59,7 +59,7 @@ static enum ibpb_scope requested_scope(const struct cmdline *cmdline,
 static bool retbleed_choice_stands(enum ibpb_kernel_mode mode, const struct kernel_version *version,
 				   const struct hardware *hardware)
 {
-	return !hardware->intel || (mode < IBPB_KERNEL_IBRS && !version->retbleed_stuff);
+	return !hardware->intel || (mode < IBPB_KERNEL_IBRS && version->intel_takes_amd_retbleed);
 }
 
 /* The untrained return thunk and entry IBPB both leave the sibling to STIBP. */
@@ -179,6 +179,7 @@ static struct kernel boot(const struct ibpb_policy *policy, const struct kernel_
 			.l1d_flush = version->l1d_prctl && option_is(cmdline, "l1d_flush", "on"),
 		},
 		.entry_barrier = returns.at_entry,
+		.has_spec_ctrl = hardware->ibrs || hardware->stibp || hardware->ssbd_in_spec_ctrl,
 	};
 
 	kernel.siblings_isolated = hardware->intel && mode >= IBPB_KERNEL_EIBRS;

@@ -40,8 +40,7 @@ void linux_select_kvm(struct kernel *kernel, const struct cmdline *cmdline,
 
 	kernel->kvm = (struct kvm_rules){
 		.vmx = hardware->intel,
-		.swaps_spec_ctrl = !hardware->v_spec_ctrl && (hardware->ibrs || hardware->stibp ||
-							      hardware->ssbd_in_spec_ctrl),
+		.swaps_spec_ctrl = !hardware->v_spec_ctrl && kernel->has_spec_ctrl,
 		.load_barrier = use_ibpb && !svm_exit_barrier,
 		.user_return_barrier = use_ibpb && vmscape && !returns->replace_vmscape,
 		.exit_barriers = svm_exit_barrier,

@@ -169,7 +169,7 @@ __attribute__((noinline)) static void other_step(const struct kernel *kernel,
 		/* initialize_tlbstate_and_flush(): the first user task always gets a barrier. */
 		reset_cpu(kernel, exchange, IBPB_MM_NONE, IBPB_SPEC_IB);
 		/* x86_spec_ctrl_setup_ap() */
-		exchange->spec_ctrl_writes = step->value == AFTER_HOTPLUG && call->cpu->spec_ctrl;
+		exchange->spec_ctrl_writes = step->value == AFTER_HOTPLUG && kernel->has_spec_ctrl;
 		break;
 	case STEP_RESUME:
 		reset_cpu(kernel, exchange, MM_UNKNOWN, 0);

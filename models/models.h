@@ -12,8 +12,9 @@ struct kernel_version {
 	bool prctl_barrier;
 	bool l1d_prctl;
 	bool bpf_barrier;
-	bool retbleed_stuff;	 /* it knows retbleed=stuff, which does without IBRS */
-	bool return_mitigations; /* against Retbleed, SRSO and PBRSB */
+	bool retbleed_stuff;	       /* it knows retbleed=stuff, which does without IBRS */
+	bool return_mitigations;       /* against Retbleed, SRSO and PBRSB */
+	bool intel_takes_amd_retbleed; /* without IBRS, Intel keeps retbleed=ibpb and unret */
 	bool vmscape;
 	bool eibrs_fills_rsb;  /* at every switch */
 	bool idle_clears_ibrs; /* in deep states */

@@ -14,6 +14,7 @@ const struct kernel_version linux_5_12 = {
 /* 6.1.195. The barrier in DISABLE arrived in 6.1.5. */
 const struct kernel_version linux_6_1 = {
 	.name = "6.1",
+	.intel_takes_amd_retbleed = true,
 	.old_svm_exit = true,
 	.prctl_barrier = true,
 	.l1d_prctl = true,

@@ -156,6 +156,7 @@ struct kernel {
 	uint8_t spec_ctrl_by_tif[2][SPEC_CTRL_TIFS + 1]; /* first by smt_lapsed */
 	bool siblings_isolated;				 /* Intel's eIBRS does STIBP's work */
 	bool entry_barrier; /* booted to issue an IBPB at every kernel entry */
+	bool has_spec_ctrl;
 	bool retpolines;
 	bool rsb_at_switch;
 	enum bpf_stage bpf_stage;

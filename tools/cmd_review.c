@@ -14,6 +14,7 @@ struct job {
 	char *tree;
 	char *trace_path;
 	char *record_path;
+	char *threads;
 	struct family before;
 	struct family after;
 	struct comparison_request request;
@@ -187,6 +188,18 @@ static bool record_answers(const struct job *job, GError **error)
 	return g_file_set_contents(job->record_path, text, -1, error);
 }
 
+static bool choose_threads(struct job *job, GError **error)
+{
+	struct verify_request *wide = &job->request.wide;
+
+	if (!cli_number("threads", job->threads, 2, SEARCH_MAX_TASKS, &wide->threads, error))
+		return false;
+	wide->processes = MIN(wide->processes, wide->threads);
+	if (wide->threads <= NARROW_THREADS)
+		wide->smt_tasks = 1;
+	return true;
+}
+
 static enum status compare(struct job *job, bool against_model, GString *out, GError **error)
 {
 	static void (*const views[])(const struct review *, GString *) = {
@@ -205,6 +218,7 @@ static enum status compare(struct job *job, bool against_model, GString *out, GE
 		return STATUS_BAD_INPUT;
 	}
 	if (!cli_format(&job->common, &format, error) || !read_boot_options(job, error) ||
+	    !choose_threads(job, error) ||
 	    !choose_threat(&job->common, &job->request.wide.threat, error) ||
 	    !(against_model ? set_up_conform(job, error) : set_up_review(job, error)))
 		return STATUS_BAD_INPUT;
@@ -232,6 +246,7 @@ static enum status run(const struct command *command, char ***argv, GString *out
 	struct job job = { 0 };
 	const GOptionEntry entries[] = {
 		OPTION_TEXT("tree", &job.tree, "DIR", "A Linux source tree; it is only read"),
+		OPTION_TEXT("threads", &job.threads, "N", "Threads on one CPU (default: 4)"),
 		against_model ? (GOptionEntry)OPTION_TEXT("record", &job.record_path, "FILE",
 							  "Write the real code's answers")
 			      : (GOptionEntry)OPTION_TEXT("trace", &job.trace_path, "TRACE",
