@@ -3,7 +3,7 @@
 # make test     run the tests
 # make test-kernel    hold the models to real kernel code; make answers records what that says
 # make bench    measure speed and memory
-# make sanitize | lint | corpus CORPUS=DIR    the further checks of .ci/run
+# make sanitize | fuzz | lint | corpus CORPUS=DIR    the further checks of .ci/run
 # make format   apply clang-format
 #
 # demo, test, bench and the checks first install the Debian packages that they lack.
@@ -14,12 +14,14 @@ JOBS ?= $(shell nproc)
 TREES ?= $(BUILD)/linux
 PATCHES ?= ../shared/patches
 
-BUILD_PACKAGES := gcc libc6-dev pkgconf libglib2.0-dev libzstd-dev
+BUILD_PACKAGES := gcc libc6-dev pkgconf libglib2.0-dev libzstd-dev zlib1g-dev
 TEST_PACKAGES := $(BUILD_PACKAGES) libcriterion-dev libsqlite3-dev
-LINT_PACKAGES := $(TEST_PACKAGES) clang-format clang-tidy
+PEER_PACKAGES := libtracecmd-dev libtraceevent-dev libtracefs-dev
+LINT_PACKAGES := $(TEST_PACKAGES) $(PEER_PACKAGES) clang-format clang-tidy
+FUZZ_PACKAGES := $(BUILD_PACKAGES) clang libclang-rt-dev zstd trace-cmd
 KERNEL_PACKAGES := $(BUILD_PACKAGES) flex bison bc libelf-dev patch git jq zstd xz-utils
 
-LIBRARIES := glib-2.0 gmodule-no-export-2.0 libzstd
+LIBRARIES := glib-2.0 gmodule-no-export-2.0 libzstd zlib
 TEST_LIBRARIES := criterion sqlite3
 # Looked up when first used, which may be after the packages have been installed.
 headers_of = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $1))
@@ -32,9 +34,10 @@ STRICT_WARNINGS := $(WARNINGS) -Werror -Wpedantic -Wconversion -Wshadow -Wformat
 	-Wstrict-prototypes -Wmissing-prototypes -Wold-style-definition -Wwrite-strings \
 	-Wduplicated-cond -Wlogical-op -Wdouble-promotion
 
-LIBRARY_SOURCES := $(wildcard sim/*/*.c models/*.c models/*/*.c kernel-ref/*.c)
+LIBRARY_SOURCES := $(wildcard sim/*/*.c sim/*/*/*.c models/*.c models/*/*.c kernel-ref/*.c)
 TOOL_SOURCES := $(wildcard tools/*.c)
 BENCH_SOURCES := $(wildcard tools/bench/*.c)
+GENERATOR_SOURCES := $(wildcard tools/bench/gen/*.c)
 TEST_SOURCES := $(wildcard tests/*.c)
 PROFILES := $(sort $(wildcard models/profiles/*.profile))
 SCENARIOS := $(sort $(wildcard scenarios/*.scenario))
@@ -49,7 +52,7 @@ LIBRARY_OBJECTS := $(call objects_of,$(LIBRARY_SOURCES)) $(EMBEDDED)
 BENCH_PROGRAMS := $(patsubst tools/%.c,$(BUILD)/%,$(BENCH_SOURCES))
 SUBMAKE = $(MAKE) --no-print-directory -s -j$(JOBS)
 
-.PHONY: all demo test test-programs test-kernel answers sanitize lint strict format corpus bench clean libraries
+.PHONY: all demo test test-programs test-kernel answers sanitize fuzz fuzzers lint strict format corpus bench clean libraries
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/ibpbsim
@@ -81,6 +84,10 @@ $(BENCH_PROGRAMS): $(BUILD)/bench/%: $(BUILD)/obj/tools/bench/%.o
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
 
+$(BUILD)/bench/gen_trace: $(call objects_of,$(GENERATOR_SOURCES))
+$(BUILD)/obj/tools/bench/empty_loop.o tidy/tools/bench/empty_loop.c: BASE_FLAGS += $(call headers_of,libtracecmd)
+$(BUILD)/bench/empty_loop: LIBS += $(shell pkg-config --libs libtracecmd)
+
 demo:
 	@tools/install-packages $(BUILD_PACKAGES)
 	@$(SUBMAKE) all
@@ -109,9 +116,23 @@ sanitize:
 		BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
 
 corpus:
-	@tools/install-packages $(BUILD_PACKAGES) jq zstd
+	@tools/install-packages $(BUILD_PACKAGES) jq zstd trace-cmd linux-perf
 	@$(SUBMAKE) all
 	tests/corpus $(BUILD)/ibpbsim $(or $(CORPUS),$(error give CORPUS=DIR; see docs/validation.md))
+
+# Each family of readers for FUZZ_SECONDS, from generated traces and any files in SEEDS.
+fuzz:
+	@tools/install-packages $(FUZZ_PACKAGES)
+	@$(SUBMAKE) fuzzers BUILD=$(BUILD)/fuzz CC=clang \
+		CFLAGS='-O1 -g -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all'
+	@$(SUBMAKE) all $(BUILD)/bench/gen_trace
+	@tests/fuzz/run $(BUILD) $(or $(FUZZ_SECONDS),10) $(SEEDS)
+
+FUZZ_MAGIC_dat := -DFUZZ_MAGIC=TRACE_DAT_MAGIC
+FUZZ_MAGIC_perf := -DFUZZ_MAGIC=PERF_DATA_MAGIC
+fuzzers: $(patsubst %,$(BUILD)/fuzz_%,text dat perf)
+$(BUILD)/fuzz_%: tests/fuzz/reader.c $(call objects_of,$(filter-out kernel-ref/% sim/verify/% sim/explain/% sim/report/verify% sim/report/explain%,$(LIBRARY_SOURCES)))
+	$(CC) $(BASE_FLAGS) $(FUZZ_MAGIC_$*) $(CFLAGS) -fsanitize=fuzzer $^ $(LIBS) -o $@
 
 lint:
 	@tools/install-packages $(LINT_PACKAGES)
@@ -129,7 +150,7 @@ format:
 
 # TRACE=FILE measures another trace, whose tasks are named app-0 to app-199.
 bench:
-	@tools/install-packages $(BUILD_PACKAGES) time
+	@tools/install-packages $(BUILD_PACKAGES) $(PEER_PACKAGES) time trace-cmd linux-perf
 	@$(SUBMAKE) all $(BENCH_PROGRAMS)
 	@tools/bench/replay $(BUILD) $(TRACE)
 	@tools/bench/simulate $(BUILD)
@@ -137,4 +158,4 @@ bench:
 clean:
 	rm -rf $(BUILD)
 
--include $(patsubst %.o,%.d,$(call objects_of,$(LIBRARY_SOURCES) $(TOOL_SOURCES) $(TEST_SOURCES) $(BENCH_SOURCES)))
+-include $(patsubst %.o,%.d,$(call objects_of,$(LIBRARY_SOURCES) $(TOOL_SOURCES) $(TEST_SOURCES) $(BENCH_SOURCES) $(GENERATOR_SOURCES)))

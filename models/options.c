@@ -146,5 +146,5 @@ const struct boot_option boot_options[] = {
 	{ "ibpbsim.offline_ibrs_off", BOOLEAN, needs_legacy_ibrs },
 	{ "ibpbsim.pbrsb", VALUES("none", "call", "fill", "wrmsr"), pbrsb },
 	{ "ibpbsim.bpf_stage", VALUES("1", "2", "3", "4", "5", "6"), bpf_stage },
-	{ NULL },
+	{ 0 },
 };

@@ -4,6 +4,7 @@
 
 #include "sim/base/text.h"
 #include "tools/boot_choice.h"
+#include "tools/progress.h"
 
 void common_options_clear(struct common_options *options)
 {
@@ -90,5 +91,6 @@ void cli_remark(const char *text)
 {
 	g_autofree char *printable = text_printable(text);
 
+	progress_erase();
 	fprintf(stderr, "ibpbsim: %s\n", printable);
 }

@@ -26,8 +26,8 @@ struct command {
 			   GError **error);
 };
 
-extern const struct command command_replay, command_run, command_validate, command_verify,
-	command_explain, command_review, command_conform;
+extern const struct command command_inspect, command_replay, command_run, command_validate,
+	command_verify, command_explain, command_review, command_conform;
 
 /* Generated from models/profiles. */
 extern const struct builtin_file builtin_profiles[];

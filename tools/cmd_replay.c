@@ -4,6 +4,7 @@
 #include "sim/base/draft.h"
 #include "sim/report/decisions.h"
 #include "sim/report/replay_report.h"
+#include "tools/progress.h"
 #include "tools/trace_setup.h"
 
 struct options {
@@ -87,6 +88,8 @@ static bool replay_and_report(struct options *options, GString *out, GError **er
 		return false;
 
 	struct replay *replay = replay_run(&options->trace.request, error);
+	progress_erase();
+
 	const bool ok = replay && (!decisions || decisions_commit(decisions, error));
 
 	if (ok)

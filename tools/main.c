@@ -3,11 +3,12 @@
 #include <stdio.h>
 
 #include "tools/cli.h"
+#include "tools/progress.h"
 
-static const struct command *const commands[] = { &command_replay,   &command_run,
-						  &command_validate, &command_verify,
-						  &command_explain,  &command_review,
-						  &command_conform };
+static const struct command *const commands[] = { &command_inspect, &command_replay,
+						  &command_run,	    &command_validate,
+						  &command_verify,  &command_explain,
+						  &command_review,  &command_conform };
 
 static enum status usage(GString *out)
 {
@@ -50,6 +51,7 @@ int main(int argc, char **argv)
 
 	const enum status status = dispatch(argv + MIN(argc, 1), out, &error);
 
+	progress_erase();
 	if (!error && (fputs(out->str, stdout) == EOF || fflush(stdout) != 0))
 		fail_errno(&error, "write", "standard output");
 	if (!error)

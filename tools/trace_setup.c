@@ -4,6 +4,7 @@
 #include "sim/machine/traced_boot.h"
 #include "tools/boot_choice.h"
 #include "tools/choices.h"
+#include "tools/progress.h"
 
 struct booter {
 	struct traced_boot boot;
@@ -39,6 +40,7 @@ void trace_setup_init(struct trace_setup *setup)
 void trace_setup_clear(struct trace_setup *setup)
 {
 	cli_free_values(setup->entries);
+	reader_close(setup->request.reader);
 	machine_free(setup->machine);
 	g_array_unref(setup->request.labels);
 	g_ptr_array_unref(setup->request.profiles);
@@ -148,8 +150,10 @@ bool trace_setup_complete(struct trace_setup *setup, const struct common_options
 		setup->machine_path = machine_path_beside(trace_path);
 	setup->machine =
 		setup->machine_path ? machine_read(setup->machine_path, error) : machine_new();
-	if (!setup->machine)
+	if (!setup->machine || !(request->reader = reader_open(trace_path, error)))
 		return false;
+	machine_adopt(setup->machine, reader_facts(request->reader));
+	request->on_progress = progress_show;
 	request->machine = setup->machine;
 	request->trace_path = trace_path;
 	request->seccomp_opts_in = common->seccomp_opts_in;

@@ -35,6 +35,18 @@ static struct group *new_group(struct infer *infer, int32_t tgid, ibpb_mm mm)
 	return group;
 }
 
+static void release_if_empty(struct infer *infer, struct group *group)
+{
+	const gpointer tgid = GINT_TO_POINTER(group->process.pid);
+
+	if (group->process.threads)
+		return;
+	if (g_hash_table_lookup(infer->groups, tgid) == group)
+		g_hash_table_remove(infer->groups, tgid);
+	g_slist_free(group->labelling.labels);
+	g_free(group);
+}
+
 static struct thread *allocate_thread(const struct infer *infer)
 {
 	struct thread *thread =
@@ -118,12 +130,19 @@ void census_start(struct infer *infer)
 	infer->idle->task.name = infer->engine->idle.name;
 	infer->idle->kernel = true;
 	for (guint i = 0; i < tasks->len; i++) {
-		const struct machine_task *facts = tasks->pdata[i];
-		struct thread *thread = add_elder(infer, facts);
+		struct machine_task facts = *(const struct machine_task *)tasks->pdata[i];
+
+		if (facts.kind_unknown)
+			facts.kernel =
+				facts.tid == facts.tgid && looks_like_kernel_thread(&facts.name);
+
+		struct thread *thread = add_elder(infer, &facts);
 
 		thread->described = true;
-		if (!facts->kernel && !has_labels(infer))
-			restore_requests(infer, thread, facts);
+		if (facts.kind_unknown)
+			thread->doubts_on_run |= 1U << DOUBT_GUESSED_KIND;
+		if (!facts.kernel && !has_labels(infer))
+			restore_requests(infer, thread, &facts);
 	}
 }
 
@@ -164,8 +183,6 @@ void census_birth(struct infer *infer, struct thread *parent, const struct event
 		return;
 	if (child)
 		census_reap(infer, child);
-	if (!typed)
-		doubt(infer, DOUBT_UNTYPED_FORK);
 
 	const bool shares_mm = (flags & CLONE_SHARES_VM) || !parent->task.mm;
 
@@ -177,10 +194,33 @@ void census_birth(struct infer *infer, struct thread *parent, const struct event
 	child = new_thread(infer, group, event->subject, &event->name);
 	child->described = typed && parent->described;
 	child->newborn = typed;
+	child->may_be_thread = !typed;
 	child->mm_is_new = !shares_mm || parent->mm_is_new;
 	child->unknown = parent->unknown;
 	emit(infer, (struct step){ .kind = STEP_FORK, .task = &child->task });
 	match_labels(infer, child);
+}
+
+/* A fork without clone flags was taken to make a process. Its first run may show otherwise. */
+void census_settle_child(struct infer *infer, struct thread *child, int32_t tgid)
+{
+	struct group *own = group_of(child);
+	struct group *group = g_hash_table_lookup(infer->groups, GINT_TO_POINTER(tgid));
+
+	child->may_be_thread = false;
+	if (!tgid)
+		doubt(infer, DOUBT_UNTYPED_FORK);
+	else if (!group || group == own)
+		doubt(infer, DOUBT_UNSEEN_VFORK);
+	if (!group || group == own || !group->mm || child->running ||
+	    own->process.threads->next_thread)
+		return;
+	process_remove_thread(&child->task);
+	emit(infer, (struct step){ .kind = STEP_REAP, .task = &child->task });
+	release_if_empty(infer, own);
+	process_add_thread(&group->process, &child->task);
+	child->mm_is_new = false;
+	emit(infer, (struct step){ .kind = STEP_ADOPT_MM, .task = &child->task, .mm = group->mm });
 }
 
 void census_rename(struct infer *infer, struct thread *thread, const struct name *name)
@@ -223,7 +263,6 @@ bool census_renumber(struct infer *infer, struct thread *thread, int32_t tid)
 void census_reap(struct infer *infer, struct thread *thread)
 {
 	struct group *group = group_of(thread);
-	const gpointer tgid = GINT_TO_POINTER(group->process.pid);
 
 	for (uint32_t cpu = 0; thread->running && cpu < infer->engine->cpu_count; cpu++)
 		if (infer->engine->cpus[cpu].current == &thread->task)
@@ -232,12 +271,7 @@ void census_reap(struct infer *infer, struct thread *thread)
 	emit(infer, (struct step){ .kind = STEP_REAP, .task = &thread->task });
 	g_hash_table_remove(infer->threads, GINT_TO_POINTER(thread->task.tid));
 	g_free(thread);
-	if (group->process.threads)
-		return;
-	if (g_hash_table_lookup(infer->groups, tgid) == group)
-		g_hash_table_remove(infer->groups, tgid);
-	g_slist_free(group->labelling.labels);
-	g_free(group);
+	release_if_empty(infer, group);
 }
 
 /* In the order of the process's list: any other would search that list for every thread. */

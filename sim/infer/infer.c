@@ -61,6 +61,9 @@ static struct thread *resume(struct infer *infer, const struct event *event)
 	struct cpu_view *view = &infer->cpus[event->cpu];
 	struct thread *thread = current_on(infer, event->cpu);
 
+	/* Only a CPU's first event can be the earliest; a later one's time may be garbage. */
+	if (!view->task_known)
+		infer->evidence->first_ns = MIN(infer->evidence->first_ns, event->time_ns);
 	if (view->task_known && census_renumber(infer, thread, event->pid))
 		return thread;
 	if (view->task_known)
@@ -93,11 +96,15 @@ static void on_switch(struct infer *infer, struct thread *prev, const struct eve
 	infer->cpus[event->cpu].has_switch = true;
 	note_name(infer, prev, &event->prev_name);
 	note_name(infer, next, &event->next_name);
+	infer->evidence->idle_has_left |= prev == infer->idle;
+	if (G_UNLIKELY(next->may_be_thread))
+		census_settle_child(infer, next, foresight->next_tgid);
 	spaces_before_switch(infer, next, foresight->load);
 	run(infer, STEP_SWITCH, event->cpu, next);
 	if (infer->follows_returns)
 		hardware_after_switch(infer, next);
-	if (event->prev_is_dead && prev != infer->idle && prev != next)
+	if (event->prev_is_dead && prev != infer->idle && prev != next &&
+	    !(event->or_parked && prev->kernel))
 		census_reap(infer, prev);
 }
 
@@ -174,7 +181,7 @@ static void on_event(struct infer *infer, const struct event *event,
 		return;
 	infer->cpu = event->cpu;
 	infer->time_ns = event->time_ns;
-	infer->evidence->first_ns = MIN(infer->evidence->first_ns, event->time_ns);
+
 	infer->evidence->last_ns = MAX(infer->evidence->last_ns, event->time_ns);
 
 	struct thread *thread = current_on(infer, event->cpu);
@@ -228,6 +235,11 @@ bool infer_trace(const struct infer_setup *setup, struct reader *reader, struct 
 		for (; ok && queue->head < queue->ready; queue->head++)
 			on_event(infer, &queue->events[queue->head % QUEUE_SIZE],
 				 &queue->foresights[queue->head % QUEUE_SIZE]);
+		if (ok && g_hash_table_size(infer->threads) > MAX_LIVE_TASKS)
+			ok = fail(error, "more tasks are alive in the trace than the limit of %d",
+				  MAX_LIVE_TASKS);
+		if (setup->on_progress)
+			setup->on_progress(reader_progress(reader));
 	}
 	close_cpus(infer);
 	census_finish(infer);

@@ -10,6 +10,8 @@ enum doubt {
 	DOUBT_BROKEN_CHAIN,    /* an event came from a task that was not switched in */
 	DOUBT_GUESSED_TASK,    /* neither the machine file nor a birth describes it */
 	DOUBT_UNTYPED_FORK,    /* thread or process? */
+	DOUBT_UNSEEN_VFORK,    /* a process, but with an address space of its own? */
+	DOUBT_GUESSED_KIND,    /* the trace lists the task, but not whether it is a kernel thread */
 	DOUBT_UNEXPLAINED_MM,  /* an mm load, or the lack of one, that no rule accounts for */
 	DOUBT_NO_RESULT,       /* a seccomp install whose result was not recorded */
 	DOUBT_EARLIER_FLAG,    /* a task may have opted in before the trace */
@@ -28,6 +30,7 @@ struct evidence {
 	uint32_t cpus;		  /* that have a switch */
 	uint64_t first_decisions; /* made on a CPU whose token was unknown */
 	uint64_t opt_ins;	  /* requests seen, and tasks that began flagged */
+	bool idle_has_left;	  /* some switch is from idle */
 	uint64_t first_ns;
 	uint64_t last_ns;
 };
@@ -40,6 +43,7 @@ struct infer_setup {
 	bool recorded_seccomp; /* the traced kernel flagged tasks for their filters */
 	void (*on_probe)(void *data, uint32_t cpu, enum probe probe);
 	void *probe_data;
+	void (*on_progress)(double share); /* optional; see reader_progress() */
 };
 
 /* Drives the engine through the whole trace. Every task has been reaped when it returns. */

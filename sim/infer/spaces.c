@@ -97,7 +97,8 @@ void spaces_load(struct infer *infer, struct thread *thread, const struct event 
 		const enum fate fate = queue_fate(infer->queue);
 		const bool may_exec = thread->task.mm && fate != FATE_EXITS;
 
-		if (may_exec && fate != FATE_EXECS && fate != FATE_RENAMED && !infer->queue->at_end)
+		if (may_exec &&
+		    (fate == FATE_CARRIES_ON || (fate == FATE_UNKNOWN && !infer->queue->at_end)))
 			doubt(infer, DOUBT_UNEXPLAINED_MM);
 		if (may_exec || fate == FATE_EXECS) {
 			swap_mm(infer, thread);

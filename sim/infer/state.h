@@ -26,6 +26,7 @@ struct thread {
 	bool described;		/* by the machine file or by its clone flags */
 	bool kernel;		/* a kernel thread */
 	bool newborn;		/* task_newtask has announced it, and sched_process_fork not yet */
+	bool may_be_thread;	/* its fork had no clone flags, and it has not run yet */
 	bool mm_is_new;		/* its mm was made in the trace */
 	bool exec_under_way;	/* its mm is swapped and the exec event is still to come */
 	bool exit_seen;
@@ -91,6 +92,7 @@ struct thread *census_find(const struct infer *infer, int32_t tid);
 struct thread *census_guess(struct infer *infer, int32_t tid, int32_t tgid,
 			    const struct name *name);
 void census_birth(struct infer *infer, struct thread *parent, const struct event *event);
+void census_settle_child(struct infer *infer, struct thread *child, int32_t tgid);
 void census_rename(struct infer *infer, struct thread *thread, const struct name *name);
 bool census_renumber(struct infer *infer, struct thread *thread, int32_t tid);
 void census_reap(struct infer *infer, struct thread *thread);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sim/machine/microarchitecture.h"
+#include "sim/trace/event.h"
 
 /* A fact about a task that the file may or may not give. */
 enum task_fact {
@@ -15,7 +16,8 @@ struct machine_task {
 	int32_t tid;
 	int32_t tgid; /* 0 until [tasks] names the task */
 	bool kernel;
-	uint32_t known; /* enum task_fact */
+	bool kind_unknown; /* whether it is a kernel thread */
+	uint32_t known;	   /* enum task_fact */
 	struct preset preset;
 	struct name name;
 };
@@ -49,6 +51,9 @@ struct machine {
 struct machine *machine_new(void);
 struct machine *machine_read(const char *path, GError **error);
 void machine_free(struct machine *machine);
+
+/* Takes the tasks and the cores from a trace that has them, where the machine has none. */
+void machine_adopt(struct machine *machine, const struct trace_facts *facts);
 
 /* The existing NAME.machine for a trace called NAME.txt, NAME.txt.zst and so on, or NULL. */
 char *machine_path_beside(const char *trace_path);

@@ -83,6 +83,7 @@ static void close_account(struct breakdown *breakdown, struct process *process)
 	struct breakdown_line *line = line_for(breakdown, key);
 
 	line->switches += account->switches;
+	line->has_user_task |= account->has_user_task;
 	line->ibpb += account->ibpb;
 	for (uint32_t row = 0; row < breakdown->rows; row++) {
 		line->shares[row].ibpb += account->shares[row].ibpb;
@@ -139,6 +140,7 @@ void breakdown_observe(struct breakdown *breakdown, const struct engine *engine,
 	struct breakdown_line *line = line_of(breakdown, step->cpu, task);
 
 	line->switches += step->kind == STEP_SWITCH;
+	line->has_user_task |= task->mm != IBPB_MM_NONE;
 	line->ibpb += (uint32_t)__builtin_popcount(outcome->barriers);
 	for (uint32_t row = 0; row < breakdown->rows; row++) {
 		line->shares[row].ibpb += outcome->barriers >> row & 1;

@@ -41,6 +41,7 @@ struct line_key {
 struct breakdown_line {
 	struct line_key key;
 	uint64_t switches;
+	bool has_user_task;
 	uint64_t ibpb; /* of all rows, for sorting */
 	struct share shares[];
 };

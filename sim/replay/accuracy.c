@@ -159,12 +159,20 @@ static void assess_loss(const struct assessment *assessment)
 	const struct trace_facts *facts = &replay->facts;
 	const struct reach all = assessment->everything;
 
+	if (replay_is_of_one_process(replay))
+		add_note(replay, assessment->schedule, ACCURACY_UNKNOWN,
+			 g_strdup("This is a trace of one process only, with any children: it "
+				  "shows them leave a CPU, and not who runs between. Record the "
+				  "whole system, with perf record -a or trace-cmd without -F."));
+	remark(replay, facts->repeated_events > 0, all,
+	       "Several instances have recorded the same kinds of event. Each kind is taken from "
+	       "the first that shows it.");
 	assume_times(replay, facts->lost_markers, all, "Lost-event markers",
 		     "What ran in the gaps is not counted; record with a larger buffer_size_kb.");
 	assume(replay, facts->overwritten, all,
 	       "The ring buffer was overwritten, so the start of the trace is missing.");
 	assume(replay, facts->cut_short, all,
-	       "The file is cut short: it does not end with a whole line.");
+	       "The file is cut short, so its last events are missing.");
 	assume_times(replay, facts->damaged_lines, all, "Events that could not be read",
 		     "They are skipped.");
 	assume_times(replay, replay->evidence.doubts[DOUBT_BROKEN_CHAIN], all,
@@ -190,6 +198,13 @@ static void assess_inference(const struct assessment *assessment)
 		"task:task_newtask.");
 	assume_times(replay, doubts[DOUBT_UNTYPED_FORK], schedule, "Forks without clone flags",
 		     "Each is taken to make a process, not a thread; record task:task_newtask.");
+	assume_times(replay, doubts[DOUBT_UNSEEN_VFORK], schedule,
+		     "New processes without clone flags",
+		     "Each is taken to have an address space of its own, unlike after vfork; "
+		     "record task:task_newtask.");
+	assume(replay, doubts[DOUBT_GUESSED_KIND], schedule,
+	       "A task that the trace lists without its parent is taken to be a kernel thread if "
+	       "it is named like one.");
 	assume_times(replay, doubts[DOUBT_UNEXPLAINED_MM], schedule,
 		     "Address-space loads that no event explains",
 		     "The likeliest cause is assumed.");
@@ -411,8 +426,8 @@ void assess_accuracy(struct replay *replay)
 		decisions);
 
 	find_reaches(&assessment);
-	assess_opt_ins(&assessment);
 	assess_loss(&assessment);
+	assess_opt_ins(&assessment);
 	assess_inference(&assessment);
 	assess_machine(&assessment);
 	for (uint32_t cause = 0; cause < CAUSE_COUNT; cause++)

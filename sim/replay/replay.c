@@ -76,11 +76,6 @@ static struct engine *engine_for(struct replay *replay)
 
 struct replay *replay_run(const struct replay_request *request, GError **error)
 {
-	struct reader *reader = reader_open(request->trace_path, error);
-
-	if (!reader)
-		return NULL;
-
 	struct replay *replay = replay_new(request);
 	const struct infer_setup setup = {
 		.engine = engine_for(replay),
@@ -90,12 +85,12 @@ struct replay *replay_run(const struct replay_request *request, GError **error)
 		.recorded_seccomp = request->traced_seccomp_mode,
 		.on_probe = on_probe,
 		.probe_data = replay,
+		.on_progress = request->on_progress,
 	};
-	const bool ok = infer_trace(&setup, reader, &replay->evidence, error);
+	const bool ok = infer_trace(&setup, request->reader, &replay->evidence, error);
 
-	replay->facts = *reader_facts(reader);
+	replay->facts = *reader_facts(request->reader);
 	engine_free(setup.engine);
-	reader_close(reader);
 	if (!ok) {
 		replay_free(replay);
 		return NULL;
@@ -125,6 +120,16 @@ bool replay_has_real_time(const struct replay *replay)
 {
 	return !replay->request->machine->emulated && !replay->facts.unitless_clock &&
 	       replay->tally.busy_ns > 0;
+}
+
+/* Such a trace shows its tasks leave, and never the switches that bring them back. */
+bool replay_is_of_one_process(const struct replay *replay)
+{
+	const struct evidence *evidence = &replay->evidence;
+	const uint64_t breaks = evidence->doubts[DOUBT_BROKEN_CHAIN];
+
+	return !evidence->idle_has_left && breaks > 0 &&
+	       2 * breaks + evidence->cpus >= evidence->events[EVENT_SWITCH];
 }
 
 bool replay_knows_topology(const struct replay *replay)

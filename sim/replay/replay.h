@@ -25,6 +25,8 @@ struct replay_row {
 
 struct replay_request {
 	const char *trace_path;
+	struct reader *reader;		   /* open, and not yet read from */
+	void (*on_progress)(double share); /* optional; see reader_progress() */
 	const struct machine *machine;
 	const char *kernel_version; /* that rows other than `recorded` model */
 	bool version_matches;	    /* the traced kernel is of a modelled series */
@@ -78,5 +80,8 @@ bool replay_has_probes(const struct replay *replay);
 
 /* Whether times are in ns of a real machine, so that a cost can be a share of them. */
 bool replay_has_real_time(const struct replay *replay);
+
+/* Whether only some tasks' switches were recorded, as by perf record without -a. */
+bool replay_is_of_one_process(const struct replay *replay);
 
 bool replay_knows_topology(const struct replay *replay);

@@ -2,17 +2,23 @@
 #include "sim/report/counts_report.h"
 #include "sim/report/replay_report.h"
 
-static void write_trace(struct json *json, const struct replay *replay)
+void replay_json_trace(struct json *json, const struct replay *replay)
 {
 	const struct evidence *evidence = &replay->evidence;
 	const bool timed = !replay->facts.unitless_clock;
 
 	json_open_object(json, "trace");
 	json_string(json, "path", replay->request->trace_path);
+	json_string(json, "format", trace_format_names[replay->facts.format]);
 	json_string(json, "machine", replay->request->machine->path);
 	json_count(json, "switches", evidence->events[EVENT_SWITCH]);
 	json_count(json, "cpus", evidence->cpus);
 	json_count(json, "lost", replay->facts.lost_markers);
+	json_count(json, "chain_breaks", evidence->doubts[DOUBT_BROKEN_CHAIN]);
+	json_count(json, "unreadable", replay->facts.damaged_lines);
+	json_bool(json, "overwritten", replay->facts.overwritten);
+	json_bool(json, "cut_short", replay->facts.cut_short);
+	json_bool(json, "one_process", replay_is_of_one_process(replay));
 	json_count_if(json, "span_ns", timed, evidence->last_ns - evidence->first_ns);
 	json_count_if(json, "busy_ns", timed, replay->tally.busy_ns);
 	json_bool(json, "emulated", replay->request->machine->emulated);
@@ -189,7 +195,7 @@ void replay_report_json(const struct replay *replay, GString *out)
 	struct json json = { .out = out };
 
 	json_open_object(&json, NULL);
-	write_trace(&json, replay);
+	replay_json_trace(&json, replay);
 	json_string(&json, "kernel", request->kernel_version);
 	json_string(&json, "threat", threat_names[request->threat]);
 	write_labels(&json, request->labels);

@@ -2,9 +2,13 @@
 #pragma once
 
 #include "sim/replay/replay.h"
+#include "sim/report/json.h"
 
 void replay_report_table(const struct replay *replay, GString *out);
 void replay_report_json(const struct replay *replay, GString *out);
+
+/* Its "trace" object alone. */
+void replay_json_trace(struct json *json, const struct replay *replay);
 
 /* One table: the breakdown if there is one, and else the policies. */
 void replay_report_csv(const struct replay *replay, GString *out);

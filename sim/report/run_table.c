@@ -136,10 +136,9 @@ static void add_column(GArray *columns, const struct group *group, struct column
 	}
 }
 
-/* Frees the columns. */
-static void write_grid(GString *out, const struct group *group, const char *title, GArray *columns)
+static void write_grid(GString *out, const struct group *group, const char *title,
+		       const GArray *columns)
 {
-	g_autoptr(GArray) owned = columns;
 	const struct column *first = (const struct column *)columns->data;
 
 	if (!columns->len)
@@ -182,7 +181,7 @@ static void write_actions(GString *out, const struct group *group)
 		{ { "exposed", "entries" }, exposed, 0, "undefined" },
 		{ { "sibling", "overlap" }, overlap, 0, "0" },
 	};
-	GArray *columns = new_columns();
+	g_autoptr(GArray) columns = new_columns();
 
 	add_column(columns, group, (struct column){ { "", "time" }, elapsed, 0, "0" });
 	add_column(columns, group, (struct column){ { "", "switches" }, switches, 0, "0" });
@@ -214,7 +213,7 @@ static void write_losses(GString *out, const struct group *group)
 		{ { "sibling's", "STIBP" }, lost, COST_SIBLING_STIBP, "0" },
 		{ { "unpriced", "actions" }, unpriced, 0, "0" },
 	};
-	GArray *columns = new_columns();
+	g_autoptr(GArray) columns = new_columns();
 
 	for (size_t i = 0; i < G_N_ELEMENTS(all); i++)
 		add_column(columns, group, all[i]);
@@ -226,7 +225,7 @@ static void write_part(GString *out, const struct group *group, uint32_t part)
 	const struct scenario *scenario = group->first->request.scenario;
 	g_autofree char *title =
 		g_strconcat("Task ", scenario_part(scenario, part)->name.text, NULL);
-	GArray *columns = new_columns();
+	g_autoptr(GArray) columns = new_columns();
 
 	add_column(columns, group, (struct column){ { "", "loops" }, operations, part, "0" });
 	add_column(columns, group,

@@ -1,7 +1,7 @@
 /* What the parts of a simulation share. */
 #pragma once
 
-#include "sim/sched/agenda.h"
+#include "sim/base/agenda.h"
 #include "sim/sched/cpu_set.h"
 #include "sim/sched/run_queue.h"
 #include "sim/sched/simulation.h"

@@ -1,6 +1,8 @@
 /* What a trace says, freed from its file format but not yet from its quirks. */
 #pragma once
 
+#include <glib.h>
+
 #include "sim/step.h"
 
 enum event_kind {
@@ -46,7 +48,9 @@ enum probe {
 };
 
 enum {
+	MAX_LIVE_TASKS = 1 << 20,
 	SYSCALL_ARGUMENTS = 5,
+	SECCOMP_ARGUMENTS = 3,
 	CLONE_SHARES_VM = 0x100,
 	CLONE_IS_THREAD = 0x10000,
 };
@@ -61,6 +65,7 @@ struct event {
 	uint8_t kind; /* enum event_kind */
 	bool in_interrupt;
 	bool prev_is_dead;
+	bool or_parked; /* that state is a parked kernel thread's too, in some formats */
 	union {
 		struct {
 			struct name prev_name;
@@ -83,11 +88,38 @@ struct event {
 	};
 };
 
+enum trace_format {
+	TRACE_FTRACE_TEXT,
+	TRACE_SYSTRACE_HTML,
+	TRACE_CMD_REPORT,
+	TRACE_PERF_SCRIPT,
+	TRACE_DAT_V6,
+	TRACE_DAT_V7,
+	TRACE_PERF_DATA,
+	TRACE_PERF_PIPE,
+};
+
+extern const char *const trace_format_names[];
+
+/* A task that the file says was there when tracing began. */
+struct listed_task {
+	int32_t tid;
+	int32_t tgid;
+	int32_t parent; /* its process's, or -1 */
+	struct name name;
+};
+
 /* What a reader has learnt about the trace as a whole. */
 struct trace_facts {
+	enum trace_format format;
+	const char *compression; /* of the file as a whole, or NULL */
+	GArray *tasks;
+	char *cores; /* as in a machine file, or NULL */
 	uint64_t lost_markers;
-	uint64_t damaged_lines;
-	bool overwritten; /* the ring buffer wrapped */
+	uint64_t damaged_lines;	  /* or records */
+	uint64_t other_events;	  /* that play no part */
+	uint64_t repeated_events; /* of a kind that another instance has too */
+	bool overwritten;	  /* the ring buffer wrapped */
 	bool cut_short;
 	bool unitless_clock; /* times count ticks of unknown length */
 	bool has_guests;

@@ -3,37 +3,78 @@
 #include <string.h>
 
 static const struct signature {
-	const char *text;
-	bool anywhere; /* in the head, rather than at its start */
+	const char *pattern;
 	const char *format;
+	const char *remedy; /* FILE stands for the file */
 } signatures[] = {
-	{ "\027\010Dtracing", false, "a trace.dat file" },
-	{ "PERFILE2", false, "a perf.data file" },
-	{ "\037\213", false, "gzip data (pipe it in through zcat)" },
-	{ "\3757zXZ", false, "xz data (pipe it in through xzcat)" },
-	{ "<!DOCTYPE", false, "an HTML page" },
-	{ "{", false, "JSON" },
-	{ "cpus=", false, "trace-cmd report output" },
-	{ "version = ", false, "trace-cmd report output" },
-	{ " sched:sched_", true, "perf script output" },
-	{ "wait time  sch delay", true, "perf sched timehist output" },
+	{ "^\\xfd7zXZ", "xz data", "xzcat FILE | ibpbsim replay -" },
+	{ "^BZh\\d1AY", "bzip2 data", "bzcat FILE | ibpbsim replay -" },
+	{ "^\\x04\\x22\\x4d\\x18", "lz4 data", "lz4cat FILE | ibpbsim replay -" },
+	{ "^PK\\x03\\x04", "a zip archive", "unzip FILE" },
+	{ "^(\\xff\\xfe|\\xfe\\xff)", "UTF-16 text",
+	  "iconv -f UTF-16 -t UTF-8 FILE | ibpbsim replay -" },
+	{ "^2ELIFREP", "a big-endian perf.data file", "perf script -i FILE | ibpbsim replay -" },
+	{ "^(\\xef\\xbb\\xbf)?\\s*(\\{\\s*(\"|\\}|$)|\\[\\s*\\{)", "a JSON trace",
+	  "jq -r .systemTraceEvents FILE | ibpbsim replay -" },
+	{ "wait time +sch delay", "perf sched timehist output, which names only the outgoing task",
+	  "ibpbsim replay perf.data, or perf script | ibpbsim replay -" },
 };
+
+/* A Perfetto trace is a run of packets, each a length-delimited field 1. */
+static bool is_perfetto(const uint8_t *head, size_t size)
+{
+	enum {
+		PACKET = 0x0a,
+		LONGEST_LENGTH = 4
+	};
+	size_t at = 0;
+
+	while (at < size && head[at++] == PACKET) {
+		size_t length = 0;
+
+		for (uint32_t i = 0; i < LONGEST_LENGTH && at < size; i++) {
+			length |= (size_t)(head[at] & 0x7f) << 7 * i;
+			if (head[at++] < 0x80)
+				break;
+		}
+		at += length;
+		if (at >= size)
+			return true;
+	}
+	return false;
+}
+
+static bool is_binary(const char *head, size_t size)
+{
+	enum {
+		MOST_CONTROL_CODES = 8
+	};
+	uint32_t count = 0;
+
+	for (size_t i = 0; i < size; i++)
+		count += (uint8_t)head[i] < '\t';
+	return count > MOST_CONTROL_CODES || memchr(head, '\0', size);
+}
+
+static bool refuse(const char *name, const char *format, const char *remedy, GError **error)
+{
+	g_autoptr(GString) command = g_string_new(remedy);
+	g_autofree char *quoted = g_shell_quote(name);
+
+	if (!g_str_equal(name, "standard input"))
+		g_string_replace(command, "FILE", quoted, 1);
+	return fail(error, "%s is %s; run: %s", name, format, command->str);
+}
 
 bool refuse_foreign(const char *name, const char *head, size_t length, GError **error)
 {
-	enum {
-		HEAD_SIZE = 1024
-	};
-	const char *format = NULL;
-
-	length = MIN(length, HEAD_SIZE);
-	for (size_t i = 0; !format && i < G_N_ELEMENTS(signatures); i++) {
-		const char *found = g_strstr_len(head, (gssize)length, signatures[i].text);
-
-		if (found == head || (found && signatures[i].anywhere && *head != '#'))
-			format = signatures[i].format;
-	}
-	if (!format && memchr(head, '\0', length))
-		format = "binary data";
-	return !format || fail(error, "%s is %s; expected " SUPPORTED_TRACES, name, format);
+	for (size_t i = 0; i < G_N_ELEMENTS(signatures); i++)
+		if (g_regex_match_simple(signatures[i].pattern, head, G_REGEX_RAW, 0))
+			return refuse(name, signatures[i].format, signatures[i].remedy, error);
+	if (!is_binary(head, length))
+		return true;
+	if (is_perfetto((const uint8_t *)head, length))
+		return refuse(name, "a Perfetto protobuf trace",
+			      "traceconv systrace FILE trace.txt", error);
+	return fail(error, "%s is binary data; expected " SUPPORTED_TRACES, name);
 }

@@ -3,25 +3,33 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <zstd.h>
 
+#include "sim/trace/spill.h"
+#include "sim/trace/unpack.h"
+
 enum {
 	RAW_SIZE = 128 << 10,
-	MAGIC_SIZE = 4
+	MAGIC_SIZE = 16
 };
 
 struct input {
 	char *name;
 	int fd;
 	bool owns_fd;
-	ZSTD_DStream *zstd;
-	bool inside_frame;
-	ZSTD_inBuffer pending; /* read into `raw` and not yet passed on */
-	char raw[RAW_SIZE];
+	uint64_t size; /* of a regular file that is read from its start; else 0 */
+	uint64_t bytes_read;
+	const char *compression;
+	struct unpacker *unpacker;
+	struct span pending; /* read into `raw` and not yet passed on */
+	struct span unread_head;
+	uint8_t head[INPUT_HEAD_SIZE + 1];
+	uint8_t raw[RAW_SIZE];
 };
 
-static gssize read_some(const struct input *input, void *buffer, size_t size, GError **error)
+static gssize read_some(struct input *input, void *buffer, size_t size, GError **error)
 {
 	gssize count;
 
@@ -30,35 +38,96 @@ static gssize read_some(const struct input *input, void *buffer, size_t size, GE
 	while (count < 0 && errno == EINTR);
 	if (count < 0)
 		fail_errno(error, "read", input->name);
+	else
+		input->bytes_read += (size_t)count;
 	return count;
 }
 
-static bool detect_compression(struct input *input, GError **error)
+static void detect_compression(struct input *input)
 {
+	static const char atrace[] = "TRACE:\nx";
 	uint32_t magic;
 
-	while (input->pending.size < MAGIC_SIZE) {
-		const gssize count = read_some(input, input->raw + input->pending.size,
-					       MAGIC_SIZE - input->pending.size, error);
-
-		if (count <= 0)
-			return count == 0;
-		input->pending.size += (size_t)count;
-	}
 	memcpy(&magic, input->raw, sizeof(magic));
 	magic = GUINT32_FROM_LE(magic);
 	if (magic == ZSTD_MAGICNUMBER ||
 	    (magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START) {
-		input->zstd = ZSTD_createDStream();
-		return input->zstd || fail(error, "out of memory");
+		input->compression = "zstd";
+		input->unpacker = unpacker_new(PACKING_ZSTD);
+	} else if (input->raw[0] == 0x1f && input->raw[1] == 0x8b) {
+		input->compression = "gzip";
+		input->unpacker = unpacker_new(PACKING_ZLIB);
+	} else if (memcmp(input->raw, atrace, strlen(atrace)) == 0 &&
+		   !g_ascii_isprint(input->raw[strlen(atrace)])) {
+		/* What `atrace -z` writes. The x is the first byte of zlib's header. */
+		input->pending.at += strlen(atrace) - 1;
+		input->compression = "zlib";
+		input->unpacker = unpacker_new(PACKING_ZLIB);
 	}
-	return true;
+}
+
+static size_t take(struct span *span, void *buffer, size_t size)
+{
+	size = MIN(size, (size_t)(span->end - span->at));
+	memcpy(buffer, span->at, size);
+	span->at += size;
+	return size;
+}
+
+static gssize read_unpacked(struct input *input, uint8_t *buffer, size_t size, GError **error)
+{
+	struct span out = { buffer, buffer + size };
+
+	while (unpacker_run(input->unpacker, &input->pending, &out, error)) {
+		if (out.at > buffer)
+			return out.at - buffer;
+
+		const gssize count = read_some(input, input->raw, RAW_SIZE, error);
+
+		if (count <= 0)
+			return count;
+		input->pending = (struct span){ input->raw, input->raw + count };
+	}
+	g_prefix_error(error, "%s: ", input->name);
+	return -1;
+}
+
+static gssize read_past_head(struct input *input, void *buffer, size_t size, GError **error)
+{
+	if (input->unpacker)
+		return read_unpacked(input, buffer, size, error);
+	if (input->pending.at < input->pending.end)
+		return (gssize)take(&input->pending, buffer, size);
+	return read_some(input, buffer, size, error);
+}
+
+static bool read_head(struct input *input, GError **error)
+{
+	struct span *head = &input->unread_head;
+	gssize count = 1;
+
+	input->pending = (struct span){ input->raw, input->raw };
+	*head = (struct span){ input->head, input->head };
+	while (count > 0 && input->bytes_read < MAGIC_SIZE) {
+		count = read_some(input, input->pending.end, MAGIC_SIZE, error);
+		input->pending.end += MAX(count, 0);
+	}
+	if (count < 0)
+		return false;
+	detect_compression(input);
+	do {
+		count = read_past_head(input, head->end,
+				       (size_t)(input->head + INPUT_HEAD_SIZE - head->end), error);
+		head->end += MAX(count, 0);
+	} while (count > 0 && head->end < input->head + INPUT_HEAD_SIZE);
+	return count >= 0;
 }
 
 struct input *input_open(const char *path, GError **error)
 {
 	const bool is_stdin = strcmp(path, "-") == 0;
 	const int fd = is_stdin ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
+	struct stat status;
 
 	if (fd < 0) {
 		fail_errno(error, "read", path);
@@ -70,8 +139,9 @@ struct input *input_open(const char *path, GError **error)
 	input->name = g_strdup(is_stdin ? "standard input" : path);
 	input->fd = fd;
 	input->owns_fd = !is_stdin;
-	input->pending.src = input->raw;
-	if (detect_compression(input, error))
+	if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && lseek(fd, 0, SEEK_CUR) == 0)
+		input->size = (uint64_t)status.st_size;
+	if (read_head(input, error))
 		return input;
 	input_close(input);
 	return NULL;
@@ -83,51 +153,9 @@ void input_close(struct input *input)
 		return;
 	if (input->owns_fd)
 		close(input->fd);
-	ZSTD_freeDStream(input->zstd);
+	unpacker_free(input->unpacker);
 	g_free(input->name);
 	g_free(input);
-}
-
-static gssize read_zstd(struct input *input, void *buffer, size_t size, GError **error)
-{
-	ZSTD_outBuffer out = { .dst = buffer, .size = size };
-
-	for (;;) {
-		const size_t before = input->pending.pos;
-		const size_t hint = ZSTD_decompressStream(input->zstd, &out, &input->pending);
-
-		if (ZSTD_isError(hint)) {
-			fail(error, "%s: cannot unpack zstd data: %s", input->name,
-			     ZSTD_getErrorName(hint));
-			return -1;
-		}
-		if (out.pos > 0 || input->pending.pos > before)
-			input->inside_frame = hint != 0;
-		if (out.pos > 0)
-			return (gssize)out.pos;
-		if (input->pending.pos < input->pending.size)
-			continue;
-
-		const gssize count = read_some(input, input->raw, RAW_SIZE, error);
-
-		if (count <= 0)
-			return count;
-		input->pending.pos = 0;
-		input->pending.size = (size_t)count;
-	}
-}
-
-gssize input_read(struct input *input, void *buffer, size_t size, GError **error)
-{
-	const size_t held = MIN(input->pending.size - input->pending.pos, size);
-
-	if (input->zstd)
-		return read_zstd(input, buffer, size, error);
-	if (!held)
-		return read_some(input, buffer, size, error);
-	memcpy(buffer, input->raw + input->pending.pos, held);
-	input->pending.pos += held;
-	return (gssize)held;
 }
 
 const char *input_name(const struct input *input)
@@ -135,7 +163,75 @@ const char *input_name(const struct input *input)
 	return input->name;
 }
 
+const char *input_compression(const struct input *input)
+{
+	return input->compression;
+}
+
+const char *input_head(const struct input *input, size_t *size)
+{
+	*size = (size_t)(input->unread_head.end - input->head);
+	return (const char *)input->head;
+}
+
+gssize input_read(struct input *input, void *buffer, size_t size, GError **error)
+{
+	if (input->unread_head.at < input->unread_head.end)
+		return (gssize)take(&input->unread_head, buffer, size);
+	return read_past_head(input, buffer, size, error);
+}
+
 bool input_was_cut(const struct input *input)
 {
-	return input->inside_frame;
+	return input->unpacker && unpacker_is_inside_frame(input->unpacker);
+}
+
+static bool copy_to(struct input *input, int fd, uint64_t *size, GError **error)
+{
+	g_autoptr(GByteArray) buffer = g_byte_array_sized_new(RAW_SIZE);
+	gssize count;
+
+	for (*size = 0; (count = input_read(input, buffer->data, RAW_SIZE, error)) > 0;
+	     *size += (size_t)count)
+		if (!spill_write(fd, *size, buffer->data, (size_t)count, error))
+			return false;
+	return count == 0;
+}
+
+bool input_make_seekable(struct input *input, GError **error)
+{
+	if (input->unpacker || !input->size) {
+		const int fd = spill_open(error);
+		const bool copied = fd >= 0 && copy_to(input, fd, &input->size, error);
+
+		if (fd < 0)
+			return false;
+		if (input->owns_fd)
+			close(input->fd);
+		input->fd = fd;
+		input->owns_fd = true;
+		if (!copied)
+			return false;
+	}
+	input->bytes_read = 0;
+	return true;
+}
+
+uint64_t input_size(const struct input *input)
+{
+	return input->size;
+}
+
+gssize input_read_at(struct input *input, uint64_t offset, void *buffer, size_t size,
+		     GError **error)
+{
+	if (offset >= input->size)
+		return 0;
+	input->bytes_read += size;
+	return read_fully_at(input->fd, input->name, offset, buffer, size, error);
+}
+
+double input_progress(const struct input *input)
+{
+	return input->size ? MIN((double)input->bytes_read / (double)input->size, 1) : -1;
 }

@@ -1,7 +1,11 @@
-/* A stream of bytes from a file or standard input, unpacked if it is zstd. */
+/* The bytes of a file or of standard input, unpacked if they are zstd or gzip. */
 #pragma once
 
 #include "sim/base/error.h"
+
+enum {
+	INPUT_HEAD_SIZE = 4096
+};
 
 struct input;
 
@@ -9,11 +13,31 @@ struct input;
 struct input *input_open(const char *path, GError **error);
 void input_close(struct input *input);
 
-/* Returns the number of bytes read, 0 at the end, or -1. */
-gssize input_read(struct input *input, void *buffer, size_t size, GError **error);
-
 /* The path, or "standard input". */
 const char *input_name(const struct input *input);
 
+/* "zstd", "gzip" or "zlib"; or NULL. */
+const char *input_compression(const struct input *input);
+
+/* The first bytes, which are still to be read. A zero byte follows them. */
+const char *input_head(const struct input *input, size_t *size);
+
+/* Returns the number of bytes read, 0 at the end, or -1. */
+gssize input_read(struct input *input, void *buffer, size_t size, GError **error);
+
 /* At the end: whether it came in the middle of a compressed frame. */
 bool input_was_cut(const struct input *input);
+
+/*
+ * In place of input_read(). What is compressed or comes through a pipe is first copied to a
+ * temporary file, which has no name and so cannot be left behind.
+ */
+bool input_make_seekable(struct input *input, GError **error);
+uint64_t input_size(const struct input *input);
+
+/* Fewer bytes than `size` are read only at the end of the file. */
+gssize input_read_at(struct input *input, uint64_t offset, void *buffer, size_t size,
+		     GError **error);
+
+/* How much has been read, from 0 to 1; or less than 0 if the size is unknown. */
+double input_progress(const struct input *input);

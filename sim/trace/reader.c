@@ -1,71 +1,52 @@
 #include "sim/trace/reader.h"
 
-#include <inttypes.h>
+#include <string.h>
 
 #include "sim/trace/foreign.h"
-#include "sim/trace/ftrace_line.h"
-#include "sim/trace/input.h"
-#include "sim/trace/scan.h"
+#include "sim/trace/source.h"
 
-/* Small enough to stay in the L2 cache between the read and the parse. Also the longest line. */
-enum {
-	BUFFER_SIZE = 128 << 10
+const char *const trace_format_names[] = {
+	[TRACE_FTRACE_TEXT] = "ftrace-text",	 [TRACE_SYSTRACE_HTML] = "systrace-html",
+	[TRACE_CMD_REPORT] = "trace-cmd-report", [TRACE_PERF_SCRIPT] = "perf-script",
+	[TRACE_DAT_V6] = "trace-dat-v6",	 [TRACE_DAT_V7] = "trace-dat-v7",
+	[TRACE_PERF_DATA] = "perf-data",	 [TRACE_PERF_PIPE] = "perf-data-pipe",
 };
 
 struct reader {
 	struct input *input;
-	struct ftrace_parser parser;
-	uint64_t lines;
+	struct source *source;
+	struct trace_facts facts;
 	bool has_switch;
-	bool at_end;
-	const char *next; /* the first byte not parsed */
-	char *end;
-	char buffer[BUFFER_SIZE + 1 + SCAN_PADDING];
 };
 
-/* Moves the unfinished line to the front, and reads on until the buffer is full. */
-static bool refill(struct reader *reader, GError **error)
+static struct source *open_source(struct reader *reader, GError **error)
 {
-	const size_t kept = (size_t)(reader->end - reader->next);
-	const char *limit = reader->buffer + BUFFER_SIZE;
-
-	if (kept == BUFFER_SIZE)
-		return fail(error,
-			    "%s:%" PRIu64 ": a line longer than %d KiB; expected " SUPPORTED_TRACES,
-			    input_name(reader->input), reader->lines + 1, BUFFER_SIZE >> 10);
-	memmove(reader->buffer, reader->next, kept);
-	reader->next = reader->buffer;
-	reader->end = reader->buffer + kept;
-	while (!reader->at_end && reader->end < limit) {
-		const gssize count = input_read(reader->input, reader->end,
-						(size_t)(limit - reader->end), error);
-
-		if (count < 0)
-			return false;
-		reader->end += count;
-		reader->at_end = count == 0;
-	}
-	return true;
-}
-
-static bool check_head(struct reader *reader, GError **error)
-{
+	size_t size;
+	const char *head = input_head(reader->input, &size);
 	const char *name = input_name(reader->input);
 
-	if (reader->end == reader->buffer)
-		return fail(error, "%s is %s; expected " SUPPORTED_TRACES, name,
-			    input_was_cut(reader->input) ? "zstd data that is cut short" : "empty");
-	(void)SKIP(reader->next, "\xef\xbb\xbf");
-	return refuse_foreign(name, reader->next, (size_t)(reader->end - reader->next), error);
+	reader->facts.compression = input_compression(reader->input);
+	if (!size) {
+		fail(error, "%s is %s; expected " SUPPORTED_TRACES, name,
+		     input_was_cut(reader->input) ? "compressed data that is cut short" : "empty");
+		return NULL;
+	}
+	if (g_str_has_prefix(head, TRACE_DAT_MAGIC))
+		return dat_source_open(reader->input, &reader->facts, error);
+	if (g_str_has_prefix(head, PERF_DATA_MAGIC))
+		return perf_source_open(reader->input, &reader->facts, error);
+	return refuse_foreign(name, head, size, error)
+		       ? text_source_open(reader->input, &reader->facts, error)
+		       : NULL;
 }
 
 struct reader *reader_open(const char *path, GError **error)
 {
 	struct reader *reader = g_new0(struct reader, 1);
 
-	reader->next = reader->end = reader->buffer;
+	reader->facts.tasks = g_array_new(FALSE, FALSE, sizeof(struct listed_task));
 	reader->input = input_open(path, error);
-	if (reader->input && refill(reader, error) && check_head(reader, error))
+	if (reader->input && (reader->source = open_source(reader, error)))
 		return reader;
 	reader_close(reader);
 	return NULL;
@@ -75,65 +56,36 @@ void reader_close(struct reader *reader)
 {
 	if (!reader)
 		return;
+	if (reader->source)
+		reader->source->close(reader->source);
 	input_close(reader->input);
+	g_array_unref(reader->facts.tasks);
+	g_free(reader->facts.cores);
 	g_free(reader);
-}
-
-static size_t parse_lines(struct reader *reader, struct event *events, size_t room)
-{
-	const char *newline;
-	size_t count = 0;
-
-	while (count < room &&
-	       (newline = memchr(reader->next, '\n', (size_t)(reader->end - reader->next)))) {
-		const enum line_kind kind =
-			ftrace_parse_line(&reader->parser, reader->next, newline, &events[count]);
-
-		reader->next = newline + 1;
-		reader->lines++;
-		reader->parser.facts.damaged_lines += kind == LINE_DAMAGED;
-		if (kind == LINE_EVENT)
-			reader->has_switch |= events[count++].kind == EVENT_SWITCH;
-	}
-	return count;
-}
-
-/* Of a last line without a newline, only a switch can prove that its fields are whole. */
-static gssize finish(struct reader *reader, struct event *event, GError **error)
-{
-	const char *line = reader->next;
-
-	reader->parser.facts.cut_short |= line < reader->end || input_was_cut(reader->input);
-	reader->next = reader->end;
-	*reader->end = '\n';
-	if (line < reader->end &&
-	    ftrace_parse_line(&reader->parser, line, reader->end, event) == LINE_EVENT &&
-	    event->kind == EVENT_SWITCH) {
-		reader->has_switch = true;
-		return 1;
-	}
-	if (reader->has_switch)
-		return 0;
-	fail(error, "%s has no readable sched_switch event; expected " SUPPORTED_TRACES,
-	     input_name(reader->input));
-	return -1;
 }
 
 gssize reader_read(struct reader *reader, struct event *events, size_t room, GError **error)
 {
-	for (;;) {
-		const size_t count = parse_lines(reader, events, room);
+	const gssize count = reader->source->read(reader->source, events, room, error);
 
-		if (count)
-			return (gssize)count;
-		if (reader->at_end)
-			return finish(reader, events, error);
-		if (!refill(reader, error))
-			return -1;
-	}
+	for (gssize i = 0; !reader->has_switch && i < count; i++)
+		reader->has_switch = events[i].kind == EVENT_SWITCH;
+	if (count)
+		return count;
+	reader->facts.cut_short |= input_was_cut(reader->input);
+	if (reader->has_switch)
+		return 0;
+	fail(error, "%s %shas no readable sched_switch event; expected " SUPPORTED_TRACES,
+	     input_name(reader->input), reader->facts.cut_short ? "is cut short, and " : "");
+	return -1;
 }
 
 const struct trace_facts *reader_facts(const struct reader *reader)
 {
-	return &reader->parser.facts;
+	return &reader->facts;
+}
+
+double reader_progress(const struct reader *reader)
+{
+	return input_progress(reader->input);
 }

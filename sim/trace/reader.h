@@ -1,4 +1,4 @@
-/* Reads a trace file as a stream of events, in the file's order. */
+/* Reads a trace, whatever its format, as a stream of events. Each CPU's come in their own order. */
 #pragma once
 
 #include "sim/base/error.h"
@@ -6,10 +6,15 @@
 
 struct reader;
 
+/* The format goes by content, never by name. */
 struct reader *reader_open(const char *path, GError **error);
 void reader_close(struct reader *reader);
 
 /* Stores up to `room` events. Returns how many, 0 at the end, or -1. */
 gssize reader_read(struct reader *reader, struct event *events, size_t room, GError **error);
 
+/* Its tasks and cores are known from the start, and all else only at the end. */
 const struct trace_facts *reader_facts(const struct reader *reader);
+
+/* From 0 to 1; less than 0 if the size is unknown. */
+double reader_progress(const struct reader *reader);

@@ -4,12 +4,13 @@
  */
 #pragma once
 
-#include "sim/scenario/scenario.h"
+#include <glib.h>
+#include <stdint.h>
 
 #define NEVER UINT64_MAX
 
 struct appointment {
-	picoseconds time;
+	uint64_t time;
 	uint64_t id;
 };
 
@@ -27,7 +28,7 @@ static inline struct appointment agenda_first(const struct agenda *agenda)
 	return agenda->nodes[1];
 }
 
-static inline void agenda_set(struct agenda *agenda, uint32_t id, picoseconds time)
+static inline void agenda_set(struct agenda *agenda, uint32_t id, uint64_t time)
 {
 	struct appointment *nodes = agenda->nodes;
 	struct appointment best = { time, id };

@@ -1,4 +1,4 @@
-#include "sim/sched/agenda.h"
+#include "sim/base/agenda.h"
 
 void agenda_reserve(struct agenda *agenda, uint32_t count)
 {

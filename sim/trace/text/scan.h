@@ -99,3 +99,22 @@ static inline const char *scan_for(const char *at, const char *end, char byte)
 #endif
 	return at < end ? memchr(at, byte, (size_t)(end - at)) : NULL;
 }
+
+/* The newline ends it, if nothing does before. */
+static inline const char *scan_spaces(const char *at)
+{
+#ifdef __SSE2__
+	for (;; at += sizeof(__m128i)) {
+		const uint32_t others =
+			0xffff ^ (uint32_t)_mm_movemask_epi8(_mm_cmpeq_epi8(
+					 _mm_loadu_si128((const void *)at), _mm_set1_epi8(' ')));
+
+		if (others)
+			return at + __builtin_ctz(others);
+	}
+#else
+	while (*at == ' ')
+		at++;
+	return at;
+#endif
+}

@@ -1,0 +1,55 @@
+#include "sim/trace/catalogue.h"
+
+#include <string.h>
+
+#define NAME(literal) literal, sizeof(literal) - 1
+
+static const struct known_event events[] = {
+	{ NAME("tlb_flush"), EVENT_MM_LOAD, .fields = { "reason" } },
+	{ NAME("sched_switch"), EVENT_SWITCH,
+	  .fields = { "prev_comm", "prev_pid", "prev_state", "next_comm", "next_pid" } },
+	{ NAME("task_newtask"), EVENT_NEW_TASK, .fields = { "comm", "pid", "clone_flags" } },
+	{ NAME("sched_process_fork"), EVENT_FORK, .fields = { "child_comm", "child_pid" } },
+	{ NAME("task_rename"), EVENT_RENAME, .fields = { "newcomm", "?pid" } },
+	{ NAME("sched_process_exec"), .kind = EVENT_EXEC },
+	{ NAME("sched_process_exit"), .kind = EVENT_EXIT },
+	{ NAME("sys_enter_prctl"), EVENT_PRCTL_ENTER,
+	  .fields = { "option", "arg2", "arg3", "arg4", "arg5" } },
+	{ NAME("sys_exit_prctl"), EVENT_PRCTL_EXIT, .fields = { "ret" } },
+	{ NAME("sys_enter_seccomp"), EVENT_SECCOMP_ENTER, .fields = { "op", "flags", "uargs" } },
+	{ NAME("sys_exit_seccomp"), EVENT_SECCOMP_EXIT, .fields = { "ret" } },
+	{ NAME("write_msr"), EVENT_PROBE, PROBE_SPEC_CTRL, { "msr" } },
+	{ NAME("ibpb_switch"), EVENT_PROBE, .probe = PROBE_SWITCH },
+	{ NAME("ibpb_prctl"), EVENT_PROBE, .probe = PROBE_PRCTL },
+	{ NAME("ibpb_bpf"), EVENT_PROBE, .probe = PROBE_OTHER_BARRIER },
+	{ NAME("ibpb_user_return"), EVENT_PROBE, .probe = PROBE_OTHER_BARRIER },
+	{ NAME("cpu_idle"), EVENT_IDLE, .fields = { "state" } },
+	{ NAME("sys_enter"), .kind = EVENT_SYSCALL_ENTER },
+	{ NAME("sys_exit"), .kind = EVENT_SYSCALL_EXIT },
+	{ NAME("user_exit"), .kind = EVENT_USER_EXIT },
+	{ NAME("user_enter"), .kind = EVENT_USER_ENTER },
+	{ NAME("irq_handler_entry"), .kind = EVENT_INTERRUPT },
+	{ NAME("local_timer_entry"), .kind = EVENT_INTERRUPT },
+	{ NAME("reschedule_entry"), .kind = EVENT_INTERRUPT },
+	{ NAME("call_function_entry"), .kind = EVENT_INTERRUPT },
+	{ NAME("call_function_single_entry"), .kind = EVENT_INTERRUPT },
+	{ NAME("irq_work_entry"), .kind = EVENT_INTERRUPT },
+	{ NAME("page_fault_user"), .kind = EVENT_INTERRUPT },
+	{ NAME("kvm_entry"), .kind = EVENT_VM_ENTRY },
+	{ NAME("kvm_exit"), .kind = EVENT_VM_EXIT },
+	{ NAME("kvm_userspace_exit"), .kind = EVENT_KVM_RETURN },
+	{ NAME("bpf_jit_alloc"), EVENT_JIT_ALLOC, .fields = { "classic" } },
+	{ NAME("bpf_jit_free"), .kind = EVENT_JIT_FREE },
+	{ NAME("cpuhp_enter"), .kind = EVENT_CPU_ONLINE },
+	{ NAME("simulation_end"), .kind = EVENT_END },
+};
+
+const struct known_event *known_event_named(const char *name, size_t length)
+{
+	for (const struct known_event *event = events; event < events + G_N_ELEMENTS(events);
+	     event++)
+		if (event->length == length && event->name[length - 1] == name[length - 1] &&
+		    memcmp(event->name, name, length) == 0)
+			return event;
+	return NULL;
+}

@@ -1,0 +1,53 @@
+/* The kernel's events that play a part, by name. Every format's reader looks them up here. */
+#pragma once
+
+#include "sim/trace/event.h"
+
+enum {
+	MSR_SPEC_CTRL = 0x48,
+	TLB_FLUSH_ON_TASK_SWITCH = 0,
+	MAX_FIELDS = 5,
+	LONGEST_EVENT_NAME = 31,
+};
+
+struct known_event {
+	char name[LONGEST_EVENT_NAME + 1];
+	uint8_t length;
+	enum event_kind kind;
+	enum probe probe;
+	const char *
+		fields[MAX_FIELDS]; /* that a binary record is read by; '?' marks an optional one */
+};
+
+/* NULL for any other. */
+const struct known_event *known_event_named(const char *name, size_t length);
+
+static inline bool names_kvm_event(const char *name)
+{
+	return name[0] == 'k' && name[1] == 'v' && name[2] == 'm' && name[3] == '_';
+}
+
+/* Of a prev_state that comes as bits with no legend. */
+enum {
+	STATE_EXITED = 0x10 | 0x20,
+	STATE_DEAD_OR_PARKED = 0x40, /* it became TASK_PARKED in Linux 4.14 */
+};
+
+/*
+ * Several instances of the ring buffer may record the same events. The first to show a kind is
+ * the one that it is taken from. Instances are numbered from 1.
+ */
+struct instance_filter {
+	uint32_t owners[EVENT_KINDS + PROBE_KINDS];
+};
+
+static inline bool instance_owns(struct instance_filter *filter, uint32_t instance,
+				 const struct event *event)
+{
+	uint32_t *owner = &filter->owners[event->kind == EVENT_PROBE ? EVENT_KINDS + event->probe
+								     : event->kind];
+
+	if (!*owner)
+		*owner = instance;
+	return *owner == instance || event->kind == EVENT_GAP;
+}

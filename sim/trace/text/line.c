@@ -1,0 +1,212 @@
+/* Tells a line's layout, and puts its columns and its event together. */
+#include "sim/trace/text/line.h"
+
+#include "sim/engine/engine.h"
+#include "sim/trace/text/scan.h"
+
+struct last_switch {
+	int32_t local_tid;
+	int32_t prev_pid;
+	int32_t next_pid;
+	bool is_last_event;
+};
+
+static enum line_kind gap(uint64_t cpu, struct event *event)
+{
+	*event = (struct event){ .kind = EVENT_GAP, .cpu = (uint32_t)MIN(cpu, UINT32_MAX) };
+	return LINE_EVENT;
+}
+
+static enum line_kind gap_on(const char *cpu_text, struct event *event)
+{
+	uint64_t cpu;
+
+	return scan_number(cpu_text, &cpu) ? gap(cpu, event) : LINE_DAMAGED;
+}
+
+/* Of a line whose columns cannot be read. A line of a call chain has no colon after a name. */
+static bool names_needed_event(const char *line, const char *end)
+{
+	for (const char *colon = line; (colon = scan_for(colon, end, ':')); colon++) {
+		const char *name = colon;
+
+		while (name > line && (g_ascii_isalnum(name[-1]) || name[-1] == '_'))
+			name--;
+		if (known_event_named(name, (size_t)(colon - name)))
+			return true;
+	}
+	return g_strstr_len(line, end - line, " sys_prctl") ||
+	       g_strstr_len(line, end - line, " sys_seccomp");
+}
+
+static enum line_kind parse_remark(struct trace_facts *facts, const char *line, const char *end,
+				   struct event *event)
+{
+	const char *marker = g_strstr_len(line, end - line, "CPU:");
+	const char *at = line;
+	uint64_t kept;
+	uint64_t written;
+
+	if (marker && (g_strstr_len(marker, end - marker, " [LOST") ||
+		       g_strstr_len(marker, end - marker, "EVENTS DROPPED]"))) {
+		facts->lost_markers++;
+		return gap_on(marker + strlen("CPU:"), event);
+	}
+	if (SKIP(at, "##### CPU ")) {
+		facts->overwritten = true;
+		return gap_on(at, event);
+	}
+	if (SKIP(at, "# entries-in-buffer/entries-written: ")) {
+		at = scan_number(at, &kept);
+		if (at && *at == '/' && scan_number(at + 1, &written) && written > kept)
+			facts->overwritten = true;
+	}
+	if (STARTS_WITH(line, "cpus=") && facts->format == TRACE_FTRACE_TEXT)
+		facts->format = TRACE_CMD_REPORT;
+	return *line != '#' && names_needed_event(line, end) ? LINE_DAMAGED : LINE_OTHER;
+}
+
+/* trace-cmd puts "NAME: " before an instance's lines. Without one, a line starts with padding. */
+static uint32_t instance_of(const char *line, const char *task_end)
+{
+	const char *colon = *line == ' ' ? NULL : g_strstr_len(line, task_end - line, ": ");
+	uint32_t hash = 1;
+
+	for (; colon && line < colon; line++)
+		hash = hash * 33 + (uint8_t)*line;
+	return hash | 1U << 31;
+}
+
+static enum line_kind parse_ftrace(struct line_parser *parser, const char *line, const char *at,
+				   const char *end, struct event *event)
+{
+	const bool bracketed = parser->layout == LAYOUT_FTRACE;
+	enum line_kind kind;
+
+	if (SKIP(at, "sched_switch: ")) {
+		/* The payload has the pid, so the first column matters only for its TGID. */
+		event->tgid = 0;
+		if (bracketed && line[parser->cpu_column - 2] == ')')
+			columns_task(parser, line, event);
+		kind = payload_switch(at, end, event) ? LINE_EVENT : LINE_DAMAGED;
+	} else {
+		kind = payload_event(at, end, event, parser->facts);
+		if (kind == LINE_EVENT && bracketed && !columns_task(parser, line, event))
+			return LINE_DAMAGED;
+	}
+	if (parser->facts->format != TRACE_CMD_REPORT || kind != LINE_EVENT ||
+	    instance_owns(&parser->instances,
+			  instance_of(line, line + (bracketed ? parser->cpu_column : 0)), event))
+		return kind;
+	parser->facts->repeated_events++;
+	return LINE_OTHER;
+}
+
+/* Returns what follows "[PERIOD] SYSTEM:". */
+static const char *skip_system(const char *at, const char *end)
+{
+	uint64_t period;
+	const char *after = scan_number(at = scan_spaces(at), &period);
+
+	at = after && *after == ' ' ? scan_spaces(after) : at;
+	while (at < end && (g_ascii_isalnum(*at) || *at == '_' || *at == '-'))
+		at++;
+	return *at == ':' && g_ascii_isalpha(at[1]) ? at + 1 : NULL;
+}
+
+/* Only a switch names its task globally, so any other event is of the task that it left running. */
+static void identify(struct line_parser *parser, struct event *event, int32_t pid, int32_t tid)
+{
+	if (event->cpu >= parser->last_switches->len)
+		g_array_set_size(parser->last_switches, event->cpu + 1);
+
+	struct last_switch *last =
+		&g_array_index(parser->last_switches, struct last_switch, event->cpu);
+	const bool in_switch =
+		last->is_last_event && event->kind == EVENT_MM_LOAD && tid == last->local_tid;
+
+	last->is_last_event &= event->kind == EVENT_PROBE;
+	if (event->kind == EVENT_SWITCH)
+		*last = (struct last_switch){ tid, event->pid, event->next_pid, true };
+	else if (tid < 0 || parser->ids.groups)
+		event->pid = in_switch ? last->prev_pid : last->next_pid;
+	else
+		event->pid = tid;
+	event->tgid = local_ids_tgid(&parser->ids, event, pid, tid);
+}
+
+static enum line_kind parse_perf(struct line_parser *parser, const char *line, const char *at,
+				 const char *end, struct event *event)
+{
+	const char *name = skip_system(at, end);
+	int32_t pid;
+	int32_t tid;
+
+	if (STARTS_WITH(scan_spaces(at), "PERF_RECORD_LOST ")) {
+		parser->facts->lost_markers++;
+		return gap(event->cpu, event);
+	}
+
+	const enum line_kind kind =
+		name ? payload_event(name, end, event, parser->facts) : LINE_OTHER;
+
+	if (kind != LINE_EVENT || event->cpu >= MAX_CPUS)
+		return kind;
+	if (!columns_perf_task(parser, line, &pid, &tid))
+		return LINE_DAMAGED;
+	identify(parser, event, pid, tid);
+	return LINE_EVENT;
+}
+
+/* perf's other samples, such as "cycles:", look like ftrace's events, but have no dash before the
+ * tid. */
+static const char *choose_layout(struct line_parser *parser, const char *line, const char *end,
+				 struct event *event)
+{
+	const char *at;
+
+	parser->layout = LAYOUT_PERF;
+	parser->cpu_column = 0;
+	at = columns_bracketed(parser, line, end, event);
+	if (at && skip_system(at, end)) {
+		parser->facts->format = TRACE_PERF_SCRIPT;
+		parser->last_switches = g_array_new(FALSE, TRUE, sizeof(struct last_switch));
+		return at;
+	}
+	parser->layout = LAYOUT_UNKNOWN;
+	parser->cpu_column = 0;
+	if (at)
+		return NULL;
+	if ((at = columns_bracketed(parser, line, end, event)))
+		parser->layout = LAYOUT_FTRACE;
+	else if ((at = columns_latency(parser, line, end, event)))
+		parser->layout = LAYOUT_LATENCY;
+	return at;
+}
+
+enum line_kind line_parse(struct line_parser *parser, const char *line, const char *end,
+			  struct event *event)
+{
+	const char *at = NULL;
+
+	if (*line == '#')
+		return parse_remark(parser->facts, line, end, event);
+	if (G_UNLIKELY(parser->layout == LAYOUT_UNKNOWN))
+		at = choose_layout(parser, line, end, event);
+	else if (parser->layout == LAYOUT_LATENCY)
+		at = columns_latency(parser, line, end, event);
+	else if (*line == '\t' && parser->layout == LAYOUT_PERF)
+		return LINE_OTHER;
+	else
+		at = columns_bracketed(parser, line, end, event);
+	if (!at)
+		return parse_remark(parser->facts, line, end, event);
+	return parser->layout == LAYOUT_PERF ? parse_perf(parser, line, at, end, event)
+					     : parse_ftrace(parser, line, at, end, event);
+}
+
+void line_parser_clear(struct line_parser *parser)
+{
+	local_ids_clear(&parser->ids);
+	g_clear_pointer(&parser->last_switches, g_array_unref);
+}

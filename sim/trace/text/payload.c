@@ -1,0 +1,219 @@
+/* Each event's own fields: in the kernel's print format, or as trace-cmd or perf has them. */
+#include "sim/trace/text/line.h"
+#include "sim/trace/text/scan.h"
+
+/* Keys are sought from the right, since names come before them and may look like keys. */
+static const char *last_key(const char *at, const char *end, const char *key)
+{
+	return g_strrstr_len(at, end - at, key);
+}
+
+static const char *scan_hex(const char *at, uint64_t *value)
+{
+	char *end;
+
+	if (!g_ascii_isxdigit(*at))
+		return NULL;
+	*value = g_ascii_strtoull(at, &end, 16);
+	return end;
+}
+
+static bool parse_new_task(const char *at, const char *end, struct event *event)
+{
+	const char *flags = last_key(at, end, " clone_flags=");
+
+	at = SKIP(at, "pid=") ? scan_pid(at, &event->subject) : NULL;
+	if (!at || !SKIP(at, " comm=") || !flags || flags < at)
+		return false;
+	scan_name(at, flags, &event->name);
+	return SKIP(flags, " clone_flags=") && scan_hex(flags, &event->clone_flags);
+}
+
+static bool parse_fork(const char *at, const char *end, struct event *event)
+{
+	const char *pid = last_key(at, end, " child_pid=");
+	const char *name = pid ? last_key(at, pid, " child_comm=") : NULL;
+
+	if (!name || !SKIP(name, " child_comm="))
+		return false;
+	scan_name(name, pid, &event->name);
+	return SKIP(pid, " child_pid=") && scan_pid(pid, &event->subject);
+}
+
+/* Recent kernels omit the pid; subject 0 then means the running task. */
+static bool parse_rename(const char *at, const char *end, struct event *event)
+{
+	const char *after = last_key(at, end, " oom_score_adj=");
+	const char *name = after ? last_key(at, after, " newcomm=") : NULL;
+
+	event->subject = 0;
+	if (!name || !SKIP(name, " newcomm="))
+		return false;
+	scan_name(name, after, &event->name);
+	return !SKIP(at, "pid=") || scan_pid(at, &event->subject);
+}
+
+/* "name: 35, name: 1, ...", in hexadecimal; or raw, "__syscall_nr=157 name=0x35 name=0x1 ...". */
+static bool parse_arguments(const char *at, const char *end, struct event *event)
+{
+	const bool raw = SKIP(at, "__syscall_nr=") || SKIP(at, "nr=");
+	uint32_t count = 0;
+
+	memset(event->arguments, 0, sizeof(event->arguments));
+	for (; count < SYSCALL_ARGUMENTS && (at = scan_for(at, end, raw ? '=' : ':')); count++) {
+		at += raw ? 1 : 2;
+		if (at >= end || !g_ascii_isxdigit(*at))
+			return false;
+		event->arguments[count] = g_ascii_strtoull(at, NULL, raw ? 0 : 16);
+	}
+	return count == (event->kind == EVENT_PRCTL_ENTER ? SYSCALL_ARGUMENTS : SECCOMP_ARGUMENTS);
+}
+
+static bool parse_result(const char *at, const char *end, struct event *event)
+{
+	const char *raw = last_key(at, end, "ret=");
+
+	at = raw ? raw + strlen("ret=") : at;
+	if (!g_ascii_isdigit(at[*at == '-']))
+		return false;
+	event->result = (int64_t)g_ascii_strtoull(at, NULL, 0);
+	return true;
+}
+
+/* Leaves `value` as it is if the key is absent. */
+static bool field(const char *at, const char *end, const char *key, uint64_t *value)
+{
+	const char *found = g_strstr_len(at, end - at, key);
+
+	return found && scan_number(found + strlen(key), value);
+}
+
+static enum line_kind whole_if(bool readable)
+{
+	return readable ? LINE_EVENT : LINE_DAMAGED;
+}
+
+/* "reason:TEXT (N)", or raw, "reason=N". */
+static enum line_kind parse_tlb_flush(const char *at, const char *end)
+{
+	const char *bracket = scan_for(at, end, '(');
+	uint64_t reason;
+
+	if (bracket ? !scan_number(bracket + 1, &reason) : !field(at, end, "reason=", &reason))
+		return LINE_DAMAGED;
+	return reason == TLB_FLUSH_ON_TASK_SWITCH ? LINE_EVENT : LINE_OTHER;
+}
+
+static enum line_kind parse_probe(const char *at, enum probe probe, struct event *event)
+{
+	uint64_t msr;
+
+	event->probe = probe;
+	(void)SKIP(at, "msr=");
+	return probe != PROBE_SPEC_CTRL || (scan_hex(at, &msr) && msr == MSR_SPEC_CTRL)
+		       ? LINE_EVENT
+		       : LINE_OTHER;
+}
+
+static bool parse_jit(const char *at, const char *end, struct event *event)
+{
+	uint64_t size = 0;
+	uint64_t classic = 0;
+	const char *kind = g_strstr_len(at, end - at, "classic=");
+
+	if (kind)
+		scan_hex(kind + strlen("classic="), &classic);
+	event->value = 0;
+	field(at, end, "image=", &event->value);
+	field(at, end, "size=", &size);
+	event->size = (uint32_t)MIN(size, UINT32_MAX);
+	event->classic = classic;
+	return kind || event->kind == EVENT_JIT_FREE;
+}
+
+/* The numbers of hotplug's steps vary between kernels, so these go by the function's name. */
+static enum line_kind parse_hotplug(const char *at, const char *end, struct event *event)
+{
+	const bool down = g_strstr_len(at, end - at, "(takedown_cpu");
+
+	if (!down && !g_strstr_len(at, end - at, "(bringup_cpu") &&
+	    !g_strstr_len(at, end - at, "(cpuhp_kick_ap_alive"))
+		return LINE_OTHER;
+	event->kind = down ? EVENT_CPU_OFFLINE : EVENT_CPU_ONLINE;
+	return whole_if(field(at, end, "cpu: ", &event->value));
+}
+
+static enum line_kind parse_fields(const struct known_event *known, const char *at, const char *end,
+				   struct event *event)
+{
+	event->kind = (uint8_t)known->kind;
+	switch (known->kind) {
+	case EVENT_SWITCH:
+		return whole_if(payload_switch(at, end, event));
+	case EVENT_MM_LOAD:
+		return parse_tlb_flush(at, end);
+	case EVENT_NEW_TASK:
+		return whole_if(parse_new_task(at, end, event));
+	case EVENT_FORK:
+		return whole_if(parse_fork(at, end, event));
+	case EVENT_RENAME:
+		return whole_if(parse_rename(at, end, event));
+	case EVENT_PRCTL_ENTER:
+	case EVENT_SECCOMP_ENTER:
+		return whole_if(parse_arguments(at, end, event));
+	case EVENT_PRCTL_EXIT:
+	case EVENT_SECCOMP_EXIT:
+		return whole_if(parse_result(at, end, event));
+	case EVENT_PROBE:
+		return parse_probe(at, known->probe, event);
+	case EVENT_VM_ENTRY:
+		event->value = GUEST_AS_HOST;
+		field(at, end, " spec_ctrl=", &event->value);
+		return LINE_EVENT;
+	case EVENT_JIT_ALLOC:
+	case EVENT_JIT_FREE:
+		return whole_if(parse_jit(at, end, event));
+	case EVENT_CPU_ONLINE:
+		return parse_hotplug(at, end, event);
+	case EVENT_IDLE:
+		return field(at, end, "state=", &event->value) ? LINE_EVENT : LINE_OTHER;
+	default:
+		return LINE_EVENT;
+	}
+}
+
+/* The kernel prints a system call as "sys_NAME(...)" and "sys_NAME -> RESULT". */
+static const struct known_event *system_call(const char **at)
+{
+	static const char *const names[][2] = { { "sys_prctl(", "sys_enter_prctl" },
+						{ "sys_prctl -> ", "sys_exit_prctl" },
+						{ "sys_seccomp(", "sys_enter_seccomp" },
+						{ "sys_seccomp -> ", "sys_exit_seccomp" } };
+
+	for (size_t i = 0; STARTS_WITH(*at, "sys_") && i < G_N_ELEMENTS(names); i++) {
+		if (memcmp(*at, names[i][0], strlen(names[i][0])) == 0) {
+			*at += strlen(names[i][0]);
+			return known_event_named(names[i][1], strlen(names[i][1]));
+		}
+	}
+	return NULL;
+}
+
+enum line_kind payload_event(const char *at, const char *end, struct event *event,
+			     struct trace_facts *facts)
+{
+	const char *colon = scan_for(at, MIN(end, at + LONGEST_EVENT_NAME + 1), ':');
+	const struct known_event *known =
+		colon ? known_event_named(at, (size_t)(colon - at)) : NULL;
+
+	facts->has_guests |= names_kvm_event(at);
+	if (known)
+		at = scan_spaces(colon + 1);
+	else
+		known = system_call(&at);
+
+	const enum line_kind kind = known ? parse_fields(known, at, end, event) : LINE_OTHER;
+
+	facts->other_events += kind == LINE_OTHER;
+	return kind;
+}
