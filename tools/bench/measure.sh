@@ -7,9 +7,22 @@ trap 'rm -rf "$scratch"' EXIT
 # Output goes to a file: grep stops at the first match when it writes to /dev/null.
 cpu_seconds() {
 	local TIMEFORMAT='%U %S'
-	{ time "$@" > "$scratch/out"; } 2>&1 | awk '{ print $1 + $2 }'
+	if ! { time "$@" > "$scratch/out" 2> "$scratch/err"; } 2> "$scratch/time"; then
+		cat "$scratch/err" >&2
+		fail "this command failed: $*"
+	fi
+	awk '{ print $1 + $2 }' "$scratch/time"
 }
 
 median() {
 	sort -g "$1" | awk '{ line[NR] = $0 } END { print line[int((NR + 1) / 2)] }'
+}
+
+smallest() {
+	sort -g "$1" | sed -n 1p
+}
+
+fail() {
+	echo "${0##*/}: $*" >&2
+	exit 1
 }

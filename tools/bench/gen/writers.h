@@ -1,0 +1,12 @@
+/* Each writes the plan's schedule to standard output, and returns that schedule's totals. */
+#pragma once
+
+#include "tools/bench/gen/schedule.h"
+
+struct totals write_ftrace(const struct plan *plan);
+/* Standard output must be seekable. */
+struct totals write_dat(const struct plan *plan);
+struct totals write_perf(const struct plan *plan);
+struct totals write_perf_pipe(const struct plan *plan);
+/* The worst case for a reader that sorts: all of one CPU, then the next, and no round ends. */
+struct totals write_perf_one_round(const struct plan *plan);
