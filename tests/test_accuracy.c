@@ -77,7 +77,7 @@ Test(accuracy, each_flaw_of_a_trace_makes_an_estimate_and_is_named)
 		{ trace_of("run 10; lazy 20; lazy 30; lazy 10; lazy 0"), "no event explains" },
 		{ trace_of("cpu 2; run 10; run 20"), "not among the machine file's cores" },
 		{ replaced(whole, "^.*tlb_flush.*\n", ""), "Without tlb:tlb_flush" },
-		{ replaced(trace_of("run 10; fork 40"), "task_newtask: .*",
+		{ replaced(trace_of("run 10; fork 40; run 40"), "task_newtask: .*",
 			   "sched_process_fork: comm=a pid=10 child_comm=a child_pid=40"),
 		  "without clone flags: 1" },
 		{ replaced(trace_of("run 10; exit"), "sched_process_exit: .*", "kvm_entry: vcpu 0"),

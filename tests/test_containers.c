@@ -1,6 +1,6 @@
 /* The simulator's own containers, against the obvious way of doing the same. */
+#include "sim/base/agenda.h"
 #include "sim/measure/histogram.h"
-#include "sim/sched/agenda.h"
 #include "sim/sched/run_queue.h"
 #include "tests/command.h"
 
@@ -22,7 +22,7 @@ Test(containers, the_agenda_gives_the_earliest_and_of_equals_the_lowest_id)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(1);
 	struct agenda agenda = { 0 };
-	picoseconds times[ITEMS];
+	uint64_t times[ITEMS];
 
 	for (uint32_t round = 0; round < ROUNDS; round++) {
 		const uint32_t count = MIN(round + 1, ITEMS);

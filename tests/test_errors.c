@@ -43,14 +43,16 @@ Test(errors, an_empty_or_foreign_file_is_refused_by_name)
 	} files[] = {
 		{ "", "is empty" },
 		{ "# tracer: nop\n", "has no readable sched_switch event" },
-		{ "\027\010Dtracing6", "is a trace.dat file" },
-		{ "PERFILE2h", "is a perf.data file" },
-		{ "\037\213\010", "is gzip data" },
-		{ "\x28\xb5\x2f\xfd", "is zstd data that is cut short" },
-		{ "{\"traceEvents\": []}\n", "is JSON" },
-		{ "cpus=2\n", "is trace-cmd report output" },
-		{ "  sh 7 [000] 1.000000: sched:sched_switch: sh:7 [120] S ==> x:8 [120]\n",
-		  "is perf script output" },
+		{ "\027\010Dtracing6", "is a trace.dat file, but it is cut short" },
+		{ "PERFILE2h", "is a perf.data file, but it is cut short" },
+		{ "\037\213\010", "is compressed data that is cut short" },
+		{ "\x28\xb5\x2f\xfd", "is compressed data that is cut short" },
+		{ "\3757zXZ", "is xz data; run: xzcat" },
+		{ "{\"traceEvents\": []}\n", "is a JSON trace; run: jq" },
+		{ "\n\005\001\001\001\001\001\n\005\001\001\001\001\001",
+		  "is a Perfetto protobuf trace; run: traceconv" },
+		{ "time cpu task name  wait time  sch delay\n", "is perf sched timehist output" },
+		{ "\001\001\001\001\001\001\001\001\001\001", "is binary data" },
 	};
 
 	for_each_case(file, files)
@@ -59,7 +61,6 @@ Test(errors, an_empty_or_foreign_file_is_refused_by_name)
 		const struct run run = ibpbsim("replay %s", path);
 
 		expect_refusal(run, formatted("%s %s", path, file->message));
-		expect_part(run.err, "expected ftrace text");
 		expect_refusal(ibpbsim_fed(path, "replay -"),
 			       formatted("standard input %s", file->message));
 	}

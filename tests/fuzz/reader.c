@@ -1,0 +1,83 @@
+/*
+ * A libFuzzer target for one family of readers, and all that follows them up to the report.
+ * Each input starts with FUZZ_MAGIC, whatever it had there, so that it stays with that family.
+ */
+#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier): for memfd_create() */
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "models/models.h"
+#include "sim/infer/labels.h"
+#include "sim/report/inspect_report.h"
+#include "sim/report/replay_report.h"
+#include "sim/trace/source.h"
+
+#ifndef FUZZ_MAGIC
+#define FUZZ_MAGIC ""
+#endif
+
+static void replay_and_report(struct reader *reader)
+{
+	static const struct hardware hardware = { .intel = true,
+						  .ibpb = true,
+						  .stibp = true,
+						  .ibrs = true,
+						  .smt = true,
+						  .vmscape = true,
+						  .idle_table = IDLE_TABLE_SKYLAKE };
+	static const struct ibpb_policy *const policies[INSPECTED_ROWS] = {
+		&policy_on, &policy_prctl, &policy_seccomp, &policy_rfc_v2
+	};
+	g_autoptr(GArray) labels = g_array_new(FALSE, FALSE, sizeof(struct label));
+	g_autoptr(GPtrArray) nothing = g_ptr_array_new();
+	g_autoptr(GString) out = g_string_new(NULL);
+	struct machine *machine = machine_new();
+	struct replay_request request = { "input",
+					  reader,
+					  .machine = machine,
+					  .kernel_version = linux_6_12.name,
+					  .row_count = INSPECTED_ROWS,
+					  .labels = labels,
+					  .splits = { [SPLIT_PROCESS] = true, [SPLIT_PAIR] = true },
+					  .profiles = nothing,
+					  .remarks = nothing };
+
+	machine_adopt(machine, reader_facts(reader));
+	for (uint32_t row = 0; row < INSPECTED_ROWS; row++)
+		request.rows[row] =
+			(struct replay_row){ policies[row]->name,
+					     .is_recorded = row == INSPECTED_PRCTL,
+					     .kernel = kernel_boot(policies[row], &linux_6_12,
+								   &hardware, "spectre_v2=ibrs") };
+
+	struct replay *replay = replay_run(&request, NULL);
+
+	if (replay) {
+		replay_report_table(replay, out);
+		inspect_report_json(replay, out);
+		g_assert(g_utf8_validate(out->str, (gssize)out->len, NULL) &&
+			 !strchr(out->str, '\033'));
+	}
+	replay_free(replay);
+	machine_free(machine);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	const int fd = memfd_create("trace", 0);
+	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
+	const bool written = write(fd, data, size) == (ssize_t)size &&
+			     pwrite(fd, FUZZ_MAGIC, strlen(FUZZ_MAGIC), 0) >= 0;
+
+	g_assert(written);
+
+	struct reader *reader = reader_open(path, NULL);
+
+	if (reader)
+		replay_and_report(reader);
+	reader_close(reader);
+	close(fd);
+	return 0;
+}
