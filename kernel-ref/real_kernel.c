@@ -173,6 +173,7 @@ struct kernel real_kernel_boot(struct kernel_build *build, const struct kernel *
 	g_autofree char *without = g_strconcat(cmdline, " intel_idle.ibrs_off=0", NULL);
 
 	kernel.step = real_step;
+	kernel.has_switch_cases = false;
 	kernel.data = start_runner(build, features, cmdline);
 	real_machine_adopt_choices(&kernel, strstr(cmdline, "intel_idle.ibrs_off")
 						    ? start_runner(build, features, without)

@@ -193,6 +193,7 @@ static struct kernel boot(const struct ibpb_policy *policy, const struct kernel_
 	linux_tabulate_spec_ctrl(&kernel);
 	linux_select_idle(&kernel, cmdline, version, hardware);
 	linux_select_kvm(&kernel, cmdline, version, hardware, &returns);
+	linux_tabulate_switches(&kernel);
 	return kernel;
 }
 

@@ -14,6 +14,9 @@ static inline int32_t answer(struct ibpb_call *call, int32_t result, const char 
 /* linux.c */
 void linux_step(const struct kernel *kernel, const struct step *step, struct exchange *exchange);
 
+/* switch_cases.c */
+void linux_tabulate_switches(struct kernel *kernel);
+
 /* switch_mm.c */
 void linux_switch_mm(const struct kernel *kernel, struct ibpb_call *call);
 

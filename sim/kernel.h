@@ -150,6 +150,38 @@ enum bpf_stage {
 	BPF_STEER_EBPF,
 };
 
+/*
+ * What step() makes of a switch, worked out at boot for every case. A call for each row and switch
+ * would take a third of a replay's time.
+ */
+struct switch_case {
+	const char *reason;
+	uint8_t last_bits;
+	uint8_t spec_ctrl;
+	bool barrier;
+	bool writes; /* if that changes SPEC_CTRL */
+};
+
+enum switch_load {
+	LOADS_NOTHING,
+	LOADS_OTHER_MM, /* than the token's */
+	LOADS_SAME_MM,
+	SWITCH_LOADS,
+};
+
+enum {
+	TOKEN_BITS = IBPB_SPEC_IB | IBPB_SPEC_L1D_FLUSH,
+	TABULATED_STOCK_TIFS = TOKEN_BITS | IBPB_SSBD,
+	TABULATED_TIFS = TABULATED_STOCK_TIFS | 3 * IBPB_FIRST_OWN_FLAG,
+	TIF_CASES = 32,
+};
+
+static inline uint32_t tif_case(uint32_t tif)
+{
+	return (tif & TABULATED_STOCK_TIFS) |
+	       tif / IBPB_FIRST_OWN_FLAG * (TABULATED_STOCK_TIFS + 1);
+}
+
 struct kernel {
 	const struct ibpb_policy *policy;
 	struct ibpb_config config;
@@ -162,6 +194,9 @@ struct kernel {
 	enum bpf_stage bpf_stage;
 	struct idle_rules idle;
 	struct kvm_rules kvm;
+	/* They hold for linux_step(), while SMT has not lapsed and no flag update is pending. */
+	bool has_switch_cases;
+	struct switch_case switch_cases[SWITCH_LOADS][TOKEN_BITS + 1][TIF_CASES];
 	void *data; /* for step() */
 	void (*step)(const struct kernel *kernel, const struct step *step,
 		     struct exchange *exchange);

@@ -13,6 +13,11 @@ enum {
 	MAX_ROWS = 16
 };
 
+/* The kernel's largest NR_CPUS. */
+enum {
+	MAX_CPUS = 8192
+};
+
 struct name {
 	char text[NAME_SIZE];
 };

@@ -49,6 +49,7 @@ static void expect_found(step_function fault, struct bounds bounds, enum gap exp
 	struct search search;
 
 	faulty.step = fault;
+	faulty.has_switch_cases = false;
 	bounds.max_states = UINT32_MAX;
 	host_search_run(
 		&search,

@@ -135,3 +135,27 @@ Test(review, refuses_boot_options_that_it_would_not_apply)
 	expect_refusal(ibpbsim("%s --boot spectre_v2_user=on", review), "--policy");
 	expect_refusal(ibpbsim("%s --boot nosmt --boot vmscape=off", review), "at most one --boot");
 }
+
+static struct kernel boot_without_table(const struct booter *booter,
+					const struct hardware *hardware, const char *cmdline)
+{
+	struct kernel kernel = boot(booter, hardware, cmdline);
+
+	cr_assert(kernel.has_switch_cases);
+	kernel.has_switch_cases = false;
+	return kernel;
+}
+
+Test(kernel_answers, a_switch_that_is_looked_up_equals_one_that_is_worked_out)
+{
+	for (const struct ibpb_policy *const *policy = builtin_policies; *policy; policy++) {
+		const struct pairing pairing = { .policy = *policy, .version = &linux_6_1 };
+		g_autoptr(GPtrArray) fast = answers_of(&(struct booter){ boot, &pairing }, true);
+		g_autoptr(GPtrArray) slow =
+			answers_of(&(struct booter){ boot_without_table, &pairing }, true);
+		g_autofree char *fast_text = answers_text(fast);
+		g_autofree char *slow_text = answers_text(slow);
+
+		cr_expect(g_str_equal(fast_text, slow_text), "%s", (*policy)->name);
+	}
+}

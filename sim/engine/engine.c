@@ -19,6 +19,7 @@ struct engine *engine_new(const struct engine_setup *setup)
 	g_assert(setup->rows <= MAX_ROWS);
 	engine->setup = *setup;
 	engine->all_rows = (1U << setup->rows) - 1;
+	engine->has_switch_cases = true;
 	engine->jit_heaps = g_new0(struct jit_heap, setup->rows);
 	engine->idle =
 		(struct task){ .cpu = NO_CPU, .flags = engine->idle_flags, .name = { "idle" } };
@@ -26,6 +27,7 @@ struct engine *engine_new(const struct engine_setup *setup)
 		if (!setup->kernels[row])
 			continue;
 		engine->kernel_rows |= 1U << row;
+		engine->has_switch_cases &= setup->kernels[row]->has_switch_cases;
 		engine->exchanges[row].call.config = &setup->kernels[row]->config;
 		engine->exchanges[row].call.global = &engine->globals[row];
 		engine->exchanges[row].scene = &engine->scene;
@@ -123,8 +125,9 @@ static void set_offline(struct engine *engine, struct cpu *cpu, bool offline)
 			pair_online |= !engine->cpus[one].offline && !engine->cpus[other].offline;
 		}
 	}
+	engine->smt_lapsed = has_pair && !pair_online;
 	for_each_row(row, engine->kernel_rows)
-		engine->exchanges[row].smt_lapsed = has_pair && !pair_online;
+		engine->exchanges[row].smt_lapsed = engine->smt_lapsed;
 }
 
 /*
@@ -218,7 +221,7 @@ static rowset ask_kernels(struct engine *engine, const struct step *step,
 }
 
 /* After any step the current task runs on: first it may be exposed, then it trains. */
-static void judge(const struct engine *engine, struct cpu *cpu, struct outcome *outcome)
+static inline void judge(const struct engine *engine, struct cpu *cpu, struct outcome *outcome)
 {
 	const struct task *task = cpu->current;
 	const enum role role = role_of(task->intent);
@@ -265,6 +268,53 @@ static void take_step(struct engine *engine, const struct step *step)
 	outcome.loads_mm = move_world(engine, step, task);
 	engine->scene.loaded_after = cpu->loaded_mm;
 	outcome.barriers = ask_kernels(engine, step, &outcome);
+	judge(engine, cpu, &outcome);
+	if (engine->setup.observer)
+		engine->setup.observer(engine->setup.observer_data, engine, step, &outcome);
+}
+
+static bool is_tabulated(const struct engine *engine, const struct task *previous,
+			 const struct task *next)
+{
+	uint32_t tifs = 0;
+
+	for (uint32_t row = 0; row < engine->setup.rows; row++)
+		tifs |= previous->flags[row].tif | next->flags[row].tif;
+	return engine->has_switch_cases & !engine->smt_lapsed & !(tifs & ~(uint32_t)TABULATED_TIFS);
+}
+
+/* The same as take_step(), with each kernel's answer looked up. */
+static void take_tabulated_switch(struct engine *engine, const struct step *step)
+{
+	struct cpu *cpu = &engine->cpus[step->cpu];
+	const struct task *task = step->task;
+	const struct ibpb_thread *flags = task->flags;
+	const ibpb_mm mm = task->mm;
+	struct outcome outcome = { step->cpu, task, cpu->current, .cause = CAUSE_SWITCH };
+	const uint32_t loads = switch_to(cpu, step->cpu, step->task);
+	rowset barriers = 0;
+
+	for_each_row(row, engine->kernel_rows) {
+		const struct kernel *kernel = engine->setup.kernels[row];
+		struct exchange *exchange = &engine->exchanges[row];
+		struct ibpb_cpu *state = &cpu->rows[row];
+		const struct switch_case answer =
+			kernel->switch_cases[loads << (state->last_mm == mm)][state->last_bits]
+					    [tif_case(flags[row].tif)];
+
+		exchange->call.barrier = answer.barrier;
+		exchange->call.reason = answer.reason;
+		exchange->spec_ctrl_writes = answer.writes & (state->spec_ctrl != answer.spec_ctrl);
+		exchange->result = 0;
+		memset(exchange->extras, 0, sizeof(exchange->extras));
+		exchange->extras[EXTRA_RSB_FILL] = kernel->rsb_at_switch;
+		state->last_mm ^= (state->last_mm ^ mm) & -loads;
+		state->last_bits = answer.last_bits;
+		state->spec_ctrl = answer.spec_ctrl;
+		barriers |= (rowset)answer.barrier << row;
+	}
+	outcome.loads_mm = loads;
+	outcome.barriers = barriers;
 	judge(engine, cpu, &outcome);
 	if (engine->setup.observer)
 		engine->setup.observer(engine->setup.observer_data, engine, step, &outcome);
@@ -326,7 +376,11 @@ void engine_step(struct engine *engine, const struct step *step)
 		take_step_for(engine, *step, step->task);
 		return;
 	}
-	take_step(engine, step);
+	if (step->kind == STEP_SWITCH &&
+	    is_tabulated(engine, engine->cpus[step->cpu].current, step->task))
+		take_tabulated_switch(engine, step);
+	else
+		take_step(engine, step);
 	if (step->kind == STEP_SWITCH ? step->task->vcpu.in_run : step->kind == STEP_KVM_RUN)
 		load_vcpu(engine, step);
 	else if (step->kind == STEP_SECCOMP && (step->value & SECCOMP_TSYNC))

@@ -7,10 +7,6 @@
 #include "sim/engine/shadow.h"
 #include "sim/kernel.h"
 
-enum {
-	MAX_CPUS = 8192, /* the kernel's largest NR_CPUS */
-};
-
 /* Why a barrier was issued. */
 enum cause {
 	CAUSE_SWITCH,
@@ -67,6 +63,8 @@ struct engine {
 	struct engine_setup setup;
 	rowset all_rows;
 	rowset kernel_rows;
+	bool has_switch_cases; /* every kernel has */
+	bool smt_lapsed;
 	struct cpu *cpus;
 	uint32_t cpu_count;
 	struct task idle;

@@ -1,0 +1,49 @@
+/* Puts every case of a switch to the model once, so that the engine can look the answers up. */
+#include "models/linux.h"
+
+/* A plug-in may keep state of its own, which no table has room for. */
+static bool is_built_in(const struct ibpb_policy *policy)
+{
+	for (const struct ibpb_policy *const *each = builtin_policies; *each; each++)
+		if (*each == policy)
+			return true;
+	return false;
+}
+
+static struct switch_case try_switch(const struct kernel *kernel, enum switch_load load,
+				     uint32_t last_bits, uint32_t tif)
+{
+	enum {
+		MM = 1,
+		OTHER_MM
+	};
+	struct ibpb_cpu cpu = { load == LOADS_SAME_MM ? MM : OTHER_MM, last_bits,
+				.spec_ctrl = UINT32_MAX };
+	struct ibpb_thread previous = { 0 };
+	struct ibpb_thread next = { .tif = tif };
+	struct exchange exchange = {
+		.call = { &kernel->config, .cpu = &cpu, .thread = &next, .mm = MM,
+			  .current = true },
+		.outgoing = &previous,
+		.loads_mm = load != LOADS_NOTHING,
+	};
+
+	linux_step(kernel, &(struct step){ .kind = STEP_SWITCH }, &exchange);
+	return (struct switch_case){ exchange.call.reason, (uint8_t)cpu.last_bits,
+				     (uint8_t)cpu.spec_ctrl, exchange.call.barrier,
+				     exchange.spec_ctrl_writes };
+}
+
+void linux_tabulate_switches(struct kernel *kernel)
+{
+	kernel->has_switch_cases = is_built_in(kernel->policy) && !kernel->policy->after;
+	for (uint32_t i = 0; kernel->has_switch_cases && i < TIF_CASES; i++) {
+		const uint32_t tif = (i & TABULATED_STOCK_TIFS) |
+				     i / (TABULATED_STOCK_TIFS + 1) * IBPB_FIRST_OWN_FLAG;
+
+		for (uint32_t load = 0; load < SWITCH_LOADS; load++)
+			for (uint32_t bits = 0; bits <= TOKEN_BITS; bits++)
+				kernel->switch_cases[load][bits][tif_case(tif)] =
+					try_switch(kernel, load, bits, tif);
+	}
+}
