@@ -51,7 +51,8 @@ Test(errors, an_empty_or_foreign_file_is_refused_by_name)
 		{ "{\"traceEvents\": []}\n", "is a JSON trace; run: jq" },
 		{ "\n\005\001\001\001\001\001\n\005\001\001\001\001\001",
 		  "is a Perfetto protobuf trace; run: traceconv" },
-		{ "time cpu task name  wait time  sch delay\n", "is perf sched timehist output" },
+		{ "  time cpu  task name  wait time  sch delay\n",
+		  "is perf sched timehist output" },
 		{ "\001\001\001\001\001\001\001\001\001\001", "is binary data" },
 	};
 

@@ -2,7 +2,8 @@
 #include "tests/command.h"
 
 #define RECORDING "scenarios/traces/6.12-smt-churn"
-#define COLUMNS "^ *(.*)-(\\d+) +\\[0*(\\d+)\\] (\\S+) +([0-9.]+): "
+#define PADDED_COLUMNS "(.*)-(\\d+) +\\[0*(\\d+)\\] (\\S+) +([0-9.]+): "
+#define COLUMNS "^ *" PADDED_COLUMNS
 
 static const char *as_plugin(const char *text)
 {
@@ -36,7 +37,8 @@ Test(text_formats, one_schedule_gives_the_same_result_in_every_form)
 				      "(option|arg\\d|op|flags|uargs): 0x", "\\1: ");
 	const char *machine = file_text(RECORDING ".machine");
 	const char *named = with_named_calls(ftrace);
-	const char *report = replaced(as_plugin(named), COLUMNS, "          \\1-\\2 [00\\3] \\5: ");
+	const char *report =
+		replaced(as_plugin(named), "^" PADDED_COLUMNS, "\\1-\\2 [00\\3] \\5: ");
 	const char *const forms[][2] = {
 		{ "trace-cmd-report", formatted("cpus=4\n%s", report) },
 		{ "trace-cmd-report",
@@ -57,7 +59,7 @@ Test(text_formats, one_schedule_gives_the_same_result_in_every_form)
 			  "class=\"trace-data\" type=\"application/text\">\n%s </script>\n</html>",
 			  trace_of("run 10"), "long", ftrace) },
 		{ "systrace-html",
-		  formatted("<html>\n var linuxPerfData = \"\\\n%s\";\n</script>\n",
+		  formatted("<html><script>\n var linuxPerfData = \"\\\n%s\";\n</script></html>\n",
 			    replaced(ftrace, "\n", "\\\\n\\\\\n")) },
 	};
 	const char *expected = field(replay_text(ftrace, machine, ""), "policies");
@@ -140,4 +142,63 @@ Test(inspect, says_what_a_trace_holds_and_can_answer)
 	expect_field(whole, "answers[1].accuracy", "exact");
 	expect_part(ibpbsim("inspect %s", trace).out, "\\x1b[2J");
 	expect_part(ibpbsim("inspect %s --format csv", trace).out, "name,switches\nb,2\n");
+}
+
+#define LINE(task, cpu, time, payload) task " [00" cpu "] 1." time ": " payload "\n"
+#define TWO                                                  \
+	LINE("  <idle>-0", "0", "1", SWITCH("0", "R", "10")) \
+	LINE("  t10-10", "0", "2", SWITCH("10", "S", "0"))
+#define FAKE LINE("  t7-7", "1", "3", SWITCH("7", "S", "8"))
+
+Test(text_formats, awkward_files_give_their_two_switches_and_no_loss)
+{
+	static const char *const traces[] = {
+		"<!-- x -->\n<script>\n" FAKE
+		"</script><script type=\"t\" class=\"trace-data\">\n" TWO "</script><script>\n" FAKE
+		"</script></html>",
+		"<head>\n<script class=\"trace-data\">" TWO
+		"</script>\n<script class=\"trace-data\">{}</script>\n</html>\n",
+		LINE("               -10", "0", "1", SWITCH("10", "S", "20"))
+			LINE("              a -20", "0", "2", SWITCH("20", "S", "0")),
+		PERF("#w 10", "1", SWITCH("10", "S", "20"))
+			PERF("\tw 20", "2", SWITCH("20", "S", "0")),
+		PERF("{\"a\"} 10", "1", SWITCH("10", "S", "20"))
+			PERF("<html> 20", "2", SWITCH("20", "S", "0")),
+		PERF("a 10", "1", "sched_switch/call-graph=fp/: a:10 [120] S ==> b:20 [120]")
+			PERF("b 20", "2", "sched_switch:k: b:20 [120] S ==> c:0 [120]"),
+		/* Two instances: on different CPUs, and with one a copy of the other. */
+		LINE("   a:               t7-7", "0", "1", SWITCH("7", "S", "0"))
+			LINE("long:               t8-8", "1", "2", SWITCH("8", "S", "0"))
+				LINE("   a:               t8-8", "1", "2", SWITCH("8", "S", "0")),
+	};
+
+	for_each_case(trace, traces)
+	{
+		const struct run run = replay_text(*trace, NULL, "");
+
+		expect_text(
+			run, *trace,
+			query(run,
+			      "SELECT ?1 ->> '$.trace.switches', ?1 ->> '$.trace.chain_breaks', ?1 "
+			      "->> '$.trace.unreadable', ?1 ->> '$.trace.cut_short'"),
+			"2|0|0|0");
+	}
+}
+
+Test(text_formats, a_line_that_is_cut_and_joined_to_the_next_is_unreadable)
+{
+	expect_field(replay_text(replaced(trace_of("run 10; lazy 5; lazy 0"), "next_pid=5.*\n",
+					  "next_pid=5"),
+				 NULL, ""),
+		     "trace.unreadable", "1");
+}
+
+Test(text_formats, threads_that_hand_over_to_each_other_are_still_one_process)
+{
+	const char *round = PERF("a 10/10", "1", SWITCH("10", "S", "11"))
+		PERF("a 10/11", "1", SWITCH("11", "S", "10"));
+	const char *trace = formatted("%s%s" PERF("a 10/10", "1", SWITCH("10", "S", "0")) "%s",
+				      round, round, round);
+
+	expect_field(replay_text(trace, NULL, ""), "trace.one_process", "true");
 }

@@ -35,6 +35,12 @@ static struct group *new_group(struct infer *infer, int32_t tgid, ibpb_mm mm)
 	return group;
 }
 
+static void forget_tid(struct infer *infer, const struct thread *thread)
+{
+	g_hash_table_remove(infer->threads, GINT_TO_POINTER(thread->task.tid));
+	infer->recent[(uint32_t)thread->task.tid % RECENT_THREADS] = NULL;
+}
+
 static void release_if_empty(struct infer *infer, struct group *group)
 {
 	const gpointer tgid = GINT_TO_POINTER(group->process.pid);
@@ -250,8 +256,9 @@ bool census_renumber(struct infer *infer, struct thread *thread, int32_t tid)
 	if (tid == process->pid ? other && !other->exit_seen
 				: old_tid != process->pid || !other || !thread->exit_seen)
 		return false;
-	g_hash_table_remove(infer->threads, GINT_TO_POINTER(old_tid));
+	forget_tid(infer, thread);
 	if (other) {
+		forget_tid(infer, other);
 		other->task.tid = old_tid;
 		g_hash_table_insert(infer->threads, GINT_TO_POINTER(old_tid), other);
 	}
@@ -269,7 +276,7 @@ void census_reap(struct infer *infer, struct thread *thread)
 			infer_forget_cpu(infer, cpu);
 	process_remove_thread(&thread->task);
 	emit(infer, (struct step){ .kind = STEP_REAP, .task = &thread->task });
-	g_hash_table_remove(infer->threads, GINT_TO_POINTER(thread->task.tid));
+	forget_tid(infer, thread);
 	g_free(thread);
 	release_if_empty(infer, group);
 }

@@ -42,9 +42,14 @@ void infer_restart_cpu(struct infer *infer)
 static struct thread *thread_named(struct infer *infer, int32_t tid, int32_t tgid,
 				   const struct name *name)
 {
+	struct thread **recent = &infer->recent[(uint32_t)tid % RECENT_THREADS];
+
+	if (G_LIKELY(*recent && (*recent)->task.tid == tid))
+		return *recent;
+
 	struct thread *thread = census_find(infer, tid);
 
-	return thread ? thread : census_guess(infer, tid, tgid, name);
+	return *recent = thread ? thread : census_guess(infer, tid, tgid, name);
 }
 
 static bool is_unlisted(const GArray *first_sibling, uint32_t cpu)
@@ -86,6 +91,15 @@ static void note_name(struct infer *infer, struct thread *thread, const struct n
 		census_rename(infer, thread, name);
 }
 
+static void note_outgoing(struct evidence *evidence, const struct event *event)
+{
+	if (G_LIKELY(evidence->idle_has_left))
+		return;
+	evidence->idle_has_left = !event->pid;
+	evidence->first_tgid = evidence->first_tgid ? evidence->first_tgid : event->tgid;
+	evidence->several_have_left |= !event->tgid || event->tgid != evidence->first_tgid;
+}
+
 static void on_switch(struct infer *infer, struct thread *prev, const struct event *event,
 		      const struct foresight *foresight)
 {
@@ -96,7 +110,7 @@ static void on_switch(struct infer *infer, struct thread *prev, const struct eve
 	infer->cpus[event->cpu].has_switch = true;
 	note_name(infer, prev, &event->prev_name);
 	note_name(infer, next, &event->next_name);
-	infer->evidence->idle_has_left |= prev == infer->idle;
+	note_outgoing(infer->evidence, event);
 	if (G_UNLIKELY(next->may_be_thread))
 		census_settle_child(infer, next, foresight->next_tgid);
 	spaces_before_switch(infer, next, foresight->load);

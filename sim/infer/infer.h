@@ -30,6 +30,8 @@ struct evidence {
 	uint32_t cpus;		  /* that have a switch */
 	uint64_t first_decisions; /* made on a CPU whose token was unknown */
 	uint64_t opt_ins;	  /* requests seen, and tasks that began flagged */
+	int32_t first_tgid;	  /* of an outgoing task, or 0 if the trace has none */
+	bool several_have_left;	  /* processes, idle among them */
 	bool idle_has_left;	  /* some switch is from idle */
 	uint64_t first_ns;
 	uint64_t last_ns;

@@ -42,6 +42,10 @@ struct cpu_view {
 	bool has_switch;
 };
 
+enum {
+	RECENT_THREADS = 4096
+};
+
 struct infer {
 	struct infer_setup setup;
 	struct engine *engine;
@@ -55,6 +59,8 @@ struct infer {
 	ibpb_mm last_mm;
 	uint32_t cpu; /* of the event in hand */
 	uint64_t time_ns;
+	struct thread
+		*recent[RECENT_THREADS]; /* by tid; a hash table's lookup costs several calls */
 	struct cpu_view cpus[MAX_CPUS];
 };
 

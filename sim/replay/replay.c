@@ -129,7 +129,8 @@ bool replay_is_of_one_process(const struct replay *replay)
 	const uint64_t breaks = evidence->doubts[DOUBT_BROKEN_CHAIN];
 
 	return !evidence->idle_has_left && breaks > 0 &&
-	       2 * breaks + evidence->cpus >= evidence->events[EVENT_SWITCH];
+	       (!evidence->several_have_left ||
+		2 * breaks + evidence->cpus >= evidence->events[EVENT_SWITCH]);
 }
 
 bool replay_knows_topology(const struct replay *replay)

@@ -151,6 +151,7 @@ static void write_contents(GString *out, const struct replay *replay)
 		if (event_names[kind])
 			append_count(events, evidence->events[kind], event_names[kind]);
 	append_count(events, facts->other_events, "that play no part");
+	append_count(events, facts->repeated_events, "that a second instance repeats");
 	append_count(loss, facts->lost_markers, "lost-event markers");
 	append_count(loss, evidence->doubts[DOUBT_BROKEN_CHAIN],
 		     "breaks in a CPU's chain of switches");

@@ -53,3 +53,29 @@ const struct known_event *known_event_named(const char *name, size_t length)
 			return event;
 	return NULL;
 }
+
+bool instance_owns(struct instance_filter *filter, uint32_t instance, const struct event *event)
+{
+	enum {
+		KINDS = EVENT_KINDS + PROBE_KINDS
+	};
+
+	if (event->kind == EVENT_GAP || event->cpu >= MAX_CPUS)
+		return true;
+	if (!filter->owners)
+		filter->owners = g_array_new(FALSE, TRUE, sizeof(uint32_t));
+	if (filter->owners->len <= event->cpu * KINDS)
+		g_array_set_size(filter->owners, (event->cpu + 1) * KINDS);
+
+	const uint32_t kind = event->kind == EVENT_PROBE ? EVENT_KINDS + event->probe : event->kind;
+	uint32_t *owner = &g_array_index(filter->owners, uint32_t, event->cpu * KINDS + kind);
+
+	if (!*owner)
+		*owner = instance;
+	return *owner == instance;
+}
+
+void instance_filter_clear(struct instance_filter *filter)
+{
+	g_clear_pointer(&filter->owners, g_array_unref);
+}

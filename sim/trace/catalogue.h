@@ -34,20 +34,13 @@ enum {
 };
 
 /*
- * Several instances of the ring buffer may record the same events. The first to show a kind is
- * the one that it is taken from. Instances are numbered from 1.
+ * Several instances of the ring buffer may record the same events. The first to show a kind on a
+ * CPU is the one that it is taken from.
  */
 struct instance_filter {
-	uint32_t owners[EVENT_KINDS + PROBE_KINDS];
+	GArray *owners; /* by CPU and kind */
 };
 
-static inline bool instance_owns(struct instance_filter *filter, uint32_t instance,
-				 const struct event *event)
-{
-	uint32_t *owner = &filter->owners[event->kind == EVENT_PROBE ? EVENT_KINDS + event->probe
-								     : event->kind];
-
-	if (!*owner)
-		*owner = instance;
-	return *owner == instance || event->kind == EVENT_GAP;
-}
+/* Instances are numbered from 1. */
+bool instance_owns(struct instance_filter *filter, uint32_t instance, const struct event *event);
+void instance_filter_clear(struct instance_filter *filter);

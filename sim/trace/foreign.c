@@ -16,7 +16,8 @@ static const struct signature {
 	{ "^2ELIFREP", "a big-endian perf.data file", "perf script -i FILE | ibpbsim replay -" },
 	{ "^(\\xef\\xbb\\xbf)?\\s*(\\{\\s*(\"|\\}|$)|\\[\\s*\\{)", "a JSON trace",
 	  "jq -r .systemTraceEvents FILE | ibpbsim replay -" },
-	{ "wait time +sch delay", "perf sched timehist output, which names only the outgoing task",
+	{ "(?m)^ *time +cpu .*task name +wait time",
+	  "perf sched timehist output, which names only the outgoing task",
 	  "ibpbsim replay perf.data, or perf script | ibpbsim replay -" },
 };
 
@@ -68,10 +69,14 @@ static bool refuse(const char *name, const char *format, const char *remedy, GEr
 
 bool refuse_foreign(const char *name, const char *head, size_t length, GError **error)
 {
+	/* A task's name may look like anything, and be the first thing in the file. */
+	if (g_regex_match_simple("^[^\\n]{0,80} \\d+\\.\\d+: +[\\w:]+: ", head, G_REGEX_RAW, 0) &&
+	    !strstr(head, "\"systemTraceEvents\""))
+		return true;
 	for (size_t i = 0; i < G_N_ELEMENTS(signatures); i++)
 		if (g_regex_match_simple(signatures[i].pattern, head, G_REGEX_RAW, 0))
 			return refuse(name, signatures[i].format, signatures[i].remedy, error);
-	if (!is_binary(head, length))
+	if (!is_binary(head, length) || strstr(head, ": sched_switch: "))
 		return true;
 	if (is_perfetto((const uint8_t *)head, length))
 		return refuse(name, "a Perfetto protobuf trace",

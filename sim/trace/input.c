@@ -12,7 +12,7 @@
 
 enum {
 	RAW_SIZE = 128 << 10,
-	MAGIC_SIZE = 16
+	MAGIC_SIZE = 64
 };
 
 struct input {
@@ -46,6 +46,7 @@ static gssize read_some(struct input *input, void *buffer, size_t size, GError *
 static void detect_compression(struct input *input)
 {
 	static const char atrace[] = "TRACE:\nx";
+	const char *title = g_strstr_len((const char *)input->raw, MAGIC_SIZE, atrace);
 	uint32_t magic;
 
 	memcpy(&magic, input->raw, sizeof(magic));
@@ -57,10 +58,9 @@ static void detect_compression(struct input *input)
 	} else if (input->raw[0] == 0x1f && input->raw[1] == 0x8b) {
 		input->compression = "gzip";
 		input->unpacker = unpacker_new(PACKING_ZLIB);
-	} else if (memcmp(input->raw, atrace, strlen(atrace)) == 0 &&
-		   !g_ascii_isprint(input->raw[strlen(atrace)])) {
+	} else if (title && !g_ascii_isprint(title[strlen(atrace)])) {
 		/* What `atrace -z` writes. The x is the first byte of zlib's header. */
-		input->pending.at += strlen(atrace) - 1;
+		input->pending.at = (uint8_t *)title + strlen(atrace) - 1;
 		input->compression = "zlib";
 		input->unpacker = unpacker_new(PACKING_ZLIB);
 	}

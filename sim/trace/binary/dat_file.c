@@ -1,7 +1,5 @@
 #include "sim/trace/binary/dat_file.h"
 
-#include "sim/engine/engine.h"
-
 enum option {
 	OPTION_DONE = 0,
 	OPTION_CPU_STATS = 2,
@@ -16,7 +14,7 @@ enum option {
 enum {
 	SECTION_IS_PACKED = 1,
 	SHORT_TEXT = 1024,
-	MAX_BUFFERS = 4 * MAX_CPUS,
+	MAX_BUFFERS = 8 * MAX_CPUS,
 	MAX_PAGE_SIZE = 1 << 20,
 	MAX_OPTION_SECTIONS = 1024,
 };
@@ -83,7 +81,7 @@ static bool add_buffer(struct dat_file *file, struct dat_buffer buffer, struct c
 	buffer.size = cursor_number(cursor, sizeof(uint64_t));
 	if (!check(cursor, "its list of CPUs", error))
 		return false;
-	if (buffer.cpu >= MAX_CPUS || file->buffers->len == MAX_BUFFERS)
+	if (buffer.cpu >= MAX_CPUS || file->entries++ == MAX_BUFFERS)
 		return fail(error, "it has more than the limit of %d CPUs, or of %d buffers in all",
 			    MAX_CPUS, MAX_BUFFERS);
 	if (buffer.page_size > MAX_PAGE_SIZE || buffer.page_size <= file->formats.data.offset)

@@ -20,6 +20,7 @@ struct dat_file {
 	struct formats formats;
 	struct unpacker *unpacker; /* NULL if nothing is compressed */
 	GArray *buffers;
+	uint32_t entries; /* of buffers, the empty ones too */
 	uint32_t instances;
 	uint32_t page_size;
 	uint32_t cpus;

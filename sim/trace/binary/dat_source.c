@@ -210,6 +210,7 @@ static void close_source(struct source *source)
 	g_free(dat->streams);
 	g_clear_error(&dat->error);
 	agenda_clear(&dat->agenda);
+	instance_filter_clear(&dat->instances);
 	dat_file_clear(&dat->file);
 	g_free(dat);
 }

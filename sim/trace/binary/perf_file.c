@@ -1,11 +1,11 @@
 #include "sim/trace/binary/perf_file.h"
 
-#include "sim/engine/engine.h"
 #include "sim/trace/source.h"
 
 enum {
 	TYPE_TRACEPOINT = 2,
 	SAMPLE_ID_ALL = 1 << 18,
+	WRITE_BACKWARD = 1 << 27,
 	MAX_ATTRIBUTES = 1 << 16,
 	MAX_IDS = 1 << 22,
 	FEATURE_WORDS = 4,
@@ -70,7 +70,12 @@ bool perf_file_add_attribute(struct perf_file *file, struct cursor *attribute, s
 	cursor_skip(attribute, sizeof(uint32_t) + 2 * sizeof(uint64_t)); /* size, config, period */
 	layout->sample_type = cursor_number(attribute, sizeof(uint64_t));
 	layout->read_format = cursor_number(attribute, sizeof(uint64_t));
-	lay_out(layout, cursor_number(attribute, sizeof(uint64_t)) & SAMPLE_ID_ALL);
+	const uint64_t flags = cursor_number(attribute, sizeof(uint64_t));
+
+	if (flags & WRITE_BACKWARD)
+		return fail(error,
+			    "it was recorded with --overwrite, and runs backwards" SCRIPT_INSTEAD);
+	lay_out(layout, flags & SAMPLE_ID_ALL);
 	for (; !ids->overrun && cursor_left(ids) >= sizeof(uint64_t); file->ids_read++)
 		g_hash_table_insert(file->by_id,
 				    GSIZE_TO_POINTER(cursor_number(ids, sizeof(uint64_t))), layout);

@@ -1,5 +1,4 @@
 /* Turns the records of a perf.data file into events, in the order of time. */
-#include "sim/engine/engine.h"
 #include "sim/trace/binary/merger.h"
 #include "sim/trace/binary/perf_file.h"
 #include "sim/trace/binary/perf_records.h"

@@ -75,7 +75,7 @@ static bool number_before(const char *line, const char **at, int32_t *number)
 	return scan_pid(*at + 1, number) != NULL;
 }
 
-bool columns_task(const struct line_parser *parser, const char *line, struct event *event)
+bool columns_task(struct line_parser *parser, const char *line, struct event *event)
 {
 	const char *at = line + parser->cpu_column - 2;
 
@@ -88,14 +88,17 @@ bool columns_task(const struct line_parser *parser, const char *line, struct eve
 			at--;
 		at -= at > line;
 	}
-	return number_before(line, &at, &event->pid) && *at == '-';
+	if (!number_before(line, &at, &event->pid))
+		return false;
+	parser->dash_column = (uint32_t)(at - line);
+	return *at == '-';
 }
 
 static bool signed_before(const char *line, const char **at, int32_t *number)
 {
 	if (!number_before(line, at, number))
 		return false;
-	if (**at == '-' && *at > line) {
+	if (**at == '-' && *at > line && *number == 1) {
 		*number = -*number;
 		(*at)--;
 	}
@@ -168,6 +171,7 @@ const char *columns_latency(struct line_parser *parser, const char *line, const 
 		if (at) {
 			event->cpu = (uint32_t)MIN(cpu, UINT32_MAX);
 			event->tgid = 0;
+			parser->dash_column = (uint32_t)(dash - line);
 			return at;
 		}
 	}

@@ -3,13 +3,17 @@
 
 #include <stdbool.h>
 
-enum html_place {
-	HTML_OUTSIDE,
-	HTML_IN_ELEMENT, /* <script class="trace-data"> */
-	HTML_IN_STRING,	 /* var linuxPerfData = "\ */
+struct html_page {
+	enum {
+		HTML_OUTSIDE,
+		HTML_IN_SCRIPT,
+		HTML_IN_ELEMENT, /* <script class="trace-data"> */
+		HTML_IN_STRING,	 /* var linuxPerfData = "\ */
+	} place;
+	bool has_ended;
 };
 
 bool html_is_page(const char *head);
 
-/* Returns where the line's trace text ends, with a newline put there; or NULL if it has none. */
-char *html_trace_line(enum html_place *place, const char *line, char *end);
+/* Narrows a line to its trace text and puts a newline after that. Returns false if it has none. */
+bool html_trace_line(struct html_page *page, const char **line, char **end);

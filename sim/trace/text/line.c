@@ -1,7 +1,6 @@
 /* Tells a line's layout, and puts its columns and its event together. */
 #include "sim/trace/text/line.h"
 
-#include "sim/engine/engine.h"
 #include "sim/trace/text/scan.h"
 
 struct last_switch {
@@ -61,18 +60,27 @@ static enum line_kind parse_remark(struct trace_facts *facts, const char *line, 
 		if (at && *at == '/' && scan_number(at + 1, &written) && written > kept)
 			facts->overwritten = true;
 	}
+	if (STARTS_WITH(line, "Processed ") && g_strstr_len(line, end - line, " and lost "))
+		facts->lost_markers += !facts->lost_markers;
 	if (STARTS_WITH(line, "cpus=") && facts->format == TRACE_FTRACE_TEXT)
 		facts->format = TRACE_CMD_REPORT;
 	return *line != '#' && names_needed_event(line, end) ? LINE_DAMAGED : LINE_OTHER;
 }
 
-/* trace-cmd puts "NAME: " before an instance's lines. Without one, a line starts with padding. */
-static uint32_t instance_of(const char *line, const char *task_end)
-{
-	const char *colon = *line == ' ' ? NULL : g_strstr_len(line, task_end - line, ": ");
-	uint32_t hash = 1;
+enum {
+	TOP_INSTANCE = 1
+};
 
-	for (; colon && line < colon; line++)
+/* trace-cmd puts "NAME: " before an instance's lines, and so before the padded name of the task. */
+static uint32_t instance_of(const struct line_parser *parser, const char *line)
+{
+	const uint32_t name_width = parser->layout == LAYOUT_LATENCY ? 8 : NAME_SIZE;
+	const char *end = line + parser->dash_column - MIN(parser->dash_column, name_width);
+	uint32_t hash = 0;
+
+	if (end - line < 2 || end[-2] != ':')
+		return TOP_INSTANCE;
+	for (line = scan_spaces(line); line < end; line++)
 		hash = hash * 33 + (uint8_t)*line;
 	return hash | 1U << 31;
 }
@@ -81,12 +89,13 @@ static enum line_kind parse_ftrace(struct line_parser *parser, const char *line,
 				   const char *end, struct event *event)
 {
 	const bool bracketed = parser->layout == LAYOUT_FTRACE;
+	const bool is_report = parser->facts->format == TRACE_CMD_REPORT;
 	enum line_kind kind;
 
 	if (SKIP(at, "sched_switch: ")) {
 		/* The payload has the pid, so the first column matters only for its TGID. */
 		event->tgid = 0;
-		if (bracketed && line[parser->cpu_column - 2] == ')')
+		if (bracketed && (line[parser->cpu_column - 2] == ')' || is_report))
 			columns_task(parser, line, event);
 		kind = payload_switch(at, end, event) ? LINE_EVENT : LINE_DAMAGED;
 	} else {
@@ -94,29 +103,31 @@ static enum line_kind parse_ftrace(struct line_parser *parser, const char *line,
 		if (kind == LINE_EVENT && bracketed && !columns_task(parser, line, event))
 			return LINE_DAMAGED;
 	}
-	if (parser->facts->format != TRACE_CMD_REPORT || kind != LINE_EVENT ||
-	    instance_owns(&parser->instances,
-			  instance_of(line, line + (bracketed ? parser->cpu_column : 0)), event))
+	if (!is_report || kind != LINE_EVENT ||
+	    instance_owns(&parser->instances, instance_of(parser, line), event))
 		return kind;
 	parser->facts->repeated_events++;
 	return LINE_OTHER;
 }
 
-/* Returns what follows "[PERIOD] SYSTEM:". */
+/* Returns what follows "[PERIOD] [SYSTEM:]". */
 static const char *skip_system(const char *at, const char *end)
 {
 	uint64_t period;
 	const char *after = scan_number(at = scan_spaces(at), &period);
 
 	at = after && *after == ' ' ? scan_spaces(after) : at;
-	while (at < end && (g_ascii_isalnum(*at) || *at == '_' || *at == '-'))
-		at++;
-	return *at == ':' && g_ascii_isalpha(at[1]) ? at + 1 : NULL;
+	for (after = at;
+	     after < end && (g_ascii_isalnum(*after) || *after == '_' || *after == '-');)
+		after++;
+	return *after == ':' && g_ascii_isalpha(after[1]) ? after + 1 : at;
 }
 
 /* Only a switch names its task globally, so any other event is of the task that it left running. */
 static void identify(struct line_parser *parser, struct event *event, int32_t pid, int32_t tid)
 {
+	if (!parser->last_switches)
+		parser->last_switches = g_array_new(FALSE, TRUE, sizeof(struct last_switch));
 	if (event->cpu >= parser->last_switches->len)
 		g_array_set_size(parser->last_switches, event->cpu + 1);
 
@@ -142,13 +153,14 @@ static enum line_kind parse_perf(struct line_parser *parser, const char *line, c
 	int32_t pid;
 	int32_t tid;
 
-	if (STARTS_WITH(scan_spaces(at), "PERF_RECORD_LOST ")) {
+	/* The closing totals repeat any markers. */
+	if (STARTS_WITH(name, "PERF_RECORD_LOST ") ||
+	    (STARTS_WITH(name, "PERF_RECORD_LOST_SAMPLES") && !parser->facts->lost_markers)) {
 		parser->facts->lost_markers++;
 		return gap(event->cpu, event);
 	}
 
-	const enum line_kind kind =
-		name ? payload_event(name, end, event, parser->facts) : LINE_OTHER;
+	const enum line_kind kind = payload_event(name, end, event, parser->facts);
 
 	if (kind != LINE_EVENT || event->cpu >= MAX_CPUS)
 		return kind;
@@ -158,55 +170,75 @@ static enum line_kind parse_perf(struct line_parser *parser, const char *line, c
 	return LINE_EVENT;
 }
 
-/* perf's other samples, such as "cycles:", look like ftrace's events, but have no dash before the
- * tid. */
-static const char *choose_layout(struct line_parser *parser, const char *line, const char *end,
+static const char *parse_columns(struct line_parser *parser, const char *line, const char *end,
 				 struct event *event)
 {
-	const char *at;
+	return parser->layout == LAYOUT_LATENCY ? columns_latency(parser, line, end, event)
+						: columns_bracketed(parser, line, end, event);
+}
 
-	parser->layout = LAYOUT_PERF;
-	parser->cpu_column = 0;
-	at = columns_bracketed(parser, line, end, event);
-	if (at && skip_system(at, end)) {
-		parser->facts->format = TRACE_PERF_SCRIPT;
-		parser->last_switches = g_array_new(FALSE, TRUE, sizeof(struct last_switch));
-		return at;
+static enum line_kind parse_event(struct line_parser *parser, const char *line, const char *at,
+				  const char *end, struct event *event)
+{
+	return parser->layout == LAYOUT_PERF ? parse_perf(parser, line, at, end, event)
+					     : parse_ftrace(parser, line, at, end, event);
+}
+
+/* A task's name may look like columns, so only an event that can be read in full decides. */
+static enum line_kind choose_layout(struct line_parser *parser, const char *line, const char *end,
+				    struct event *event)
+{
+	struct trace_facts *facts = parser->facts;
+	const struct trace_facts before = *facts;
+	struct trace_facts first_try = before;
+	enum line_kind first_kind = LINE_EVENT;
+
+	for (parser->layout = LAYOUT_FTRACE; parser->layout <= LAYOUT_PERF; parser->layout++) {
+		parser->cpu_column = 0;
+
+		const char *at = parse_columns(parser, line, end, event);
+		const enum line_kind kind =
+			at ? parse_event(parser, line, at, end, event) : LINE_OTHER;
+
+		if (kind == LINE_EVENT) {
+			if (parser->layout == LAYOUT_PERF)
+				facts->format = TRACE_PERF_SCRIPT;
+			else if (instance_of(parser, line) != TOP_INSTANCE &&
+				 instance_owns(&parser->instances, instance_of(parser, line),
+					       event))
+				facts->format = TRACE_CMD_REPORT;
+			return kind;
+		}
+		if (at && first_kind == LINE_EVENT) {
+			first_kind = kind;
+			first_try = *facts;
+		}
+		*facts = before;
 	}
 	parser->layout = LAYOUT_UNKNOWN;
-	parser->cpu_column = 0;
-	if (at)
-		return NULL;
-	if ((at = columns_bracketed(parser, line, end, event)))
-		parser->layout = LAYOUT_FTRACE;
-	else if ((at = columns_latency(parser, line, end, event)))
-		parser->layout = LAYOUT_LATENCY;
-	return at;
+	*facts = first_try;
+	return first_kind == LINE_EVENT ? parse_remark(facts, line, end, event) : first_kind;
 }
 
 enum line_kind line_parse(struct line_parser *parser, const char *line, const char *end,
 			  struct event *event)
 {
-	const char *at = NULL;
-
-	if (*line == '#')
+	/* Where names are not padded, one may begin with a # too. */
+	if (*line == '#' && (line[1] == ' ' || parser->layout == LAYOUT_FTRACE))
 		return parse_remark(parser->facts, line, end, event);
 	if (G_UNLIKELY(parser->layout == LAYOUT_UNKNOWN))
-		at = choose_layout(parser, line, end, event);
-	else if (parser->layout == LAYOUT_LATENCY)
-		at = columns_latency(parser, line, end, event);
-	else if (*line == '\t' && parser->layout == LAYOUT_PERF)
-		return LINE_OTHER;
-	else
-		at = columns_bracketed(parser, line, end, event);
-	if (!at)
-		return parse_remark(parser->facts, line, end, event);
-	return parser->layout == LAYOUT_PERF ? parse_perf(parser, line, at, end, event)
-					     : parse_ftrace(parser, line, at, end, event);
+		return choose_layout(parser, line, end, event);
+
+	const char *at = parse_columns(parser, line, end, event);
+
+	if (at)
+		return parse_event(parser, line, at, end, event);
+	return *line == '\t' ? LINE_OTHER : parse_remark(parser->facts, line, end, event);
 }
 
 void line_parser_clear(struct line_parser *parser)
 {
+	instance_filter_clear(&parser->instances);
 	local_ids_clear(&parser->ids);
 	g_clear_pointer(&parser->last_switches, g_array_unref);
 }

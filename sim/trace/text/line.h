@@ -21,7 +21,8 @@ enum layout {
 struct line_parser {
 	struct trace_facts *facts;
 	enum layout layout;
-	uint32_t cpu_column; /* columns seldom move, so the last line says where to look first */
+	uint32_t cpu_column;  /* columns seldom move, so the last line says where to look first */
+	uint32_t dash_column; /* before the pid that was last read */
 	struct instance_filter instances;
 	struct local_ids ids;
 	GArray *last_switches; /* by CPU, in perf's layout */
@@ -39,7 +40,7 @@ const char *columns_latency(struct line_parser *parser, const char *line, const 
 			    struct event *event);
 
 /* The task before the CPU column that columns_bracketed() has found. */
-bool columns_task(const struct line_parser *parser, const char *line, struct event *event);
+bool columns_task(struct line_parser *parser, const char *line, struct event *event);
 bool columns_perf_task(const struct line_parser *parser, const char *line, int32_t *pid,
 		       int32_t *tid);
 

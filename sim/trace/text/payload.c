@@ -202,9 +202,17 @@ static const struct known_event *system_call(const char **at)
 enum line_kind payload_event(const char *at, const char *end, struct event *event,
 			     struct trace_facts *facts)
 {
-	const char *colon = scan_for(at, MIN(end, at + LONGEST_EVENT_NAME + 1), ':');
+	const char *name_end = at;
+
+	while (g_ascii_isalnum(*name_end) || *name_end == '_')
+		name_end++;
+
+	/* perf may add terms or modifiers: "NAME/call-graph=fp/:" or "NAME:k:". */
+	const char *colon = *name_end == '/' || (*name_end == ':' && g_ascii_isalpha(name_end[1]))
+				    ? scan_for(name_end + 1, end, ':')
+				    : name_end;
 	const struct known_event *known =
-		colon ? known_event_named(at, (size_t)(colon - at)) : NULL;
+		colon && *colon == ':' ? known_event_named(at, (size_t)(name_end - at)) : NULL;
 
 	facts->has_guests |= names_kvm_event(at);
 	if (known)

@@ -20,6 +20,8 @@ G_ALWAYS_INLINE static inline const char *parse_side(const char *at, const char 
 						     const char *pid_key, const char *prio_key,
 						     struct name *name, int32_t *pid)
 {
+	/* Beyond that is the rest of another line, joined to one that was cut. */
+	end = MIN(end, at + 2 * NAME_SIZE + KEY_SIZE);
 	for (const char *equals = at + KEY_SIZE; (equals = scan_for(equals, end, '=')); equals++) {
 		const char *after = scan_pid(equals + 1, pid);
 

@@ -9,7 +9,8 @@
 
 /* Small enough to stay in the L2 cache between the read and the parse. Also the longest line. */
 enum {
-	BUFFER_SIZE = 128 << 10
+	BUFFER_SIZE = 128 << 10,
+	LONGEST_TAG = 128
 };
 
 struct text_source {
@@ -18,7 +19,7 @@ struct text_source {
 	struct line_parser parser;
 	uint64_t lines;
 	bool is_html;
-	enum html_place place;
+	struct html_page page;
 	bool at_end;
 	char *next; /* the first byte not parsed */
 	char *end;
@@ -35,10 +36,24 @@ static bool refill(struct text_source *text, GError **error)
 		return fail(error,
 			    "%s:%" PRIu64 ": a line longer than %d KiB; expected " SUPPORTED_TRACES,
 			    input_name(text->input), text->lines + 1, BUFFER_SIZE >> 10);
-	/* Such a line of a page is script or JSON, and its rest becomes a comment. */
+	/* Such a line of a page is script or JSON. Its tags count, and its rest becomes a comment.
+	 */
 	if (kept == BUFFER_SIZE) {
-		*text->next = '#';
-		kept = 1;
+		const char *line = text->next;
+		char *end = text->end - LONGEST_TAG;
+
+		while (end < text->end && *end != '<')
+			end++;
+		text->next = end - 2;
+		*text->end = '\n';
+
+		char *const rest = end;
+		const char first = *rest;
+
+		html_trace_line(&text->page, &line, &end);
+		*rest = first;
+		memcpy(text->next, (const char[]){ '#', ' ' }, 2);
+		kept = (size_t)(text->end - text->next);
 	}
 	memmove(text->buffer, text->next, kept);
 	text->next = text->buffer;
@@ -58,7 +73,7 @@ static bool refill(struct text_source *text, GError **error)
 static enum line_kind parse(struct text_source *text, const char *line, char *end,
 			    struct event *event)
 {
-	if (text->is_html && !(end = html_trace_line(&text->place, line, end)))
+	if (text->is_html && !html_trace_line(&text->page, &line, &end))
 		return LINE_OTHER;
 	return line_parse(&text->parser, line, end, event);
 }
@@ -92,8 +107,7 @@ static gssize finish(struct text_source *text, struct event *event)
 			       parse(text, line, text->end, event) == LINE_EVENT &&
 			       event->kind == EVENT_SWITCH;
 
-	text->parser.facts->cut_short |=
-		text->is_html ? text->place != HTML_OUTSIDE : line < text->end;
+	text->parser.facts->cut_short |= text->is_html ? !text->page.has_ended : line < text->end;
 	return is_switch;
 }
 
