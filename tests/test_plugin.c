@@ -171,3 +171,28 @@ Test(plugin, every_command_refuses_a_file_that_is_no_plugin_by_name)
 		expect_refusal(ibpbsim("%s --policy " EXAMPLE, *command), EXAMPLE " is source");
 	}
 }
+
+/* A plug-in's row makes every row take the full step, in place of the table of switch cases. */
+Test(plugin, its_row_changes_no_other_row)
+{
+	static const char *const recordings[] = { "6.1-ibrs-bpf", "6.1-seccomp-churn",
+						  "6.1-vmscape-kvm", "6.12-smt-churn",
+						  "rfc-churn-b" };
+	static const char rows[] = "--policy recorded --policy prctl --policy seccomp --policy on "
+				   "--policy rfc-v2 --policy in-out";
+	const char *plugin = compile(EXAMPLE);
+
+	for_each_case(name, recordings)
+	{
+		const char *replay = formatted(
+			"replay scenarios/traces/%s.txt.zst --format json %s", *name, rows);
+		const struct run alone = ibpbsim("%s", replay);
+		const struct run beside = ibpbsim("%s --policy %s", replay, plugin);
+
+		for (uint32_t row = 0; row < 6; row++) {
+			const char *path = formatted("policies[%u]", row);
+
+			expect_field(beside, path, field(alone, path));
+		}
+	}
+}
