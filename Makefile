@@ -9,7 +9,8 @@
 # demo, test, bench and the checks first install the Debian packages that they lack.
 
 BUILD ?= build
-CFLAGS ?= -O2 -g -flto=auto
+# GCC's vectors lengthen the hot path's chains of dependent steps, at a tenth of a replay's time.
+CFLAGS ?= -O2 -g -flto=auto -fno-tree-vectorize
 JOBS ?= $(shell nproc)
 TREES ?= $(BUILD)/linux
 PATCHES ?= ../shared/patches

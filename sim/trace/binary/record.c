@@ -50,7 +50,7 @@ static inline void name_in(const uint8_t *record, size_t size, const struct fiel
 	const uint64_t second = (words[1] - ones) & ~words[1] & ones << 7;
 
 	words[0] = GUINT64_TO_LE(words[0] & (first ^ (first - 1)));
-	words[1] = GUINT64_TO_LE(first ? 0 : words[1] & (second ^ (second - 1)));
+	words[1] = GUINT64_TO_LE(words[1] & (second ^ (second - 1)) & -(uint64_t)!first);
 	memcpy(name->text, words, NAME_SIZE);
 }
 
