@@ -145,12 +145,13 @@ static void choose_next(struct simulation *sim, struct processor *cpu, struct ac
 	if (!runnable && !cpu->queue.length)
 		place_steal(sim, cpu);
 
-	const struct waiter *first = cpu->queue.length ? &cpu->queue.waiters[0] : NULL;
+	const bool contested = cpu->queue.length > 0;
 	const bool keeps_turn = runnable && priority_of(runnable) && !yields;
-	const bool goes_on = runnable && (!first || rank_of(runnable) + !keeps_turn <= first->rank);
+	const bool goes_on = runnable && (!contested || rank_of(runnable) + !keeps_turn <=
+								cpu->queue.waiters[0].rank);
 	struct actor *next = goes_on ? runnable : NULL;
 
-	if (first && !goes_on)
+	if (contested && !goes_on)
 		next = sched_dequeue(sim, cpu, 0);
 	if (next != cpu->current)
 		switch_to(sim, cpu, next);
