@@ -10,8 +10,7 @@ static bool is_built_in(const struct ibpb_policy *policy)
 	return false;
 }
 
-static struct switch_case try_switch(const struct kernel *kernel, enum switch_load load,
-				     uint32_t last_bits, uint32_t tif)
+static void tabulate(struct kernel *kernel, enum switch_load load, uint32_t last_bits, uint32_t tif)
 {
 	enum {
 		MM = 1,
@@ -28,10 +27,13 @@ static struct switch_case try_switch(const struct kernel *kernel, enum switch_lo
 		.loads_mm = load != LOADS_NOTHING,
 	};
 
+	const uint32_t index = switch_case_index(load, last_bits, tif);
+
 	linux_step(kernel, &(struct step){ .kind = STEP_SWITCH }, &exchange);
-	return (struct switch_case){ exchange.call.reason, (uint8_t)cpu.last_bits,
-				     (uint8_t)cpu.spec_ctrl, exchange.call.barrier,
-				     exchange.spec_ctrl_writes };
+	kernel->switch_reasons[index] = exchange.call.reason;
+	kernel->switch_cases[index] =
+		(struct switch_case){ (uint8_t)cpu.last_bits, (uint8_t)cpu.spec_ctrl,
+				      exchange.call.barrier, exchange.spec_ctrl_writes };
 }
 
 void linux_tabulate_switches(struct kernel *kernel)
@@ -43,7 +45,6 @@ void linux_tabulate_switches(struct kernel *kernel)
 
 		for (uint32_t load = 0; load < SWITCH_LOADS; load++)
 			for (uint32_t bits = 0; bits <= TOKEN_BITS; bits++)
-				kernel->switch_cases[load][bits][tif_case(tif)] =
-					try_switch(kernel, load, bits, tif);
+				tabulate(kernel, load, bits, tif);
 	}
 }

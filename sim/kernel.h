@@ -87,6 +87,7 @@ struct exchange {
 	struct ibpb_call call;
 	struct ibpb_thread *outgoing; /* the task that ran before the step */
 	bool loads_mm;		      /* the step reaches the switch hook */
+	uint16_t switch_case;	      /* stands for `call`, after a switch that was looked up */
 	uint8_t spec_ctrl_writes;
 	uint8_t extras[EXTRA_COUNT];
 	int32_t result;	 /* of a prctl */
@@ -155,7 +156,6 @@ enum bpf_stage {
  * would take a third of a replay's time.
  */
 struct switch_case {
-	const char *reason;
 	uint8_t last_bits;
 	uint8_t spec_ctrl;
 	bool barrier;
@@ -174,11 +174,12 @@ enum {
 	TABULATED_STOCK_TIFS = TOKEN_BITS | IBPB_SSBD,
 	TABULATED_TIFS = TABULATED_STOCK_TIFS | 3 * IBPB_FIRST_OWN_FLAG,
 	TIF_CASES = 32,
+	SWITCH_CASES = SWITCH_LOADS * (TOKEN_BITS + 1) * TIF_CASES,
 };
 
-static inline uint32_t tif_case(uint32_t tif)
+static inline uint32_t switch_case_index(enum switch_load load, uint32_t last_bits, uint32_t tif)
 {
-	return (tif & TABULATED_STOCK_TIFS) |
+	return (load * (TOKEN_BITS + 1) + last_bits) * TIF_CASES + (tif & TABULATED_STOCK_TIFS) +
 	       tif / IBPB_FIRST_OWN_FLAG * (TABULATED_STOCK_TIFS + 1);
 }
 
@@ -196,8 +197,9 @@ struct kernel {
 	struct kvm_rules kvm;
 	/* They hold for linux_step(), while SMT has not lapsed and no flag update is pending. */
 	bool has_switch_cases;
-	struct switch_case switch_cases[SWITCH_LOADS][TOKEN_BITS + 1][TIF_CASES];
-	void *data; /* for step() */
+	struct switch_case switch_cases[SWITCH_CASES];
+	const char *switch_reasons[SWITCH_CASES]; /* apart, so that the cases stay in the cache */
+	void *data;				  /* for step() */
 	void (*step)(const struct kernel *kernel, const struct step *step,
 		     struct exchange *exchange);
 };

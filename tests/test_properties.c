@@ -67,7 +67,7 @@ static void record(void *data, const struct engine *engine, const struct step *s
 		.barriers = outcome->barriers,
 		.exposed = cpu->exposed,
 		.entered = outcome->entered_exposure,
-		.first_rows_differ = answers[0].call.barrier != answers[1].call.barrier ||
+		.first_rows_differ = ((outcome->barriers ^ outcome->barriers >> 1) & 1) ||
 				     answers[0].result != answers[1].result ||
 				     answers[0].spec_ctrl_writes != answers[1].spec_ctrl_writes ||
 				     cpu->rows[0].spec_ctrl != cpu->rows[1].spec_ctrl,

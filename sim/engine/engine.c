@@ -198,6 +198,7 @@ static rowset ask_kernels(struct engine *engine, const struct step *step,
 	const bool current = task == cpu->current && step->kind != STEP_SECCOMP_SYNC;
 	rowset barriers = 0;
 
+	engine->looked_up = false;
 	for_each_row(row, engine->kernel_rows) {
 		const struct kernel *kernel = engine->setup.kernels[row];
 		struct exchange *exchange = &engine->exchanges[row];
@@ -283,6 +284,19 @@ static bool is_tabulated(const struct engine *engine, const struct task *previou
 	return engine->has_switch_cases & !engine->smt_lapsed & !(tifs & ~(uint32_t)TABULATED_TIFS);
 }
 
+/* The part of the answers that is the same at every switch. */
+static void begin_looking_up(struct engine *engine)
+{
+	for_each_row(row, engine->kernel_rows) {
+		struct exchange *exchange = &engine->exchanges[row];
+
+		exchange->result = 0;
+		memset(exchange->extras, 0, sizeof(exchange->extras));
+		exchange->extras[EXTRA_RSB_FILL] = engine->setup.kernels[row]->rsb_at_switch;
+	}
+	engine->looked_up = true;
+}
+
 /* The same as take_step(), with each kernel's answer looked up. */
 static void take_tabulated_switch(struct engine *engine, const struct step *step)
 {
@@ -294,24 +308,27 @@ static void take_tabulated_switch(struct engine *engine, const struct step *step
 	const uint32_t loads = switch_to(cpu, step->cpu, step->task);
 	rowset barriers = 0;
 
-	for_each_row(row, engine->kernel_rows) {
+	if (!engine->looked_up)
+		begin_looking_up(engine);
+	for (size_t row = engine->setup.rows; row--;) {
 		const struct kernel *kernel = engine->setup.kernels[row];
-		struct exchange *exchange = &engine->exchanges[row];
 		struct ibpb_cpu *state = &cpu->rows[row];
-		const struct switch_case answer =
-			kernel->switch_cases[loads << (state->last_mm == mm)][state->last_bits]
-					    [tif_case(flags[row].tif)];
 
-		exchange->call.barrier = answer.barrier;
-		exchange->call.reason = answer.reason;
-		exchange->spec_ctrl_writes = answer.writes & (state->spec_ctrl != answer.spec_ctrl);
-		exchange->result = 0;
-		memset(exchange->extras, 0, sizeof(exchange->extras));
-		exchange->extras[EXTRA_RSB_FILL] = kernel->rsb_at_switch;
+		barriers <<= 1;
+		if (!kernel)
+			continue;
+
+		const uint32_t index = switch_case_index(loads + (loads & (state->last_mm == mm)),
+							 state->last_bits, flags[row].tif);
+		const struct switch_case *answer = &kernel->switch_cases[index];
+
+		engine->exchanges[row].switch_case = (uint16_t)index;
+		engine->exchanges[row].spec_ctrl_writes =
+			answer->writes & (state->spec_ctrl != answer->spec_ctrl);
 		state->last_mm ^= (state->last_mm ^ mm) & -loads;
-		state->last_bits = answer.last_bits;
-		state->spec_ctrl = answer.spec_ctrl;
-		barriers |= (rowset)answer.barrier << row;
+		state->last_bits = answer->last_bits;
+		state->spec_ctrl = answer->spec_ctrl;
+		barriers |= answer->barrier;
 	}
 	outcome.loads_mm = loads;
 	outcome.barriers = barriers;
@@ -423,12 +440,17 @@ rowset engine_sibling_exposure(const struct engine *engine, uint32_t cpu)
 const char *engine_reason(const struct engine *engine, const struct step *step,
 			  const struct outcome *outcome, uint32_t row)
 {
-	const char *reason = engine->exchanges[row].call.reason;
+	const struct kernel *kernel = engine->setup.kernels[row];
 
-	if (!engine->setup.kernels[row])
+	if (!kernel)
 		return outcome->barriers >> row & 1
 			       ? "the task would run on forbidden training"
 			       : "the predictor holds nothing forbidden to the task";
+
+	const struct exchange *exchange = &engine->exchanges[row];
+	const char *reason = engine->looked_up ? kernel->switch_reasons[exchange->switch_case]
+					       : exchange->call.reason;
+
 	if (reason)
 		return reason;
 	if (step->kind == STEP_SWITCH && !outcome->loads_mm)

@@ -64,6 +64,7 @@ struct engine {
 	rowset all_rows;
 	rowset kernel_rows;
 	bool has_switch_cases; /* every kernel has */
+	bool looked_up;	       /* the last step's answers came from them */
 	bool smt_lapsed;
 	struct cpu *cpus;
 	uint32_t cpu_count;

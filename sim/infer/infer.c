@@ -10,7 +10,8 @@ static struct thread *current_on(const struct infer *infer, uint32_t cpu)
 	return task == &infer->engine->idle ? infer->idle : thread_of(task);
 }
 
-static void run(struct infer *infer, enum step_kind kind, uint32_t cpu, struct thread *thread)
+static inline void run(struct infer *infer, enum step_kind kind, uint32_t cpu,
+		       struct thread *thread)
 {
 	const struct step step = {
 		.kind = kind,
@@ -39,8 +40,8 @@ void infer_restart_cpu(struct infer *infer)
 	infer->cpus[infer->cpu].task_known = infer->cpus[infer->cpu].token_known = true;
 }
 
-static struct thread *thread_named(struct infer *infer, int32_t tid, int32_t tgid,
-				   const struct name *name)
+static inline struct thread *thread_named(struct infer *infer, int32_t tid, int32_t tgid,
+					  const struct name *name)
 {
 	struct thread **recent = &infer->recent[(uint32_t)tid % RECENT_THREADS];
 

@@ -9,12 +9,18 @@ const char *const accuracy_names[] = {
 	[ACCURACY_UNDEFINED] = "undefined",
 };
 
+static void only_tally(void *data, const struct engine *engine, const struct step *step,
+		       const struct outcome *outcome)
+{
+	tally_observe(&((struct replay *)data)->tally, engine, step, outcome);
+}
+
 static void observe(void *data, const struct engine *engine, const struct step *step,
 		    const struct outcome *outcome)
 {
 	struct replay *replay = data;
 
-	tally_observe(&replay->tally, engine, step, outcome);
+	only_tally(replay, engine, step, outcome);
 	if (replay->probes)
 		probes_observe(replay->probes, engine, step, outcome);
 	for (uint32_t split = 0; split < SPLIT_COUNT; split++)
@@ -64,10 +70,13 @@ static struct engine *engine_for(struct replay *replay)
 		.rows = request->row_count,
 		.threat = request->threat,
 		.seccomp_opts_in = request->seccomp_opts_in,
-		.observer = observe,
+		.observer = replay->probes || request->observer ? observe : only_tally,
 		.observer_data = replay,
 	};
 
+	for (uint32_t split = 0; split < SPLIT_COUNT; split++)
+		if (replay->breakdowns[split])
+			setup.observer = observe;
 	for (uint32_t row = 0; row < request->row_count; row++)
 		setup.kernels[row] =
 			request->rows[row].is_floor ? NULL : &request->rows[row].kernel;
