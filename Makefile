@@ -10,7 +10,7 @@
 
 BUILD ?= build
 # GCC's vectors lengthen the hot path's chains of dependent steps, at a tenth of a replay's time.
-CFLAGS ?= -O2 -g -flto=auto -fno-tree-vectorize
+CFLAGS ?= -O3 -g -flto=auto -fno-tree-vectorize
 JOBS ?= $(shell nproc)
 TREES ?= $(BUILD)/linux
 PATCHES ?= ../shared/patches

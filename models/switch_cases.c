@@ -10,24 +10,24 @@ static bool is_built_in(const struct ibpb_policy *policy)
 	return false;
 }
 
-static void tabulate(struct kernel *kernel, enum switch_load load, uint32_t last_bits, uint32_t tif)
+static void tabulate(struct kernel *kernel, bool loads, bool same_mm, uint32_t last_bits,
+		     uint32_t tif)
 {
 	enum {
 		MM = 1,
 		OTHER_MM
 	};
-	struct ibpb_cpu cpu = { load == LOADS_SAME_MM ? MM : OTHER_MM, last_bits,
-				.spec_ctrl = UINT32_MAX };
+	struct ibpb_cpu cpu = { same_mm ? MM : OTHER_MM, last_bits, .spec_ctrl = UINT32_MAX };
 	struct ibpb_thread previous = { 0 };
 	struct ibpb_thread next = { .tif = tif };
 	struct exchange exchange = {
 		.call = { &kernel->config, .cpu = &cpu, .thread = &next, .mm = MM,
 			  .current = true },
 		.outgoing = &previous,
-		.loads_mm = load != LOADS_NOTHING,
+		.loads_mm = loads,
 	};
 
-	const uint32_t index = switch_case_index(load, last_bits, tif);
+	const size_t index = switch_case_index(loads, same_mm, last_bits, tif);
 
 	linux_step(kernel, &(struct step){ .kind = STEP_SWITCH }, &exchange);
 	kernel->switch_reasons[index] = exchange.call.reason;
@@ -43,8 +43,8 @@ void linux_tabulate_switches(struct kernel *kernel)
 		const uint32_t tif = (i & TABULATED_STOCK_TIFS) |
 				     i / (TABULATED_STOCK_TIFS + 1) * IBPB_FIRST_OWN_FLAG;
 
-		for (uint32_t load = 0; load < SWITCH_LOADS; load++)
+		for (uint32_t pair = 0; pair < 2 * 2; pair++)
 			for (uint32_t bits = 0; bits <= TOKEN_BITS; bits++)
-				tabulate(kernel, load, bits, tif);
+				tabulate(kernel, pair / 2, pair % 2, bits, tif);
 	}
 }

@@ -1,6 +1,8 @@
 /* A booted kernel, as the engine sees it: something that answers steps. */
 #pragma once
 
+#include <stddef.h>
+
 #include "sim/step.h"
 
 /* Which of intel_idle's tables a CPU gets. */
@@ -162,25 +164,21 @@ struct switch_case {
 	bool writes; /* if that changes SPEC_CTRL */
 };
 
-enum switch_load {
-	LOADS_NOTHING,
-	LOADS_OTHER_MM, /* than the token's */
-	LOADS_SAME_MM,
-	SWITCH_LOADS,
-};
-
 enum {
 	TOKEN_BITS = IBPB_SPEC_IB | IBPB_SPEC_L1D_FLUSH,
 	TABULATED_STOCK_TIFS = TOKEN_BITS | IBPB_SSBD,
 	TABULATED_TIFS = TABULATED_STOCK_TIFS | 3 * IBPB_FIRST_OWN_FLAG,
 	TIF_CASES = 32,
-	SWITCH_CASES = SWITCH_LOADS * (TOKEN_BITS + 1) * TIF_CASES,
+	SWITCH_CASES = 2 * (TOKEN_BITS + 1) * 2 * TIF_CASES,
 };
 
-static inline uint32_t switch_case_index(enum switch_load load, uint32_t last_bits, uint32_t tif)
+/* `same_mm` says whether the token names the incoming task's. */
+static inline size_t switch_case_index(bool loads, bool same_mm, size_t last_bits, size_t tif)
 {
-	return (load * (TOKEN_BITS + 1) + last_bits) * TIF_CASES + (tif & TABULATED_STOCK_TIFS) +
-	       tif / IBPB_FIRST_OWN_FLAG * (TABULATED_STOCK_TIFS + 1);
+	const size_t own = tif / IBPB_FIRST_OWN_FLAG * (TABULATED_STOCK_TIFS + 1);
+
+	return (((tif & TABULATED_STOCK_TIFS) + own) * (TOKEN_BITS + 1) + last_bits) * 4 +
+	       2 * (size_t)loads + same_mm;
 }
 
 struct kernel {

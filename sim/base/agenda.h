@@ -7,7 +7,8 @@
 #include <glib.h>
 #include <stdint.h>
 
-#define NEVER UINT64_MAX
+/* The latest time. It leaves room to add 1, which settles a tie. */
+#define NEVER (UINT64_MAX - 1)
 
 struct appointment {
 	uint64_t time;
@@ -32,14 +33,13 @@ static inline void agenda_set(struct agenda *agenda, uint32_t id, uint64_t time)
 {
 	struct appointment *nodes = agenda->nodes;
 	struct appointment best = { time, id };
-	uint32_t node = agenda->size + id;
+	size_t node = (size_t)agenda->size + id;
 
 	if (nodes[node].time == time)
 		return;
 	for (nodes[node] = best; node > 1; nodes[node /= 2] = best) {
 		const struct appointment rival = nodes[node ^ 1];
-		const uint64_t loses = -(uint64_t)((rival.time < best.time) |
-						   ((rival.time == best.time) & node & 1));
+		const uint64_t loses = -(uint64_t)(rival.time < best.time + (node & 1));
 
 		best.time ^= (best.time ^ rival.time) & loses;
 		best.id ^= (best.id ^ rival.id) & loses;

@@ -27,6 +27,7 @@ struct engine *engine_new(const struct engine_setup *setup)
 		if (!setup->kernels[row])
 			continue;
 		engine->kernel_rows |= 1U << row;
+		engine->rsb_fillers |= (rowset)setup->kernels[row]->rsb_at_switch << row;
 		engine->has_switch_cases &= setup->kernels[row]->has_switch_cases;
 		engine->exchanges[row].call.config = &setup->kernels[row]->config;
 		engine->exchanges[row].call.global = &engine->globals[row];
@@ -279,7 +280,7 @@ static bool is_tabulated(const struct engine *engine, const struct task *previou
 {
 	uint32_t tifs = 0;
 
-	for (uint32_t row = 0; row < engine->setup.rows; row++)
+	for (size_t row = engine->setup.rows; row--;)
 		tifs |= previous->flags[row].tif | next->flags[row].tif;
 	return engine->has_switch_cases & !engine->smt_lapsed & !(tifs & ~(uint32_t)TABULATED_TIFS);
 }
@@ -292,7 +293,7 @@ static void begin_looking_up(struct engine *engine)
 
 		exchange->result = 0;
 		memset(exchange->extras, 0, sizeof(exchange->extras));
-		exchange->extras[EXTRA_RSB_FILL] = engine->setup.kernels[row]->rsb_at_switch;
+		exchange->extras[EXTRA_RSB_FILL] = engine->rsb_fillers >> row & 1;
 	}
 	engine->looked_up = true;
 }
@@ -305,8 +306,10 @@ static void take_tabulated_switch(struct engine *engine, const struct step *step
 	const struct ibpb_thread *flags = task->flags;
 	const ibpb_mm mm = task->mm;
 	struct outcome outcome = { step->cpu, task, cpu->current, .cause = CAUSE_SWITCH };
-	const uint32_t loads = switch_to(cpu, step->cpu, step->task);
+	const bool loads = switch_to(cpu, step->cpu, step->task);
+	const ibpb_mm kept = (ibpb_mm)loads - 1; /* a mask for the token's mm */
 	rowset barriers = 0;
+	rowset writers = 0;
 
 	if (!engine->looked_up)
 		begin_looking_up(engine);
@@ -315,21 +318,24 @@ static void take_tabulated_switch(struct engine *engine, const struct step *step
 		struct ibpb_cpu *state = &cpu->rows[row];
 
 		barriers <<= 1;
+		writers <<= 1;
 		if (!kernel)
 			continue;
 
-		const uint32_t index = switch_case_index(loads + (loads & (state->last_mm == mm)),
-							 state->last_bits, flags[row].tif);
+		const size_t index = switch_case_index(loads, state->last_mm == mm,
+						       state->last_bits, flags[row].tif);
 		const struct switch_case *answer = &kernel->switch_cases[index];
+		const bool writes = answer->writes & (state->spec_ctrl != answer->spec_ctrl);
 
 		engine->exchanges[row].switch_case = (uint16_t)index;
-		engine->exchanges[row].spec_ctrl_writes =
-			answer->writes & (state->spec_ctrl != answer->spec_ctrl);
-		state->last_mm ^= (state->last_mm ^ mm) & -loads;
+		engine->exchanges[row].spec_ctrl_writes = writes;
+		state->last_mm = (state->last_mm & kept) | (mm & ~kept);
 		state->last_bits = answer->last_bits;
 		state->spec_ctrl = answer->spec_ctrl;
 		barriers |= answer->barrier;
+		writers |= writes;
 	}
+	outcome.writers = writers;
 	outcome.loads_mm = loads;
 	outcome.barriers = barriers;
 	judge(engine, cpu, &outcome);

@@ -40,6 +40,7 @@ struct outcome {
 	bool loads_mm; /* the step has reached the switch hook */
 	rowset barriers;
 	rowset entered_exposure;
+	rowset writers; /* of SPEC_CTRL, once each; only if engine->looked_up */
 };
 
 struct engine;
@@ -63,6 +64,7 @@ struct engine {
 	struct engine_setup setup;
 	rowset all_rows;
 	rowset kernel_rows;
+	rowset rsb_fillers;    /* at every switch */
 	bool has_switch_cases; /* every kernel has */
 	bool looked_up;	       /* the last step's answers came from them */
 	bool smt_lapsed;

@@ -107,8 +107,10 @@ static void on_switch(struct infer *infer, struct thread *prev, const struct eve
 	struct thread *next =
 		thread_named(infer, event->next_pid, foresight->next_tgid, &event->next_name);
 
-	infer->evidence->cpus += !infer->cpus[event->cpu].has_switch;
-	infer->cpus[event->cpu].has_switch = true;
+	if (G_UNLIKELY(!infer->cpus[event->cpu].has_switch)) {
+		infer->evidence->cpus++;
+		infer->cpus[event->cpu].has_switch = true;
+	}
 	note_name(infer, prev, &event->prev_name);
 	note_name(infer, next, &event->next_name);
 	note_outgoing(infer->evidence, event);

@@ -13,16 +13,18 @@ struct counts {
 };
 
 struct tally {
-	struct counts rows[MAX_ROWS];
-	uint64_t busy_ns; /* the time of all CPUs outside idle */
-	uint64_t slices;  /* switches to a task other than idle */
-	bool has_roles;	  /* a task with a role has run */
+	struct counts rows[MAX_ROWS]; /* complete only after tally_settle() */
+	uint64_t busy_ns;	      /* the time of all CPUs outside idle */
+	uint64_t slices;	      /* switches to a task other than idle */
+	bool has_roles;		      /* a task with a role has run */
 	struct cpu_clock *cpus;
+	struct unsettled *unsettled;
 };
 
 void tally_init(struct tally *tally);
 void tally_clear(struct tally *tally);
 void tally_observe(struct tally *tally, const struct engine *engine, const struct step *step,
 		   const struct outcome *outcome);
+void tally_settle(struct tally *tally);
 
 uint64_t counts_total(const struct counts *counts);

@@ -104,6 +104,7 @@ struct replay *replay_run(const struct replay_request *request, GError **error)
 		replay_free(replay);
 		return NULL;
 	}
+	tally_settle(&replay->tally);
 	assess_accuracy(replay);
 	return replay;
 }

@@ -185,6 +185,7 @@ static void sum_up(struct simulation *sim)
 		cpu_step(sim, cpu, &(struct step){ .kind = STEP_TICK });
 	}
 	close_lives(sim);
+	tally_settle(&sim->tally);
 	result->counts = sim->tally.rows[0];
 	result->elapsed = sim->now;
 	result->busy_ns = sim->tally.busy_ns + sim->lost_in_idle / PS_PER_NS;
