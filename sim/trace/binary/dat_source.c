@@ -9,6 +9,7 @@ enum {
 	READ_AHEAD = 2 << 20,
 	LARGEST_READ = 64 << 10,
 	MOST_BUFFERED = 1 << 30,
+	CACHE_LINE = 64,
 
 	/* kernel/trace/ring_buffer.c */
 	TYPE_BITS = 5,
@@ -173,6 +174,11 @@ static uint64_t advance(struct dat_source *dat, struct stream *stream)
 		} else if (found) {
 			report_gap(stream);
 		}
+	}
+	/* Among many CPUs, the page has left the cache before this stream's next turn. */
+	if (stream->page_end - stream->at > 2 * CACHE_LINE) {
+		__builtin_prefetch(stream->at + CACHE_LINE);
+		__builtin_prefetch(stream->at + 2 * CACHE_LINE);
 	}
 	stream->event.time_ns = MIN(nanoseconds(&dat->file, stream->time), INT64_MAX);
 	return stream->event.time_ns;
