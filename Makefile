@@ -16,29 +16,36 @@ TREES ?= $(BUILD)/linux
 PATCHES ?= ../shared/patches
 
 BUILD_PACKAGES := gcc libc6-dev pkgconf libglib2.0-dev libzstd-dev zlib1g-dev
-TEST_PACKAGES := $(BUILD_PACKAGES) libcriterion-dev libsqlite3-dev
-PEER_PACKAGES := libtracecmd-dev libtraceevent-dev libtracefs-dev
+RECORD_PACKAGES := libtracefs-dev libtraceevent-dev
+TEST_PACKAGES := $(BUILD_PACKAGES) $(RECORD_PACKAGES) libcriterion-dev libsqlite3-dev
+PEER_PACKAGES := $(RECORD_PACKAGES) libtracecmd-dev
 LINT_PACKAGES := $(TEST_PACKAGES) $(PEER_PACKAGES) clang-format clang-tidy
 FUZZ_PACKAGES := $(BUILD_PACKAGES) clang libclang-rt-dev zstd trace-cmd
 KERNEL_PACKAGES := $(BUILD_PACKAGES) flex bison bc libelf-dev patch git jq zstd xz-utils
 
-LIBRARIES := glib-2.0 gmodule-no-export-2.0 libzstd zlib
+# Only `ibpbsim record` needs libtracefs. TRACEFS=no builds without it.
+TRACEFS ?= $(if $(shell pkg-config --exists libtracefs 2> /dev/null && echo found),yes,no)
+LEFT_OUT_yes := tools/cmd_record_absent.c
+LEFT_OUT_no := tools/cmd_record.c sim/record/%
+
+LIBRARIES := glib-2.0 gmodule-no-export-2.0 libzstd zlib $(if $(filter yes,$(TRACEFS)),libtracefs)
 TEST_LIBRARIES := criterion sqlite3
 # Looked up when first used, which may be after the packages have been installed.
 headers_of = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $1))
-BASE_FLAGS = -std=c11 -D_POSIX_C_SOURCE=200809L -I. -Isim/include $(call headers_of,$(LIBRARIES))
+BASE_FLAGS = -std=c11 -D_GNU_SOURCE -I. -Isim/include $(call headers_of,$(LIBRARIES))
 TEST_FLAGS = $(call headers_of,$(TEST_LIBRARIES)) -DBUILD_DIR='"$(BUILD)"'
-LIBS = $(shell pkg-config --libs $(LIBRARIES))
+LIBS = $(shell pkg-config --libs $(LIBRARIES)) -lm
 
 WARNINGS := -Wall -Wextra
 STRICT_WARNINGS := $(WARNINGS) -Werror -Wpedantic -Wconversion -Wshadow -Wformat=2 -Wundef -Wvla \
 	-Wstrict-prototypes -Wmissing-prototypes -Wold-style-definition -Wwrite-strings \
 	-Wduplicated-cond -Wlogical-op -Wdouble-promotion
 
-LIBRARY_SOURCES := $(wildcard sim/*/*.c sim/*/*/*.c models/*.c models/*/*.c kernel-ref/*.c)
-TOOL_SOURCES := $(wildcard tools/*.c)
+sources_in = $(filter-out $(LEFT_OUT_$(TRACEFS)),$(wildcard $1))
+LIBRARY_SOURCES := $(call sources_in,sim/*/*.c sim/*/*/*.c models/*.c models/*/*.c kernel-ref/*.c)
+TOOL_SOURCES := $(call sources_in,tools/*.c)
 BENCH_SOURCES := $(wildcard tools/bench/*.c)
-GENERATOR_SOURCES := $(wildcard tools/bench/gen/*.c)
+GENERATOR_SOURCES := $(wildcard tools/bench/gen/*.c) sim/base/bytes.c
 TEST_SOURCES := $(wildcard tests/*.c)
 PROFILES := $(sort $(wildcard models/profiles/*.profile))
 SCENARIOS := $(sort $(wildcard scenarios/*.scenario))
@@ -89,6 +96,10 @@ $(BUILD)/bench/gen_trace: $(call objects_of,$(GENERATOR_SOURCES))
 $(BUILD)/obj/tools/bench/empty_loop.o tidy/tools/bench/empty_loop.c: BASE_FLAGS += $(call headers_of,libtracecmd)
 $(BUILD)/bench/empty_loop: LIBS += $(shell pkg-config --libs libtracecmd)
 
+$(BUILD)/guest/workload: kernel-ref/guest/workload.c
+	@mkdir -p $(@D)
+	$(CC) -std=c11 -D_GNU_SOURCE $(WARNINGS) $(CFLAGS) $(LDFLAGS) -pthread $< -o $@
+
 demo:
 	@tools/install-packages $(BUILD_PACKAGES)
 	@$(SUBMAKE) all
@@ -132,7 +143,7 @@ fuzz:
 FUZZ_MAGIC_dat := -DFUZZ_MAGIC=TRACE_DAT_MAGIC
 FUZZ_MAGIC_perf := -DFUZZ_MAGIC=PERF_DATA_MAGIC
 fuzzers: $(patsubst %,$(BUILD)/fuzz_%,text dat perf)
-$(BUILD)/fuzz_%: tests/fuzz/reader.c $(call objects_of,$(filter-out kernel-ref/% sim/verify/% sim/explain/% sim/report/verify% sim/report/explain%,$(LIBRARY_SOURCES)))
+$(BUILD)/fuzz_%: tests/fuzz/reader.c $(call objects_of,$(filter-out kernel-ref/% sim/record/% sim/calibrate/% sim/report/calibrate% sim/verify/% sim/explain/% sim/report/verify% sim/report/explain%,$(LIBRARY_SOURCES)))
 	$(CC) $(BASE_FLAGS) $(FUZZ_MAGIC_$*) $(CFLAGS) -fsanitize=fuzzer $^ $(LIBS) -o $@
 
 lint:

@@ -19,7 +19,7 @@ void common_options_clear(struct common_options *options)
 bool cli_parse(const struct command *command, char ***argv, struct common_options *common,
 	       const GOptionEntry *const *entries, GError **error)
 {
-	const GOptionEntry common_entries[] = {
+	const GOptionEntry model_entries[] = {
 		OPTION_LIST("policy", &common->policies, "POLICY",
 			    "A policy's name, or a plug-in's path"),
 		OPTION_LIST("boot", &common->boots, "OPTIONS",
@@ -29,7 +29,13 @@ bool cli_parse(const struct command *command, char ***argv, struct common_option
 		OPTION_TEXT("threat", &common->threat, "MODEL", "promised (default), pairs or all"),
 		OPTION_SWITCH("seccomp-opts-in", &common->seccomp_opts_in,
 			      "A seccomp install gives a task a role"),
+		G_OPTION_ENTRY_NULL,
+	};
+	const GOptionEntry format_entries[] = {
 		OPTION_TEXT("format", &common->format, "FORMAT", "table (default), json or csv"),
+		G_OPTION_ENTRY_NULL,
+	};
+	const GOptionEntry operand_entries[] = {
 		OPTION_LIST(G_OPTION_REMAINING, &common->operands, command->arguments, NULL),
 		G_OPTION_ENTRY_NULL,
 	};
@@ -41,7 +47,11 @@ bool cli_parse(const struct command *command, char ***argv, struct common_option
 	g_set_prgname(name);
 	g_option_context_set_summary(context, command->summary);
 	g_option_context_set_description(context, example);
-	g_option_context_add_main_entries(context, common_entries, NULL);
+	if (!(command->lacks & MODEL_OPTIONS))
+		g_option_context_add_main_entries(context, model_entries, NULL);
+	if (!(command->lacks & FORMAT_OPTION))
+		g_option_context_add_main_entries(context, format_entries, NULL);
+	g_option_context_add_main_entries(context, operand_entries, NULL);
 	for (; *entries; entries++)
 		g_option_context_add_main_entries(context, *entries, NULL);
 	if (!g_option_context_parse_strv(context, argv, &cause))
@@ -63,6 +73,12 @@ bool cli_format(const struct common_options *options, enum format *format, GErro
 		return false;
 	*format = index;
 	return true;
+}
+
+bool cli_has_output(const struct command *command, const char *output, GError **error)
+{
+	return (output && *output) || fail(error, "%s needs -o and a path to write to, as in: %s",
+					   command->name, command->example);
 }
 
 bool cli_number(const char *option, const char *text, uint32_t min, uint32_t max, uint32_t *number,

@@ -16,18 +16,26 @@ enum format {
 	FORMAT_CSV,
 };
 
+/* Of struct common_options. */
+enum common_option_set {
+	MODEL_OPTIONS = 1 << 0,
+	FORMAT_OPTION = 1 << 1,
+};
+
 struct command {
 	const char *name;
 	const char *arguments;
 	const char *summary;
 	const char *example;
+	uint32_t lacks; /* enum common_option_set */
 	/* Appends its result to `out`. With STATUS_BAD_INPUT it sets the error instead. */
 	enum status (*run)(const struct command *command, char ***argv, GString *out,
 			   GError **error);
 };
 
 extern const struct command command_inspect, command_replay, command_run, command_validate,
-	command_verify, command_explain, command_review, command_conform;
+	command_verify, command_explain, command_review, command_conform, command_record,
+	command_calibrate;
 
 /* Generated from models/profiles. */
 extern const struct builtin_file builtin_profiles[];
@@ -48,6 +56,10 @@ extern const struct builtin_file builtin_profiles[];
 	{                                                                          \
 		name, 0, G_OPTION_FLAG_NONE, G_OPTION_ARG_NONE, target, help, NULL \
 	}
+#define OPTION_OUTPUT(target, value, help)                                                    \
+	{                                                                                     \
+		"output", 'o', G_OPTION_FLAG_NONE, G_OPTION_ARG_FILENAME, target, help, value \
+	}
 
 /* Options that mean the same in every command. */
 struct common_options {
@@ -67,6 +79,9 @@ bool cli_parse(const struct command *command, char ***argv, struct common_option
 	       const GOptionEntry *const *entries, GError **error);
 
 bool cli_format(const struct common_options *options, enum format *format, GError **error);
+
+/* For a command that cannot do without OPTION_OUTPUT. */
+bool cli_has_output(const struct command *command, const char *output, GError **error);
 
 /* Leaves `number` as it is if `text` is NULL. */
 bool cli_number(const char *option, const char *text, uint32_t min, uint32_t max, uint32_t *number,

@@ -47,10 +47,8 @@ static enum status validate(const struct common_options *common, GString *out, G
 	enum format format = FORMAT_TABLE;
 	enum status status = STATUS_DONE;
 
-	if (common->policies || common->boots || common->kernel || common->threat ||
-	    common->seccomp_opts_in || (common->operands && common->operands[1])) {
-		fail(error, "each figure has its own policy and kernel, so validate takes only "
-			    "--format and one file");
+	if (common->operands && common->operands[1]) {
+		fail(error, "validate takes at most one file of figures");
 		return STATUS_BAD_INPUT;
 	}
 	if (!cli_format(common, &format, error))
@@ -89,5 +87,6 @@ const struct command command_validate = {
 	.arguments = "[FIGURES]",
 	.summary = "Run the built-in scenarios, and print published figures beside simulated ones.",
 	.example = "ibpbsim validate --format json",
+	.lacks = MODEL_OPTIONS, /* each figure has its own */
 	.run = run,
 };

@@ -5,17 +5,17 @@
 #include "tools/cli.h"
 #include "tools/progress.h"
 
-static const struct command *const commands[] = { &command_inspect, &command_replay,
-						  &command_run,	    &command_validate,
-						  &command_verify,  &command_explain,
-						  &command_review,  &command_conform };
+static const struct command *const commands[] = {
+	&command_record,   &command_calibrate, &command_inspect, &command_replay, &command_run,
+	&command_validate, &command_verify,    &command_explain, &command_review, &command_conform
+};
 
 static enum status usage(GString *out)
 {
 	g_string_append(out, "Usage: ibpbsim COMMAND [OPTION...]\n\n"
 			     "Simulates Linux's x86 branch-predictor barriers.\n\n");
 	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-		g_string_append_printf(out, "  %-10s%s\n", commands[i]->name, commands[i]->summary);
+		g_string_append_printf(out, "  %-11s%s\n", commands[i]->name, commands[i]->summary);
 	g_string_append(out, "\nSee 'ibpbsim COMMAND --help' for options and an example.\n");
 	return STATUS_DONE;
 }

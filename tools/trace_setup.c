@@ -141,16 +141,26 @@ static bool add_rows(struct trace_setup *setup, const struct common_options *com
 	return ok;
 }
 
+/* --machine comes first, then what the trace holds itself, then the file beside it. */
+static struct machine *find_machine(struct trace_setup *setup, const char *trace_path,
+				    GError **error)
+{
+	const char *inside = reader_facts(setup->request.reader)->machine;
+
+	if (!setup->machine_path && inside)
+		return machine_read(trace_path, inside, error);
+	if (!setup->machine_path && !g_str_equal(trace_path, "-"))
+		setup->machine_path = machine_path_beside(trace_path);
+	return setup->machine_path ? machine_read(setup->machine_path, NULL, error) : machine_new();
+}
+
 bool trace_setup_complete(struct trace_setup *setup, const struct common_options *common,
 			  const char *trace_path, const char *const *default_rows, GError **error)
 {
 	struct replay_request *request = &setup->request;
 
-	if (!setup->machine_path && !g_str_equal(trace_path, "-"))
-		setup->machine_path = machine_path_beside(trace_path);
-	setup->machine =
-		setup->machine_path ? machine_read(setup->machine_path, error) : machine_new();
-	if (!setup->machine || !(request->reader = reader_open(trace_path, error)))
+	if (!(request->reader = reader_open(trace_path, error)) ||
+	    !(setup->machine = find_machine(setup, trace_path, error)))
 		return false;
 	machine_adopt(setup->machine, reader_facts(request->reader));
 	request->on_progress = progress_show;

@@ -141,7 +141,7 @@ link() {
 	nm -u kernel.o | awk '{ print $2 }' | grep -vxE "$from_runner" > out/missing
 	awk '{ printf "\"%s\" = 0x70000000 + %d * 4096;\n", $1, NR - 1 }' out/missing > missing.lds
 	objcopy --wildcard -G 'ref_*' -G 'kernel_text_*' kernel.o
-	gcc -O2 -no-pie -z noexecstack "$harness"/{runner,processor,blobs}.c kernel.o missing.lds -o out/runner 2> log ||
+	gcc -D_GNU_SOURCE -O2 -no-pie -z noexecstack "$harness"/{runner,processor,blobs}.c kernel.o missing.lds -o out/runner 2> log ||
 		die "does not link: $(first_error log)"
 	nm -S --defined-only out/runner | awk 'NF == 4 { print $1, $2, $4 }' > out/symbols
 }

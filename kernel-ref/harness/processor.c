@@ -1,4 +1,3 @@
-#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier): for the register names */
 #include "processor.h"
 
 #include <asm/prctl.h>

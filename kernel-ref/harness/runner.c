@@ -6,7 +6,6 @@
  * The kernel's privileged instructions fault here, and are carried out by the signal handler.
  * So its files are compiled as they are.
  */
-#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier): for the register names */
 #include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>

@@ -11,7 +11,7 @@ static FILE *open_file(struct draft *draft)
 		return fopen(draft->path, "w");
 
 	g_autofree char *draft_path = g_strconcat(draft->path, ".XXXXXX", NULL);
-	const int fd = g_mkstemp_full(draft_path, O_WRONLY, 0666);
+	const int fd = g_mkstemp_full(draft_path, O_RDWR | O_CLOEXEC, 0666);
 
 	if (fd < 0)
 		return NULL;
@@ -45,6 +45,19 @@ void draft_clear(struct draft *draft)
 		g_unlink(draft->draft_path);
 	g_free(draft->draft_path);
 	g_free(draft->path);
+}
+
+bool draft_write(const char *path, const char *text, GError **error)
+{
+	struct draft draft;
+	bool ok = draft_open(&draft, path, error);
+
+	if (ok) {
+		fputs(text, draft.file);
+		ok = draft_commit(&draft, error);
+	}
+	draft_clear(&draft);
+	return ok;
 }
 
 bool is_same_file(const char *path, const char *other_path)

@@ -18,5 +18,8 @@ bool draft_commit(struct draft *draft, GError **error);
 /* Removes a draft that was not committed. */
 void draft_clear(struct draft *draft);
 
+/* All of the above, for a text. */
+bool draft_write(const char *path, const char *text, GError **error);
+
 /* Whether writing `path` would overwrite the input `other_path`, which may be NULL or "-". */
 bool is_same_file(const char *path, const char *other_path);

@@ -88,3 +88,33 @@ char *text_result(int32_t result)
 		return g_strdup(names[-result]);
 	return g_strdup_printf("%d", result);
 }
+
+static void append_word(GString *line, const char *word)
+{
+	g_autofree char *printable = text_printable(word);
+
+	if (g_regex_match_simple("^[\\w@%+=:,./-]+\\z", word, G_REGEX_RAW, 0) &&
+	    g_str_is_ascii(word)) {
+		g_string_append(line, word);
+	} else if (g_str_equal(printable, word)) {
+		g_autofree char *quoted = g_shell_quote(word);
+
+		g_string_append(line, quoted);
+	} else {
+		/* Only in $'...' can any byte be spelt printably. */
+		g_string_append(line, "$'");
+		for (; *word; word++)
+			g_string_append_printf(line, g_ascii_isalnum(*word) ? "%c" : "\\%03o",
+					       (guchar)*word);
+		g_string_append_c(line, '\'');
+	}
+}
+
+char *text_command(char *const *arguments)
+{
+	GString *line = g_string_new("ibpbsim");
+
+	for (; *arguments; arguments++)
+		append_word(g_string_append_c(line, ' '), *arguments);
+	return g_string_free(line, FALSE);
+}

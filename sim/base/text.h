@@ -7,6 +7,9 @@
 /* Valid UTF-8 that cannot steer a terminal: other bytes become \xNN. */
 char *text_printable(const char *bytes);
 
+/* A printable line that makes a shell run ibpbsim with these arguments. */
+char *text_command(char *const *arguments);
+
 /* 1234567 as "1,234,567". */
 char *text_count(uint64_t count);
 

@@ -114,6 +114,11 @@ static void restore_requests(struct infer *infer, struct thread *thread,
 		thread->doubts_on_run |= 1U << DOUBT_EARLIER_FLAG;
 	if (!seccomp_known && !infer->setup.recorded_seccomp)
 		thread->doubts_on_run |= 1U << DOUBT_EARLIER_SECCOMP;
+	/* A kernel in seccomp mode has forced every task whose filter lacked SPEC_ALLOW. */
+	if (facts->flags_unknown && infer->setup.recorded_seccomp)
+		preset.spec_allow = !forced;
+	else if (facts->flags_unknown)
+		thread->doubts_on_run |= 1U << DOUBT_EARLIER_ALLOW;
 	if (preset.indirect_branch && (thread->unknown & FACT_MODE))
 		thread->doubts_on_run |= 1U << DOUBT_EARLIER_MODE;
 	/* Under spectre_v2_user=seccomp, a filter and a prctl leave the same mark. */

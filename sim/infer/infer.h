@@ -16,6 +16,7 @@ enum doubt {
 	DOUBT_NO_RESULT,       /* a seccomp install whose result was not recorded */
 	DOUBT_EARLIER_FLAG,    /* a task may have opted in before the trace */
 	DOUBT_EARLIER_SECCOMP, /* or installed a filter */
+	DOUBT_EARLIER_ALLOW,   /* or passed SPEC_ALLOW with one */
 	DOUBT_EARLIER_SYNC,    /* or have a filter that makes TSYNC pass it over */
 	DOUBT_EARLIER_MODE,    /* or chosen an IBPB mode */
 	DOUBT_EARLIER_FORCE,   /* was it forced by prctl or by seccomp? */

@@ -5,6 +5,9 @@
 #include "sim/base/keyfile.h"
 #include "sim/engine/engine.h"
 
+/* /proc does not show whether a filter was installed with SPEC_ALLOW. */
+#define SOME_FILTER "some-filter"
+
 struct loader {
 	struct machine *machine;
 	GHashTable *by_tid;
@@ -121,13 +124,18 @@ static bool read_cpu(struct loader *loader, const struct keyfile_entry *entry, G
 
 static bool read_trace(struct loader *loader, const struct keyfile_entry *entry, GError **error)
 {
-	static const char *const keys[] = { "prctl", "seccomp", "simulated", NULL };
-	bool *const traced[] = { &loader->machine->traced_prctl, &loader->machine->traced_seccomp,
-				 &loader->machine->simulated };
+	static const char *const keys[] = { "prctl",	 "seccomp",   "bpf",
+					    "simulated", "unsettled", NULL };
+	struct machine *machine = loader->machine;
+	bool *const truths[] = { &machine->traced_prctl, &machine->traced_seccomp,
+				 &machine->traced_jit, &machine->simulated };
 	guint key;
 
-	return choose("key", entry->key, keys, &key, error) &&
-	       keyfile_boolean(entry->bare, traced[key], error);
+	if (!choose("key", entry->key, keys, &key, error))
+		return false;
+	return key < G_N_ELEMENTS(truths) ? keyfile_boolean(entry->bare, truths[key], error)
+					  : keyfile_integer(entry->key, entry->bare, INT32_MAX,
+							    &machine->unsettled, error);
 }
 
 static struct machine_task *task_for(struct loader *loader, const char *key, GError **error)
@@ -199,10 +207,14 @@ static bool read_task(struct loader *loader, const struct keyfile_entry *entry, 
 	return read_indirect_branch(task, g_strstrip(fields[2]), error);
 }
 
-static void set_fact(struct machine_task *task, enum task_fact fact, const struct preset *from)
+static void set_fact(struct machine_task *task, enum task_fact fact,
+		     const struct machine_task *source)
 {
+	const struct preset *from = &source->preset;
+
 	task->known |= fact;
 	if (fact == FACT_SECCOMP) {
+		task->flags_unknown = source->flags_unknown;
 		task->preset.seccomp = from->seccomp;
 		task->preset.spec_allow = from->spec_allow;
 	} else if (fact == FACT_MODE) {
@@ -220,14 +232,18 @@ static bool read_fact(struct loader *loader, const struct keyfile_entry *entry, 
 
 	if (!task || !choose(entry->section, entry->bare, words, &word, error))
 		return false;
-	set_fact(task, fact, &meanings[word]);
+	set_fact(task, fact,
+		 &(struct machine_task){ .flags_unknown = g_str_equal(words[word], SOME_FILTER),
+					 .preset = meanings[word] });
 	return true;
 }
 
 static bool read_seccomp(struct loader *loader, const struct keyfile_entry *entry, GError **error)
 {
-	static const char *const words[] = { "none", "strict", "filter", "spec-allow", NULL };
+	static const char *const words[] = { "none",	  "strict",	"filter",
+					     SOME_FILTER, "spec-allow", NULL };
 	static const struct preset meanings[] = { { .seccomp = false },
+						  { .seccomp = true },
 						  { .seccomp = true },
 						  { .seccomp = true },
 						  { .seccomp = true, .spec_allow = true } };
@@ -283,7 +299,7 @@ static bool complete_tasks(const struct loader *loader, GError **error)
 				    task->tid);
 		for (uint32_t fact = FACT_SECCOMP; fact <= FACT_STORE_BYPASS; fact <<= 1)
 			if (loader->others.known & ~task->known & fact)
-				set_fact(task, fact, &loader->others.preset);
+				set_fact(task, fact, &loader->others);
 	}
 	return true;
 }
@@ -298,14 +314,16 @@ struct machine *machine_new(void)
 	return machine;
 }
 
-struct machine *machine_read(const char *path, GError **error)
+struct machine *machine_read(const char *path, const char *text, GError **error)
 {
 	G_STATIC_ASSERT(offsetof(struct machine_task, tid) == 0); /* a task is its own key */
 	g_autoptr(GHashTable) by_tid = g_hash_table_new(g_int_hash, g_int_equal);
 	struct loader loader = { .machine = machine_new(), .by_tid = by_tid };
 
 	loader.machine->path = g_strdup(path);
-	if (keyfile_read(path, read_entry, &loader, error) && complete_tasks(&loader, error))
+	if ((text ? keyfile_parse(path, text, read_entry, &loader, error)
+		  : keyfile_read(path, read_entry, &loader, error)) &&
+	    complete_tasks(&loader, error))
 		return loader.machine;
 	machine_free(loader.machine);
 	return NULL;

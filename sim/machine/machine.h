@@ -16,8 +16,9 @@ struct machine_task {
 	int32_t tid;
 	int32_t tgid; /* 0 until [tasks] names the task */
 	bool kernel;
-	bool kind_unknown; /* whether it is a kernel thread */
-	uint32_t known;	   /* enum task_fact */
+	bool kind_unknown;  /* whether it is a kernel thread */
+	uint32_t known;	    /* enum task_fact */
+	bool flags_unknown; /* of its seccomp filter */
 	struct preset preset;
 	struct name name;
 };
@@ -41,6 +42,8 @@ struct machine {
 	bool emulated;
 	bool traced_prctl; /* the event was enabled, even if it never fired */
 	bool traced_seccomp;
+	bool traced_jit;
+	uint32_t unsettled;    /* tasks that changed while they were being listed */
 	bool simulated;	       /* the trace is a scenario's, and has every event there is */
 	GArray *first_sibling; /* int32_t by CPU: the first of its core, or NO_CPU */
 	bool smt;
@@ -49,7 +52,9 @@ struct machine {
 
 /* A machine of which nothing is known. */
 struct machine *machine_new(void);
-struct machine *machine_read(const char *path, GError **error);
+
+/* `text` is the file's content, or NULL to read it from `path`. */
+struct machine *machine_read(const char *path, const char *text, GError **error);
 void machine_free(struct machine *machine);
 
 /* Takes the tasks and the cores from a trace that has them, where the machine has none. */

@@ -39,3 +39,38 @@ const struct microarchitecture *microarchitecture_named(const char *name, GError
 		names[i] = all[i].name;
 	return choose("microarchitecture", name, names, &index, error) ? &all[index] : NULL;
 }
+
+const struct microarchitecture *microarchitecture_of_model(uint32_t family, uint32_t model,
+							   bool has_eibrs)
+{
+	/* From Linux 6.12's intel-family.h and cpu/amd.c. The first that fits is taken. */
+	static const struct {
+		uint8_t family, first, last;
+		const char *name;
+	} models[] = {
+		{ 6, 0x3d, 0x3d, "broadwell" },	     { 6, 0x47, 0x47, "broadwell" },
+		{ 6, 0x4f, 0x4f, "broadwell" },	     { 6, 0x56, 0x56, "broadwell" },
+		{ 6, 0x4e, 0x4e, "skylake" },	     { 6, 0x5e, 0x5e, "skylake" },
+		{ 6, 0x8e, 0x8e, "skylake" },	     { 6, 0x9e, 0x9e, "skylake" },
+		{ 6, 0x55, 0x55, "skylake-server" }, { 6, 0x55, 0x55, "cascade-lake" },
+		{ 6, 0x7d, 0x7e, "ice-lake" },	     { 6, 0x6a, 0x6c, "ice-lake-server" },
+		{ 6, 0x97, 0x97, "alder-lake" },     { 6, 0x9a, 0x9a, "alder-lake" },
+		{ 6, 0xad, 0xae, "granite-rapids" }, { 0x15, 0x60, 0x7f, "excavator" },
+		{ 0x17, 0x00, 0x2f, "zen" },	     { 0x17, 0x50, 0x5f, "zen" },
+		{ 0x17, 0x30, 0xaf, "zen2" },	     { 0x19, 0x00, 0x0f, "zen3" },
+		{ 0x19, 0x20, 0x5f, "zen3" },	     { 0x19, 0x10, 0xaf, "zen4" },
+		{ 0x1a, 0x00, 0x7f, "zen5" },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(models); i++) {
+		const struct microarchitecture *each =
+			microarchitecture_named(models[i].name, NULL);
+
+		/* Intel added eIBRS to later steppings of the same models. */
+		if (family == models[i].family && model >= models[i].first &&
+		    model <= models[i].last &&
+		    (!each->hardware.intel || each->hardware.eibrs == has_eibrs))
+			return each;
+	}
+	return generic_microarchitecture;
+}

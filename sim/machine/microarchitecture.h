@@ -12,4 +12,8 @@ struct microarchitecture {
 /* For a CPU of which nothing is said. */
 extern const struct microarchitecture *const generic_microarchitecture;
 
+/* Of an Intel or AMD CPU, by CPUID's numbers; generic if it is none of ours. */
+const struct microarchitecture *microarchitecture_of_model(uint32_t family, uint32_t model,
+							   bool has_eibrs);
+
 const struct microarchitecture *microarchitecture_named(const char *name, GError **error);

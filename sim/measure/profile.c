@@ -98,6 +98,11 @@ static bool read_entry(void *data, const struct keyfile_entry *entry, GError **e
 		sections[kind] = cost_names[kind];
 	if (!choose("section", entry->section, sections, &section, error))
 		return false;
+	if (section == COST_WARMUP && g_str_equal(entry->key, "branch_sites"))
+		return keyfile_integer(entry->key, entry->bare, UINT32_MAX, &profile->branch_sites,
+				       error) &&
+		       (profile->branch_sites ||
+			fail(error, "a warm-up is of at least one branch site"));
 	return section < COST_KINDS
 		       ? read_cost(&profile->costs[section], section >= TIMED_COSTS, entry, error)
 		       : read_cpu(profile, entry, error);
@@ -111,7 +116,8 @@ static bool complete(struct profile *profile, GError **error)
 	for (uint32_t kind = 0; kind < COST_KINDS; kind++) {
 		struct cost *cost = &profile->costs[kind];
 
-		if (!cost->given && !cost->source)
+		if (!cost->given && !cost->source &&
+		    !(kind == COST_WARMUP && profile->branch_sites))
 			continue;
 		if (!cost->given || !cost->source || !*cost->source)
 			return fail(error, "%s: [%s] needs a %s and its source", profile->id,

@@ -36,6 +36,7 @@ struct profile {
 	double ghz;	/* 0 if unknown */
 	bool in_cycles; /* all its times are */
 	struct cost costs[COST_KINDS];
+	uint32_t branch_sites; /* that the warm-up is of; 0 if it is of a task as a whole */
 };
 
 extern const char *const cost_names[COST_KINDS];

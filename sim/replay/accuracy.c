@@ -217,6 +217,12 @@ static void assess_inference(const struct assessment *assessment)
 	       assessment->seccomp,
 	       "Tasks older than the trace are taken to have no seccomp filter; give [seccomp] in "
 	       "the machine file.");
+	assume(replay, doubts[DOUBT_EARLIER_ALLOW], assessment->seccomp,
+	       "Seccomp filters older than the trace are taken to have been installed without "
+	       "SPEC_ALLOW, which /proc does not show.");
+	assume_times(replay, replay->request->machine->unsettled, schedule,
+		     "Tasks that changed while they were being listed",
+		     "Each is taken to have been in its later state from the start.");
 	assume(replay, doubts[DOUBT_EARLIER_MODE], assessment->modes,
 	       "Tasks older than the trace are taken to have the default IBPB mode; give "
 	       "[ibpb_mode] in the machine file.");
@@ -275,7 +281,7 @@ static bool shows_cause(const struct replay *replay, const struct kernel *kernel
 	const uint64_t *events = replay->evidence.events;
 
 	if (cause == CAUSE_BPF)
-		return events[EVENT_JIT_ALLOC] > 0;
+		return events[EVENT_JIT_ALLOC] > 0 || machine->traced_jit;
 	if (cause == CAUSE_VCPU)
 		return events[EVENT_VM_ENTRY] > 0;
 	if (cause == CAUSE_ENTRY)

@@ -107,6 +107,7 @@ bool read_part_entry(struct reading *reading, const char *name, const struct key
 		POOL,
 		MESSAGES,
 		WARMUP,
+		BRANCH_SITES,
 		GUEST_SPEC_CTRL,
 		COUNT,
 		START,
@@ -114,11 +115,12 @@ bool read_part_entry(struct reading *reading, const char *name, const struct key
 		PROCESS,
 		KERNEL
 	};
-	static const char *const keys[] = { "do",	"loop",	    "repeat",	"period",
-					    "deadline", "cpus",	    "priority", "batch",
-					    "pool",	"messages", "warmup",	"guest_spec_ctrl",
-					    "count",	"start",    "role",	"process",
-					    "kernel",	NULL };
+	static const char *const keys[] = {
+		"do",	  "loop",	  "repeat",	     "period", "deadline",
+		"cpus",	  "priority",	  "batch",	     "pool",   "messages",
+		"warmup", "branch_sites", "guest_spec_ctrl", "count",  "start",
+		"role",	  "process",	  "kernel",	     NULL
+	};
 	struct draft_part *draft = declare_part(reading, name, error);
 	const char *text = entry->bare;
 	guint key;
@@ -154,6 +156,9 @@ bool read_part_entry(struct reading *reading, const char *name, const struct key
 	case WARMUP:
 		part->has_warmup = true;
 		return read_duration(reading, text, true, &part->warmup, error);
+	case BRANCH_SITES:
+		part->has_branch_sites = true;
+		return keyfile_integer(entry->key, text, UINT32_MAX, &part->branch_sites, error);
 	case GUEST_SPEC_CTRL:
 		return read_guest_value(part, text, error);
 	case COUNT:

@@ -87,6 +87,8 @@ struct part {
 	struct duration deadline;
 	struct duration warmup;
 	bool has_warmup;
+	bool has_branch_sites;
+	uint32_t branch_sites;
 	GArray *actions; /* those of `do`, those of `loop`, and an exit */
 	uint32_t loop_start;
 };

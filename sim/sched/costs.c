@@ -73,6 +73,23 @@ static void charge(struct simulation *sim, struct processor *cpu, enum cost_kind
 		sim->result->unpriced[kind] += count;
 }
 
+static picoseconds warmup_of(struct simulation *sim, struct actor *actor)
+{
+	const struct part *part = actor->cast->part;
+	const uint32_t priced_sites =
+		sim->request->profile ? sim->request->profile->branch_sites : 0;
+
+	if (part->has_warmup)
+		return draw_time(sim, &actor->warmup_random, &part->warmup);
+	sim->result->unpriced[COST_WARMUP] +=
+		!sim->priced[COST_WARMUP] || (priced_sites && !part->has_branch_sites);
+	if (!priced_sites)
+		return sim->prices[COST_WARMUP];
+	return (picoseconds)MIN((double)sim->prices[COST_WARMUP] * part->branch_sites /
+					priced_sites,
+				(double)LONGEST_TIME);
+}
+
 /*
  * Every task that runs after a flush pays, and once however many flushes came between. It is the
  * task's own code that runs slowly, so this is work, and can be preempted.
@@ -80,13 +97,9 @@ static void charge(struct simulation *sim, struct processor *cpu, enum cost_kind
 void costs_warm_up(struct simulation *sim, struct processor *cpu)
 {
 	struct actor *actor = cpu->current;
-	const struct part *part = actor->cast->part;
-	const picoseconds time = part->has_warmup
-					 ? draw_time(sim, &actor->warmup_random, &part->warmup)
-					 : sim->prices[COST_WARMUP];
+	const picoseconds time = warmup_of(sim, actor);
 
 	actor->flushes_seen = cpu->flushes;
-	sim->result->unpriced[COST_WARMUP] += !part->has_warmup && !sim->priced[COST_WARMUP];
 	if (!time)
 		return;
 	actor->left += time - actor->warmup_left;

@@ -65,6 +65,13 @@ static void note_row(struct run *run, const struct run_row *row)
 		    scenario_part(run->scenario, i)->has_warmup)
 			note(run, g_strdup("A task's warmup comes on top of the one that the "
 					   "profile's IBPB includes."));
+	for (uint32_t i = 0; profile && !profile->branch_sites && i < row->result.part_count; i++)
+		if (scenario_part(run->scenario, i)->has_branch_sites)
+			note(run, g_strdup("A task's branch_sites count only with a profile whose "
+					   "[warmup] has them, such as calibrate writes."));
+	if (profile && profile->branch_sites && row->result.unpriced[COST_WARMUP])
+		note(run, g_strdup("The profile's warm-up goes by branch sites, so it is unpriced "
+				   "for a task with no branch_sites."));
 	if (row->result.broke_affinity)
 		note(run, g_strdup("A task's CPUs were all offline, so it ran on others."));
 	for (uint32_t i = 0; i < row->result.part_count; i++)

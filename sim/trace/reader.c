@@ -61,6 +61,7 @@ void reader_close(struct reader *reader)
 	input_close(reader->input);
 	g_array_unref(reader->facts.tasks);
 	g_free(reader->facts.cores);
+	g_free(reader->facts.machine);
 	g_free(reader);
 }
 

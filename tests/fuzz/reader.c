@@ -2,7 +2,6 @@
  * A libFuzzer target for one family of readers, and all that follows them up to the report.
  * Each input starts with FUZZ_MAGIC, whatever it had there, so that it stays with that family.
  */
-#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier): for memfd_create() */
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -32,7 +31,12 @@ static void replay_and_report(struct reader *reader)
 	g_autoptr(GArray) labels = g_array_new(FALSE, FALSE, sizeof(struct label));
 	g_autoptr(GPtrArray) nothing = g_ptr_array_new();
 	g_autoptr(GString) out = g_string_new(NULL);
-	struct machine *machine = machine_new();
+	const char *inside = reader_facts(reader)->machine;
+	struct machine *machine = inside ? machine_read("input", inside, NULL) : machine_new();
+
+	if (!machine)
+		return;
+
 	struct replay_request request = { "input",
 					  reader,
 					  .machine = machine,

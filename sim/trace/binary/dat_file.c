@@ -1,16 +1,5 @@
 #include "sim/trace/binary/dat_file.h"
 
-enum option {
-	OPTION_DONE = 0,
-	OPTION_CPU_STATS = 2,
-	OPTION_BUFFER = 3,
-	OPTION_CLOCK = 4,
-	OPTION_TSC_TO_NS = 14,
-	OPTION_HEADER_INFO = 16,
-	OPTION_EVENT_FORMATS = 18,
-	OPTION_BUFFER_TEXT = 22,
-};
-
 enum {
 	SECTION_IS_PACKED = 1,
 	SHORT_TEXT = 1024,
@@ -56,12 +45,24 @@ static void note_clock(struct dat_file *file, const char *clocks)
 		"(^|\\[)(counter|uptime|x86-tsc|ppc-tb)(\\]|$)", clocks, G_REGEX_RAW, 0);
 }
 
+static void read_machine(struct trace_facts *facts, struct cursor *option)
+{
+	g_autofree char *text = cursor_text(option, cursor_left(option), MAX_SECTION_SIZE);
+
+	if (facts->machine || !g_str_has_prefix(text, RECORDING_MARK))
+		return;
+	facts->cut_short |= g_str_has_prefix(text, RECORDING_MARK CUT_SHORT_MARK);
+	facts->machine = g_steal_pointer(&text);
+}
+
 /* Options that mean the same in both versions. */
 static void read_common_option(struct dat_file *file, uint64_t id, struct cursor *option)
 {
 	if (id == OPTION_TSC_TO_NS) {
 		file->tsc_multiplier = (uint32_t)cursor_number(option, sizeof(uint32_t));
 		file->tsc_shift = (uint32_t)cursor_number(option, sizeof(uint32_t));
+	} else if (id == OPTION_UNAME) {
+		read_machine(file->facts, option);
 	} else if (id == OPTION_CLOCK || id == OPTION_CPU_STATS) {
 		g_autofree char *text = cursor_text(option, cursor_left(option), SHORT_TEXT);
 

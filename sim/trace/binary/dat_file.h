@@ -4,6 +4,22 @@
 #include "sim/trace/binary/formats.h"
 #include "sim/trace/unpack.h"
 
+enum dat_option {
+	OPTION_DONE = 0,
+	OPTION_CPU_STATS = 2,
+	OPTION_BUFFER = 3,
+	OPTION_CLOCK = 4,
+	OPTION_UNAME = 5,
+	OPTION_TSC_TO_NS = 14,
+	OPTION_HEADER_INFO = 16,
+	OPTION_EVENT_FORMATS = 18,
+	OPTION_BUFFER_TEXT = 22,
+};
+
+/* Our own recordings have a machine file as their uname, which trace-cmd can show and keeps. */
+#define RECORDING_MARK "# Machine file of a recording by ibpbsim\n"
+#define CUT_SHORT_MARK "# The recording was cut short\n"
+
 /* Where the pages of one CPU of one instance lie. */
 struct dat_buffer {
 	uint32_t instance; /* from 1 */
