@@ -1,7 +1,8 @@
 # make          build build/ibpbsim; installs nothing
 # make demo     replay a real recording
 # make test     run the tests
-# make test-kernel    hold the models to real kernel code; make answers records what that says
+# make test-kernel    hold the models to real kernel code (test-code) and booted kernels (test-guest)
+# make answers  record what real kernel code says
 # make bench    measure speed and memory
 # make sanitize | fuzz | lint | corpus CORPUS=DIR    the further checks of .ci/run
 # make format   apply clang-format
@@ -22,6 +23,8 @@ PEER_PACKAGES := $(RECORD_PACKAGES) libtracecmd-dev
 LINT_PACKAGES := $(TEST_PACKAGES) $(PEER_PACKAGES) clang-format clang-tidy
 FUZZ_PACKAGES := $(BUILD_PACKAGES) clang libclang-rt-dev zstd trace-cmd
 KERNEL_PACKAGES := $(BUILD_PACKAGES) flex bison bc libelf-dev patch git jq zstd xz-utils
+GUEST_PACKAGES := $(BUILD_PACKAGES) $(RECORD_PACKAGES) qemu-system-x86 busybox-static cpio \
+	redis-tools trace-cmd jq xz-utils
 
 # Only `ibpbsim record` needs libtracefs. TRACEFS=no builds without it.
 TRACEFS ?= $(if $(shell pkg-config --exists libtracefs 2> /dev/null && echo found),yes,no)
@@ -60,7 +63,7 @@ LIBRARY_OBJECTS := $(call objects_of,$(LIBRARY_SOURCES)) $(EMBEDDED)
 BENCH_PROGRAMS := $(patsubst tools/%.c,$(BUILD)/%,$(BENCH_SOURCES))
 SUBMAKE = $(MAKE) --no-print-directory -s -j$(JOBS)
 
-.PHONY: all demo test test-programs test-kernel answers sanitize fuzz fuzzers lint strict format corpus bench clean libraries
+.PHONY: all demo test test-programs test-kernel test-code test-guest answers sanitize fuzz fuzzers lint strict format corpus bench clean libraries
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/ibpbsim
@@ -82,8 +85,12 @@ $(EMBEDDED): $(BUILD)/obj/%.o: tools/embed
 	tools/embed builtin_$* $(if $(filter figures,$*),figures,$(*:s=)) $(filter-out tools/embed models/profiles scenarios,$^) > $(@:.o=.c)
 	$(CC) -I. $(CFLAGS) -c $(@:.o=.c) -o $@
 
-$(BUILD)/ibpbsim: $(call objects_of,$(TOOL_SOURCES)) $(LIBRARY_OBJECTS)
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
+# Its time changes when libtracefs comes or goes, so that the program is linked anew.
+$(BUILD)/tracefs-$(TRACEFS):
+	@mkdir -p $(@D) && rm -f $(BUILD)/tracefs-* && touch $@
+
+$(BUILD)/ibpbsim: $(call objects_of,$(TOOL_SOURCES)) $(LIBRARY_OBJECTS) $(BUILD)/tracefs-$(TRACEFS)
+	$(CC) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(LIBS) -o $@
 
 $(BUILD)/tests: $(call objects_of,$(TEST_SOURCES)) $(LIBRARY_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) $(shell pkg-config --libs $(TEST_LIBRARIES)) -o $@
@@ -117,7 +124,17 @@ $(TREES)/linux-source-%:
 	@mkdir -p $@.part
 	tar -xf /usr/src/$(@F).tar.xz -C $@.part --strip-components=1 && mv $@.part $@
 
-test-kernel answers: | $(TREES)/linux-source-6.1 $(TREES)/linux-source-6.12
+$(BUILD)/guest/%/bzImage:
+	kernel-ref/guest/fetch $* $(@D)
+
+test-kernel: test-code test-guest
+
+test-guest:
+	@tools/install-packages $(GUEST_PACKAGES)
+	@$(SUBMAKE) all $(patsubst %,$(BUILD)/guest/%,workload 6.1/bzImage 6.12/bzImage)
+	tests/guest $(BUILD)
+
+test-code answers: | $(TREES)/linux-source-6.1 $(TREES)/linux-source-6.12
 	@tools/install-packages $(KERNEL_PACKAGES)
 	@$(SUBMAKE) all
 	XDG_CACHE_HOME=$(abspath $(BUILD))/cache tests/kernel $(BUILD)/ibpbsim $(TREES) $(PATCHES) $(if $(filter answers,$@),record)
@@ -152,7 +169,8 @@ lint:
 	@$(SUBMAKE) strict BUILD=$(BUILD)/strict CFLAGS=-O2 WARNINGS='$(STRICT_WARNINGS)'
 	@$(SUBMAKE) $(patsubst %,tidy/%,$(filter-out $(KERNEL_SIDE),$(filter %.c,$(C_FILES))))
 
-strict: all $(BENCH_PROGRAMS)
+strict: all $(BENCH_PROGRAMS) $(BUILD)/guest/workload
+	@$(SUBMAKE) all TRACEFS=no
 
 tidy/%:
 	@out=$$(clang-tidy --quiet $* -- $(BASE_FLAGS) $(TEST_FLAGS) 2>&1) || { echo "$$out"; exit 1; }

@@ -80,6 +80,7 @@ const char *scratch_bytes(const char *name, const void *bytes, size_t size)
 {
 	const char *path = scratch_path(name);
 
+	g_mkdir_with_parents(keep(g_path_get_dirname(path)), 0700);
 	/* Without the slow, synced replacement, GLib 2.74 does not truncate an old file. */
 	g_remove(path);
 	cr_assert(g_file_set_contents_full(path, bytes, (gssize)size, G_FILE_SET_CONTENTS_NONE,

@@ -132,3 +132,17 @@ Test(accuracy, a_barrier_that_nears_a_time_slice_brings_a_warning)
 	expect_part(field(replay_script(SCRIPT, formatted("--cpu %s", slow)), "notes"),
 		    "would change the schedule");
 }
+
+Test(accuracy, a_switch_or_fork_that_may_have_raced_with_tsync_is_named)
+{
+	const char *rows = "--policy prctl --policy seccomp";
+	const char *calm = trace_of("run 10; seccomp 1 0; run 11; disable; fork 40; run 20");
+	const char *forks = trace_of("run 10; seccomp 1 0; run 11; fork 40; run 20");
+	/* Thread 11 is switched in on another CPU before the call returns. */
+	const char *switches = replaced(trace_of("run 10; seccomp 1 0; cpu 1; run 11; run 20"),
+					"^(.*sys_seccomp -> .*\n)((?:.*\n)*)", "\\2\\1");
+
+	expect_column(replay_text(calm, known_machine, rows), "accuracy", "exact exact");
+	expect_column(replay_text(forks, known_machine, rows), "accuracy", "exact estimated");
+	expect_part(column(replay_text(switches, known_machine, rows), "assumptions"), "TSYNC");
+}

@@ -3,6 +3,7 @@
  *
  *     workload random SEED        processes and threads that do all that bears on a barrier
  *     workload flagged COMMAND... runs the command after PR_SPEC_DISABLE
+ *     workload filters            installs a few seccomp filters, which the JIT compiles
  *     workload vcpu               enters a guest of its own again and again
  */
 #include <err.h>
@@ -26,6 +27,7 @@ enum {
 	GENERATIONS = 8, /* of each, one after another, as a filter or a force lasts for life */
 	MOST_THREADS = 3,
 	MOVES = 60,
+	FILTERS = 3,
 	VCPU_RUNS = 200,
 	PAGE = 4096,
 };
@@ -35,12 +37,20 @@ static void request(unsigned long which, unsigned long control)
 	prctl(PR_SET_SPECULATION_CTRL, which, control, 0UL, 0UL);
 }
 
+/*
+ * Keeps TSYNC and forks apart. A fork copies its flags at the start, and is traced at the end, so
+ * no trace could show whether the child got those of a TSYNC in between.
+ */
+static pthread_mutex_t inheritance = PTHREAD_MUTEX_INITIALIZER;
+
 static void install_filter(unsigned long flags)
 {
 	struct sock_filter allow = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
 
 	prctl(PR_SET_NO_NEW_PRIVS, 1UL, 0UL, 0UL, 0UL);
+	pthread_mutex_lock(&inheritance);
 	syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &(struct sock_fprog){ 1, &allow });
+	pthread_mutex_unlock(&inheritance);
 }
 
 static void move_to(uint32_t choice)
@@ -54,6 +64,8 @@ static void move_to(uint32_t choice)
 
 static void run_program(uint32_t choice)
 {
+	pthread_mutex_lock(&inheritance);
+
 	/* A child of vfork() borrows the address space until its exec, which replay must see. */
 	const pid_t child = choice & 1 ? fork() : vfork(); /* NOLINT(*.vfork) */
 
@@ -61,6 +73,7 @@ static void run_program(uint32_t choice)
 		execl("/proc/self/exe", "workload", "flagged", NULL);
 		_exit(EXIT_FAILURE);
 	}
+	pthread_mutex_unlock(&inheritance);
 	waitpid(child, NULL, 0);
 }
 
@@ -102,11 +115,13 @@ static void run_threads(unsigned int seed)
 	unsigned int seeds[MOST_THREADS];
 	pthread_t threads[MOST_THREADS];
 
+	pthread_mutex_lock(&inheritance);
 	for (uint32_t i = 1; i < count; i++) {
 		seeds[i] = (unsigned int)rand_r(&seed);
 		if (pthread_create(&threads[i], NULL, make_moves, &seeds[i]) != 0)
 			errx(EXIT_FAILURE, "cannot start a thread");
 	}
+	pthread_mutex_unlock(&inheritance);
 	make_moves(&seed);
 	for (uint32_t i = 1; i < count; i++)
 		pthread_join(threads[i], NULL);
@@ -158,10 +173,14 @@ int main(int argc, char **argv)
 		request(PR_SPEC_INDIRECT_BRANCH, PR_SPEC_DISABLE);
 		if (argv[2] && execvp(argv[2], argv + 2) != 0)
 			err(EXIT_FAILURE, "cannot run %s", argv[2]);
+	} else if (argc == 2 && strcmp(argv[1], "filters") == 0) {
+		for (uint32_t i = 0; i < FILTERS; i++)
+			install_filter(0);
 	} else if (argc == 2 && strcmp(argv[1], "vcpu") == 0) {
 		run_vcpu();
 	} else {
-		errx(EXIT_FAILURE, "usage: workload random SEED | flagged COMMAND... | vcpu");
+		errx(EXIT_FAILURE,
+		     "usage: workload random SEED | flagged COMMAND... | filters | vcpu");
 	}
 	return EXIT_SUCCESS;
 }

@@ -118,6 +118,8 @@ static void on_switch(struct infer *infer, struct thread *prev, const struct eve
 		census_settle_child(infer, next, foresight->next_tgid);
 	spaces_before_switch(infer, next, foresight->load);
 	run(infer, STEP_SWITCH, event->cpu, next);
+	if (G_UNLIKELY(infer->open_syncs))
+		prev->switched_ns = next->switched_ns = event->time_ns;
 	if (infer->follows_returns)
 		hardware_after_switch(infer, next);
 	if (event->prev_is_dead && prev != infer->idle && prev != next &&
@@ -144,6 +146,9 @@ static void on_other(struct infer *infer, struct thread *thread, const struct ev
 		break;
 	case EVENT_NEW_TASK:
 	case EVENT_FORK:
+		if (thread->may_be_forking)
+			doubt(infer, DOUBT_SYNC_RACE);
+		thread->may_be_forking = false;
 		census_birth(infer, thread, event);
 		break;
 	case EVENT_RENAME:

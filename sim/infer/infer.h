@@ -14,6 +14,7 @@ enum doubt {
 	DOUBT_GUESSED_KIND,    /* the trace lists the task, but not whether it is a kernel thread */
 	DOUBT_UNEXPLAINED_MM,  /* an mm load, or the lack of one, that no rule accounts for */
 	DOUBT_NO_RESULT,       /* a seccomp install whose result was not recorded */
+	DOUBT_SYNC_RACE,       /* a thread switched or forked at about the time of a TSYNC */
 	DOUBT_EARLIER_FLAG,    /* a task may have opted in before the trace */
 	DOUBT_EARLIER_SECCOMP, /* or installed a filter */
 	DOUBT_EARLIER_ALLOW,   /* or passed SPEC_ALLOW with one */

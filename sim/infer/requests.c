@@ -42,6 +42,11 @@ static bool decode(const struct machine *machine, const struct event *event, str
 	return operation == PRCTL_SET_SPECULATION;
 }
 
+static bool is_sync(const struct step *request)
+{
+	return request->kind == STEP_SECCOMP && (request->value & SECCOMP_TSYNC);
+}
+
 static void note_doubts(struct infer *infer, struct thread *thread, bool was_disabled)
 {
 	const struct step *request = &thread->request;
@@ -54,7 +59,7 @@ static void note_doubts(struct infer *infer, struct thread *thread, bool was_dis
 	if (request->kind != STEP_SECCOMP)
 		return;
 	thread->unknown &= ~(uint32_t)FACT_SECCOMP;
-	if (!(request->value & SECCOMP_TSYNC))
+	if (!is_sync(request))
 		return;
 	for_each_thread(task, thread->task.process) {
 		if (thread_of(task)->unknown & FACT_SECCOMP)
@@ -63,10 +68,28 @@ static void note_doubts(struct infer *infer, struct thread *thread, bool was_dis
 	}
 }
 
+/*
+ * No event says when in the call the other threads were reached. A fork copies its flags long
+ * before its event, so a child may lack those that its parent has by then.
+ */
+static void note_races(struct infer *infer, const struct thread *caller)
+{
+	for_each_thread(task, caller->task.process) {
+		if (task == &caller->task || task->intent.seccomp ||
+		    infer->setup.machine->simulated)
+			continue;
+		thread_of(task)->may_be_forking = true;
+		if (thread_of(task)->switched_ns > caller->request.time_ns)
+			doubt(infer, DOUBT_SYNC_RACE);
+	}
+}
+
 static void make_request(struct infer *infer, struct thread *thread)
 {
 	const bool was_disabled = thread->task.intent.disabled;
 
+	if (is_sync(&thread->request))
+		note_races(infer, thread);
 	emit(infer, thread->request);
 	infer->evidence->opt_ins += thread->task.intent.disabled;
 	note_doubts(infer, thread, was_disabled);
@@ -79,8 +102,14 @@ void requests_enter(struct infer *infer, struct thread *thread, const struct eve
 
 	thread->has_request = !infer->setup.labels->len && thread != infer->idle &&
 			      decode(infer->setup.machine, event, &thread->request);
-	if (!thread->has_request || infer->queue->seen[exit])
+	thread->may_be_forking = false;
+	thread->request.time_ns = event->time_ns;
+	if (!thread->has_request)
 		return;
+	if (infer->queue->seen[exit]) {
+		infer->open_syncs += is_sync(&thread->request);
+		return;
+	}
 	thread->has_request = false;
 	if (thread->request.kind == STEP_SECCOMP)
 		doubt(infer, DOUBT_NO_RESULT);
@@ -102,6 +131,7 @@ void requests_exit(struct infer *infer, struct thread *thread, const struct even
 	if (!thread->has_request)
 		return;
 	thread->has_request = false;
+	infer->open_syncs -= is_sync(request);
 	if (request->kind == STEP_SECCOMP) {
 		if (was_installed(request, event->result))
 			make_request(infer, thread);

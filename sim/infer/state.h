@@ -31,7 +31,9 @@ struct thread {
 	bool exec_under_way;	/* its mm is swapped and the exec event is still to come */
 	bool exit_seen;
 	enum whereabouts whereabouts;
-	bool has_request; /* it is inside the system call that makes `request` */
+	bool has_request;     /* it is inside the system call that makes `request` */
+	bool may_be_forking;  /* since before a TSYNC reached it */
+	uint64_t switched_ns; /* kept up only while some TSYNC is under way */
 	struct step request;
 	struct ibpb_thread flags[];
 };
@@ -55,6 +57,7 @@ struct infer {
 	GHashTable *groups;   /* by tgid */
 	GHashTable *images;   /* struct jit_image, by id */
 	bool follows_returns; /* the trace has shown a guest or a kernel entry */
+	uint32_t open_syncs;  /* calls with TSYNC that have not returned */
 	struct thread *idle;
 	ibpb_mm last_mm;
 	uint32_t cpu; /* of the event in hand */

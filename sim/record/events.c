@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "sim/host/host.h"
 #include "sim/host/sites.h"
 
 struct tracepoint {
@@ -109,6 +110,13 @@ static bool is_wanted(const struct site *site, const bool wanted[EVENT_GROUPS])
 	return wanted[EVENTS_KVM] || !g_str_equal(site->event, "ibpb_user_return");
 }
 
+static bool has_barrier_on_return(void)
+{
+	g_autofree char *line = host_mitigation("/", "vmscape");
+
+	return line && strstr(line, "before exit to userspace");
+}
+
 static bool probe_barriers(struct chooser *chooser, const bool wanted[EVENT_GROUPS], GError **error)
 {
 	g_autoptr(GArray) sites = g_array_new(FALSE, FALSE, sizeof(struct site));
@@ -129,6 +137,11 @@ static bool probe_barriers(struct chooser *chooser, const bool wanted[EVENT_GROU
 		g_ptr_array_add(chooser->remarks,
 				g_strdup("The kernel's text has no barrier at a switch to probe: "
 					 "IBPB is off, or the CPU lacks it."));
+	if (ok && wanted[EVENTS_KVM] && has_barrier_on_return() &&
+	    !g_ptr_array_find_with_equal_func(events, "ibpb_user_return", g_str_equal, NULL))
+		g_ptr_array_add(chooser->remarks,
+				g_strdup("This kernel's barrier on return to user mode cannot be "
+					 "probed, so replay will show the model's as extra."));
 	for (guint i = 0; ok && i < events->len; i++)
 		ok = enable_probe(chooser, events->pdata[i], error);
 	return ok;

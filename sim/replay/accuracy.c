@@ -217,6 +217,11 @@ static void assess_inference(const struct assessment *assessment)
 	       assessment->seccomp,
 	       "Tasks older than the trace are taken to have no seccomp filter; give [seccomp] in "
 	       "the machine file.");
+	assume(replay, doubts[DOUBT_SYNC_RACE], assessment->seccomp,
+	       "A thread switched or forked at about the time of another's seccomp call with "
+	       "TSYNC. "
+	       "It is taken to have been reached as that call returned, and before the fork "
+	       "began.");
 	assume(replay, doubts[DOUBT_EARLIER_ALLOW], assessment->seccomp,
 	       "Seccomp filters older than the trace are taken to have been installed without "
 	       "SPEC_ALLOW, which /proc does not show.");

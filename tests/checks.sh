@@ -1,0 +1,34 @@
+# What the shell tests share. They run from the top of the tree, and set $ibpbsim.
+set -euo pipefail
+passed=0 failed=0 skipped=0
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+touch "$scratch"/{out,err}
+
+# expect COMMAND...: one check of the last run.
+expect() {
+	if "$@" > /dev/null; then
+		passed=$((passed + 1))
+	else
+		failed=$((failed + 1))
+		echo "FAIL $*"
+		tail -n 40 "$scratch/out" "$scratch/err"
+	fi
+}
+holds() { expect jq -en --slurpfile result "$scratch/out" "\$result[0] | $1"; }
+says() { expect grep -qE "$1" "$scratch/err"; }
+
+# run STATUS DESCRIPTION ARGUMENT...
+run() {
+	local wanted=$1 description=$2 status=0 start=$SECONDS
+	shift 2
+	"$ibpbsim" "$@" > "$scratch/out" 2> "$scratch/err" || status=$?
+	printf '%3d s  %s\n' $((SECONDS - start)) "$description"
+	expect [ "$status" -eq "$wanted" ]
+}
+
+# conclude NAME
+conclude() {
+	echo "$1: $passed passed, $failed failed, $skipped skipped"
+	[ "$failed" -eq 0 ]
+}
