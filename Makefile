@@ -9,6 +9,11 @@
 #
 # demo, test, bench and the checks first install the Debian packages that they lack.
 
+VERSION := 0.1.0
+# A release's tarball has its commit in a file.
+COMMIT := $(shell cat .commit 2> /dev/null || { [ -e .git ] && git describe --always --dirty --abbrev=10 --exclude='*' 2> /dev/null; })
+FULL_VERSION := $(VERSION)$(addprefix +,$(COMMIT))
+
 BUILD ?= build
 # GCC's vectors lengthen the hot path's chains of dependent steps, at a tenth of a replay's time.
 CFLAGS ?= -O3 -g -flto=auto -fno-tree-vectorize
@@ -16,9 +21,9 @@ JOBS ?= $(shell nproc)
 TREES ?= $(BUILD)/linux
 PATCHES ?= ../shared/patches
 
-BUILD_PACKAGES := gcc libc6-dev pkgconf libglib2.0-dev libzstd-dev zlib1g-dev
+BUILD_PACKAGES := gcc libc6-dev pkgconf libglib2.0-dev libsqlite3-dev libzstd-dev zlib1g-dev
 RECORD_PACKAGES := libtracefs-dev libtraceevent-dev
-TEST_PACKAGES := $(BUILD_PACKAGES) $(RECORD_PACKAGES) libcriterion-dev libsqlite3-dev
+TEST_PACKAGES := $(BUILD_PACKAGES) $(RECORD_PACKAGES) libcriterion-dev gnuplot-nox parallel
 PEER_PACKAGES := $(RECORD_PACKAGES) libtracecmd-dev
 LINT_PACKAGES := $(TEST_PACKAGES) $(PEER_PACKAGES) clang-format clang-tidy
 FUZZ_PACKAGES := $(BUILD_PACKAGES) clang libclang-rt-dev zstd trace-cmd
@@ -31,8 +36,8 @@ TRACEFS ?= $(if $(shell pkg-config --exists libtracefs 2> /dev/null && echo foun
 LEFT_OUT_yes := tools/cmd_record_absent.c
 LEFT_OUT_no := tools/cmd_record.c sim/record/%
 
-LIBRARIES := glib-2.0 gmodule-no-export-2.0 libzstd zlib $(if $(filter yes,$(TRACEFS)),libtracefs)
-TEST_LIBRARIES := criterion sqlite3
+LIBRARIES := glib-2.0 gmodule-no-export-2.0 sqlite3 libzstd zlib $(if $(filter yes,$(TRACEFS)),libtracefs)
+TEST_LIBRARIES := criterion
 # Looked up when first used, which may be after the packages have been installed.
 headers_of = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $1))
 BASE_FLAGS = -std=c11 -D_GNU_SOURCE -I. -Isim/include $(call headers_of,$(LIBRARIES))
@@ -50,15 +55,20 @@ TOOL_SOURCES := $(call sources_in,tools/*.c)
 BENCH_SOURCES := $(wildcard tools/bench/*.c)
 GENERATOR_SOURCES := $(wildcard tools/bench/gen/*.c) sim/base/bytes.c
 TEST_SOURCES := $(wildcard tests/*.c)
-PROFILES := $(sort $(wildcard models/profiles/*.profile))
-SCENARIOS := $(sort $(wildcard scenarios/*.scenario))
-HARNESS := $(sort $(wildcard kernel-ref/harness/*))
 C_FILES = $(shell find sim models tools tests docs kernel-ref -name '*.[ch]')
 # These compile only against a kernel's headers, with GCC, so clang-tidy cannot read them.
 KERNEL_SIDE := $(wildcard kernel-ref/harness/shim*.c)
 
 objects_of = $(patsubst %.c,$(BUILD)/obj/%.o,$1)
-EMBEDDED := $(patsubst %,$(BUILD)/obj/%.o,profiles scenarios figures harness)
+# Each set of files is compiled in as builtin_NAME, under what the * matches.
+FILES_profiles := models/profiles/*.profile
+FILES_scenarios := scenarios/*.scenario
+FILES_figures := scenarios/*.figures
+FILES_traces := scenarios/traces/*.txt.zst
+FILES_machines := scenarios/traces/*.machine
+FILES_sql := sim/*/*.sql
+FILES_harness := kernel-ref/harness/*
+EMBEDDED := $(patsubst %,$(BUILD)/obj/%.o,profiles scenarios figures traces machines sql harness)
 LIBRARY_OBJECTS := $(call objects_of,$(LIBRARY_SOURCES)) $(EMBEDDED)
 BENCH_PROGRAMS := $(patsubst tools/%.c,$(BUILD)/%,$(BENCH_SOURCES))
 SUBMAKE = $(MAKE) --no-print-directory -s -j$(JOBS)
@@ -76,21 +86,20 @@ $(BUILD)/obj/%.o: %.c | libraries
 	@mkdir -p $(@D)
 	$(CC) $(BASE_FLAGS) $(if $(filter tests/%,$<),$(TEST_FLAGS)) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
-$(BUILD)/obj/profiles.o: models/profiles $(PROFILES)
-$(BUILD)/obj/harness.o: $(HARNESS)
-$(BUILD)/obj/scenarios.o: scenarios $(SCENARIOS)
-$(BUILD)/obj/figures.o: scenarios/published.figures
-$(EMBEDDED): $(BUILD)/obj/%.o: tools/embed
+.SECONDEXPANSION:
+$(EMBEDDED): $(BUILD)/obj/%.o: tools/embed $$(wildcard $$(FILES_$$*)) $$(dir $$(FILES_$$*))
 	@mkdir -p $(@D)
-	tools/embed builtin_$* $(if $(filter figures,$*),figures,$(*:s=)) $(filter-out tools/embed models/profiles scenarios,$^) > $(@:.o=.c)
+	@tools/embed builtin_$* '$(patsubst *%,%,$(notdir $(FILES_$*)))' $(sort $(wildcard $(FILES_$*))) > $(@:.o=.c)
 	$(CC) -I. $(CFLAGS) -c $(@:.o=.c) -o $@
 
-# Its time changes when libtracefs comes or goes, so that the program is linked anew.
-$(BUILD)/tracefs-$(TRACEFS):
-	@mkdir -p $(@D) && rm -f $(BUILD)/tracefs-* && touch $@
+# By its name, the program is linked anew when the commit changes, or libtracefs comes or goes.
+VERSION_SOURCE := $(BUILD)/obj/version-$(FULL_VERSION)-$(TRACEFS).c
+$(VERSION_SOURCE):
+	@mkdir -p $(@D) && rm -f $(@D)/version-*
+	@echo 'extern const char ibpbsim_version[]; const char ibpbsim_version[] = "$(FULL_VERSION)";' > $@
 
-$(BUILD)/ibpbsim: $(call objects_of,$(TOOL_SOURCES)) $(LIBRARY_OBJECTS) $(BUILD)/tracefs-$(TRACEFS)
-	$(CC) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(LIBS) -o $@
+$(BUILD)/ibpbsim: $(call objects_of,$(TOOL_SOURCES)) $(LIBRARY_OBJECTS) $(VERSION_SOURCE)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
 
 $(BUILD)/tests: $(call objects_of,$(TEST_SOURCES)) $(LIBRARY_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) $(shell pkg-config --libs $(TEST_LIBRARIES)) -o $@
@@ -160,7 +169,7 @@ fuzz:
 FUZZ_MAGIC_dat := -DFUZZ_MAGIC=TRACE_DAT_MAGIC
 FUZZ_MAGIC_perf := -DFUZZ_MAGIC=PERF_DATA_MAGIC
 fuzzers: $(patsubst %,$(BUILD)/fuzz_%,text dat perf)
-$(BUILD)/fuzz_%: tests/fuzz/reader.c $(call objects_of,$(filter-out kernel-ref/% sim/record/% sim/calibrate/% sim/report/calibrate% sim/verify/% sim/explain/% sim/report/verify% sim/report/explain%,$(LIBRARY_SOURCES)))
+$(BUILD)/fuzz_%: tests/fuzz/reader.c $(call objects_of,$(filter-out kernel-ref/% sim/record/% sim/store/% sim/plot/% sim/report/summary% sim/calibrate/% sim/report/calibrate% sim/verify/% sim/explain/% sim/report/verify% sim/report/explain%,$(LIBRARY_SOURCES)))
 	$(CC) $(BASE_FLAGS) $(FUZZ_MAGIC_$*) $(CFLAGS) -fsanitize=fuzzer $^ $(LIBS) -o $@
 
 lint:

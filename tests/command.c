@@ -96,7 +96,7 @@ const char *scratch_file(const char *name, const char *text)
 
 const char *file_text(const char *path)
 {
-	struct input *input = input_open(path, NULL);
+	struct input *input = input_open(&(struct origin){ .path = path }, NULL);
 	GString *text = g_string_new(NULL);
 	char piece[4096];
 	gssize count = -1;
@@ -157,6 +157,36 @@ struct run ibpbsim_fed(const char *input_path, const char *format, ...)
 	return run;
 }
 
+struct run shell(const char *format, ...)
+{
+	va_list values;
+
+	va_start(values, format);
+
+	const char *script = keep(g_strdup_vprintf(format, values));
+	const char *top = keep(g_get_current_dir());
+	const char *path = formatted("PATH=%s:%s", keep(g_canonicalize_filename(BUILD_DIR, NULL)),
+				     g_getenv("PATH"));
+	const char *argv[] = {
+		"env", path, formatted("TOP=%s", top), "bash", "-euc", script, NULL
+	};
+	char *out = NULL;
+	char *err = NULL;
+	int status = 0;
+
+	va_end(values);
+	cr_assert(g_spawn_sync(scratch_path(""), (char **)argv, NULL, G_SPAWN_SEARCH_PATH, NULL,
+			       NULL, &out, &err, &status, NULL));
+	cr_assert(WIFEXITED(status), "%s was killed: %s", script, err);
+	return (struct run){ script, WEXITSTATUS(status), keep(out), keep(err) };
+}
+
+struct run succeeding(struct run run)
+{
+	cr_assert_eq(run.status, 0, "%s: status %d: %s", run.arguments, run.status, run.err);
+	return run;
+}
+
 static void append_row(GString *text, sqlite3_stmt *statement)
 {
 	for (int column = 0; column < sqlite3_column_count(statement); column++) {
@@ -166,13 +196,13 @@ static void append_row(GString *text, sqlite3_stmt *statement)
 	}
 }
 
-const char *query(struct run run, const char *sql)
+static const char *ask(const char *path, struct run run, const char *sql)
 {
 	GString *text = g_string_new(NULL);
 	sqlite3_stmt *statement = NULL;
 	sqlite3 *database = NULL;
 
-	sqlite3_open(":memory:", &database);
+	sqlite3_open(path, &database);
 	if (sqlite3_prepare_v2(database, sql, -1, &statement, NULL) == SQLITE_OK) {
 		sqlite3_bind_text(statement, 1, run.out, -1, SQLITE_STATIC);
 		for (bool first = true; sqlite3_step(statement) == SQLITE_ROW; first = false)
@@ -183,6 +213,16 @@ const char *query(struct run run, const char *sql)
 	sqlite3_finalize(statement);
 	sqlite3_close(database);
 	return keep(g_string_free(text, FALSE));
+}
+
+const char *query(struct run run, const char *sql)
+{
+	return ask(":memory:", run, sql);
+}
+
+const char *stored(const char *name, const char *sql)
+{
+	return ask(scratch_path(name), (struct run){ name, 0, "", "" }, sql);
 }
 
 const char *field(struct run run, const char *path)

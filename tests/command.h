@@ -24,6 +24,12 @@ struct run ibpbsim(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* The same, with the file at `input_path` on standard input. */
 struct run ibpbsim_fed(const char *input_path, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+/* Runs bash -eu in the scratch folder, with ibpbsim on the PATH, and the tree's top in $TOP. */
+struct run shell(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* Ends the test unless the status is 0. */
+struct run succeeding(struct run run);
+
 /*
  * A value of the JSON output, at a path such as "policies[0].ibpb.total". Strings come bare, and
  * all else as compact JSON, such as "null" or "[1,2]". A path that leads nowhere fails the test.
@@ -33,6 +39,12 @@ double number(struct run run, const char *path);
 
 /* Runs SQL in which ?1 is the JSON output. Joins columns with '|' and rows with ' '. */
 const char *query(struct run run, const char *sql);
+
+/* The same on a database in the scratch folder. */
+const char *stored(const char *name, const char *sql);
+
+#define expect_stored(name, sql, expected) \
+	cr_expect_str_eq(stored((name), (sql)), (expected), "%s: %s", (sql), stored((name), (sql)))
 
 #define expect_field(run, path, expected) \
 	expect_text((run), (path), field((run), (path)), (expected))

@@ -22,7 +22,7 @@ static const char *events_of(const char *path)
 {
 	g_autoptr(GError) error = NULL;
 	g_autoptr(GString) text = g_string_new(NULL);
-	struct reader *reader = reader_open(path, &error);
+	struct reader *reader = reader_open(&(struct origin){ .path = path }, &error);
 	struct event event;
 
 	while (reader && reader_read(reader, &event, 1, &error) > 0) {
@@ -200,8 +200,10 @@ Test(binary, a_round_larger_than_memory_comes_out_in_order)
 					 .next = 2 };
 
 	struct reader *reader = reader_open(
-		scratch_array("big", build_perf(samples, MANY, 1,
-						(struct file_options){ .no_rounds = true })),
+		&(struct origin){
+			.path = scratch_array(
+				"big", build_perf(samples, MANY, 1,
+						  (struct file_options){ .no_rounds = true })) },
 		NULL);
 
 	while (reader_read(reader, &event, 1, NULL) > 0 && event.time_ns == count)

@@ -1,5 +1,6 @@
 #include "tools/choices.h"
 
+#include "sim/measure/profile.h"
 #include "sim/plugin/plugin.h"
 
 const struct ibpb_policy *choose_policy(const char *name, const char *const *others, GError **error)
@@ -21,6 +22,28 @@ const struct ibpb_policy *choose_policy(const char *name, const char *const *oth
 		return NULL;
 	g_assert(index < builtins);
 	return builtin_policies[index];
+}
+
+GStrv choose_profiles(char *const *ids)
+{
+	g_autoptr(GStrvBuilder) chosen = g_strv_builder_new();
+
+	for (char *const *id = ids; id && *id; id++) {
+		const bool is_all = g_ascii_strcasecmp(*id, "all") == 0;
+
+		if (!is_all)
+			g_strv_builder_add(chosen, *id);
+		for (const struct builtin_file *file = builtin_profiles; is_all && file->name;
+		     file++) {
+			struct profile *profile = profile_load(file->name, builtin_profiles,
+							       (struct profile_changes){ 0 }, NULL);
+
+			if (profile->costs[COST_IBPB].given && !profile->in_cycles)
+				g_strv_builder_add(chosen, file->name);
+			profile_free(profile);
+		}
+	}
+	return ids ? g_strv_builder_end(chosen) : NULL;
 }
 
 bool choose_kernel(const struct common_options *options, const struct kernel_version **version,

@@ -9,6 +9,9 @@
 const struct ibpb_policy *choose_policy(const char *name, const char *const *others,
 					GError **error);
 
+/* A copy of --cpu's values, in which "all" has become each built-in CPU whose IBPB has a time. */
+GStrv choose_profiles(char *const *ids);
+
 /* These two leave the default in place if the option was not given. */
 bool choose_kernel(const struct common_options *options, const struct kernel_version **version,
 		   GError **error);

@@ -103,10 +103,16 @@ void cli_free_values(const GOptionEntry *entries)
 	}
 }
 
-void cli_remark(const char *text)
+void cli_remark(const char *format, ...)
 {
+	va_list arguments;
+
+	va_start(arguments, format);
+
+	g_autofree char *text = g_strdup_vprintf(format, arguments);
 	g_autofree char *printable = text_printable(text);
 
+	va_end(arguments);
 	progress_erase();
-	fprintf(stderr, "ibpbsim: %s\n", printable);
+	fprintf(stderr, REMARK_PREFIX "%s\n", printable);
 }

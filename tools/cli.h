@@ -1,8 +1,8 @@
 /* What the commands share. */
 #pragma once
 
-#include "sim/base/builtin.h"
 #include "sim/base/error.h"
+#include "tools/builtins.h"
 
 enum status {
 	STATUS_DONE = 0,
@@ -28,17 +28,14 @@ struct command {
 	const char *summary;
 	const char *example;
 	uint32_t lacks; /* enum common_option_set */
-	/* Appends its result to `out`. With STATUS_BAD_INPUT it sets the error instead. */
+	/* Appends its result to `out`. With STATUS_BAD_INPUT it has said why, or sets the error. */
 	enum status (*run)(const struct command *command, char ***argv, GString *out,
 			   GError **error);
 };
 
 extern const struct command command_inspect, command_replay, command_run, command_validate,
 	command_verify, command_explain, command_review, command_conform, command_record,
-	command_calibrate;
-
-/* Generated from models/profiles. */
-extern const struct builtin_file builtin_profiles[];
+	command_calibrate, command_sweep, command_merge, command_plot, command_report;
 
 /*
  * Options are read as file names, which GLib leaves as bytes: task names need not be valid in
@@ -91,4 +88,6 @@ bool cli_number(const char *option, const char *text, uint32_t min, uint32_t max
 void cli_free_values(const GOptionEntry *entries);
 
 /* Says something that is no part of the result, on standard error. */
-void cli_remark(const char *text);
+void cli_remark(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+#define REMARK_PREFIX "ibpbsim: "

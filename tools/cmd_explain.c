@@ -7,14 +7,13 @@
 #include "tools/boot_choice.h"
 #include "tools/choices.h"
 #include "tools/trace_setup.h"
+#include "tools/window_options.h"
 
 struct options {
 	struct common_options common;
 	struct trace_setup trace;
 	char *trace_path;
-	char *from;
-	char *to;
-	char *cpu;
+	struct window_options window;
 };
 
 static const char *const default_rows[] = { "prctl", NULL };
@@ -111,13 +110,10 @@ static bool run_sequence(struct explanation *explanation, const struct common_op
 static bool of_sequence(struct explanation *explanation, const struct options *options,
 			GString *remarks, GError **error)
 {
-	const struct trace_setup *trace = &options->trace;
 	g_autofree char *text = g_strjoinv(",", options->common.operands);
 	struct sequence sequence;
 
-	if (options->from || options->to || options->cpu || trace->machine_path ||
-	    trace->patterns[ROLE_FLAGGED] || trace->patterns[ROLE_SANDBOX] ||
-	    trace->patterns[ROLE_PROTECT])
+	if (window_options_given(&options->window) || trace_setup_has_options(&options->trace))
 		return fail(error, "a window, a machine file and labels need --trace; in a "
 				   "sequence, write 'B=protect'");
 	if (!sequence_parse(text, &sequence, error)) {
@@ -132,45 +128,16 @@ static bool of_sequence(struct explanation *explanation, const struct options *o
 	return ok;
 }
 
-/* Seconds, as the trace prints them. A double would lose the last digits of a long uptime. */
-static bool parse_time(const char *option, const char *text, uint64_t *ns, GError **error)
-{
-	enum {
-		NS_DIGITS = 9
-	};
-
-	if (!text)
-		return true;
-	if (!g_regex_match_simple("^\\d{1,10}(\\.\\d{0,9})?$", text,
-				  G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0))
-		return fail(
-			error,
-			"--%s takes a timestamp of the trace in seconds, such as 38.6005, not '%s'",
-			option, text);
-
-	char *end;
-
-	*ns = g_ascii_strtoull(text, &end, 10);
-	end += *end == '.';
-	for (uint32_t digit = 0; digit < NS_DIGITS; digit++)
-		*ns = *ns * 10 + (*end ? (uint64_t)(*end++ - '0') : 0);
-	return true;
-}
-
 static bool of_trace(struct explanation *explanation, struct options *options, GString *remarks,
 		     GError **error)
 {
 	struct replay_request *request = &options->trace.request;
-	struct window window = { .to_ns = UINT64_MAX };
-	uint32_t cpu = 0;
+	struct window window;
 
-	if (!parse_time("from", options->from, &window.from_ns, error) ||
-	    !parse_time("to", options->to, &window.to_ns, error) ||
-	    !cli_number("on-cpu", options->cpu, 0, MAX_CPUS - 1, &cpu, error) ||
+	if (!window_options_read(&options->window, &window, error) ||
 	    !trace_setup_complete(&options->trace, &options->common, options->trace_path,
 				  default_rows, error))
 		return false;
-	window.cpu = options->cpu ? (int32_t)cpu : NO_CPU;
 	/* By default one row is enough: `recorded` where it is known. */
 	explanation->rows = request->row_count =
 		options->common.policies || options->common.boots ? request->row_count : 1;
@@ -227,15 +194,14 @@ static enum status run(const struct command *command, char ***argv, GString *out
 	const GOptionEntry entries[] = {
 		OPTION_TEXT("trace", &options.trace_path, "TRACE",
 			    "Explain a window of this trace instead of a sequence"),
-		OPTION_TEXT("from", &options.from, "SECONDS", "Its first timestamp"),
-		OPTION_TEXT("to", &options.to, "SECONDS", "Its last timestamp"),
-		OPTION_TEXT("on-cpu", &options.cpu, "N", "Show this CPU only"),
 		G_OPTION_ENTRY_NULL,
 	};
-	const GOptionEntry *const tables[] = { entries, options.trace.entries, NULL };
+	const GOptionEntry *const tables[] = { entries, options.window.entries,
+					       options.trace.entries, NULL };
 	struct explanation explanation;
 
 	trace_setup_init(&options.trace);
+	window_options_init(&options.window);
 	explanation_init(&explanation);
 
 	const bool ok = cli_parse(command, argv, &options.common, tables, error) &&
@@ -244,6 +210,7 @@ static enum status run(const struct command *command, char ***argv, GString *out
 	explanation_clear(&explanation);
 	trace_setup_clear(&options.trace);
 	common_options_clear(&options.common);
+	cli_free_values(options.window.entries);
 	cli_free_values(entries);
 	return ok ? STATUS_DONE : STATUS_BAD_INPUT;
 }

@@ -73,6 +73,7 @@ static bool catch_signals(struct session *session, GError **error)
 
 static void restore_signals(gpointer mask)
 {
+	signal(SIGXFSZ, SIG_DFL);
 	sigprocmask(SIG_SETMASK, mask, NULL);
 }
 
@@ -85,7 +86,7 @@ static bool child_has_ended(struct session *session)
 		return false;
 	session->child = 0;
 	if (!g_spawn_check_wait_status(status, &failure))
-		cli_remark(failure->message);
+		cli_remark("%s", failure->message);
 	return true;
 }
 
@@ -105,11 +106,9 @@ static void tell_result(const struct record_result *result, const char *path)
 {
 	g_autofree char *events = text_quantity(result->events, "event", "events");
 	g_autofree char *lost = text_count(result->lost);
-	g_autofree char *line = g_strdup_printf("Recorded %s in %s, and lost %s%s.", events, path,
-						result->lost ? lost : "none",
-						result->lost ? "; try a larger --buffer" : "");
 
-	cli_remark(line);
+	cli_remark("Recorded %s in %s, and lost %s%s.", events, path, result->lost ? lost : "none",
+		   result->lost ? "; try a larger --buffer" : "");
 }
 
 static bool record(const struct record_request *request, char **command, int64_t duration_us,
@@ -121,7 +120,7 @@ static bool record(const struct record_request *request, char **command, int64_t
 	if (!catch_signals(&session, error) || !(session.recorder = recorder_start(request, error)))
 		return false;
 	for (guint i = 0; i < request->remarks->len; i++)
-		cli_remark(request->remarks->pdata[i]);
+		cli_remark("%s", (const char *)request->remarks->pdata[i]);
 	if (!command) {
 		cli_remark("Recording. Ctrl-C stops it.");
 	} else if (!g_spawn_async(NULL, command, NULL,

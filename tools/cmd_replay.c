@@ -4,6 +4,8 @@
 #include "sim/base/draft.h"
 #include "sim/report/decisions.h"
 #include "sim/report/replay_report.h"
+#include "tools/choices.h"
+#include "tools/keep.h"
 #include "tools/progress.h"
 #include "tools/trace_setup.h"
 
@@ -13,25 +15,42 @@ struct options {
 	GStrv profiles;
 	GStrv splits;
 	char *decisions;
+	char *ibpb_cost;
+	char *db;
+	GStrv command;
 	enum format format;
+	bool shown[SPLIT_COUNT]; /* a database gets every breakdown */
 };
+
+static bool add_profile(struct options *options, const char *id, GError **error)
+{
+	struct profile *profile =
+		profile_load(id, builtin_profiles,
+			     (struct profile_changes){ .ibpb_cost = options->ibpb_cost }, error);
+
+	if (profile)
+		g_ptr_array_add(options->trace.request.profiles, profile);
+	return profile != NULL;
+}
 
 static bool add_extras(struct options *options, GError **error)
 {
 	struct replay_request *request = &options->trace.request;
+	g_auto(GStrv) ids = choose_profiles(options->profiles);
 	guint split;
 
-	for (char **id = options->profiles; id && *id; id++) {
-		struct profile *profile = profile_load(*id, builtin_profiles, 0, error);
-
-		if (!profile)
+	for (char **id = ids; id && *id; id++)
+		if (!add_profile(options, *id, error))
 			return false;
-		g_ptr_array_add(request->profiles, profile);
-	}
+	if (!ids && options->ibpb_cost && !add_profile(options, NULL, error))
+		return false;
+	request->with_series = options->db != NULL;
+	for (split = 0; split < SPLIT_COUNT; split++)
+		request->splits[split] = options->db != NULL;
 	for (char **name = options->splits; name && *name; name++) {
 		if (!choose("breakdown", *name, split_names, &split, error))
 			return false;
-		request->splits[split] = true;
+		request->splits[split] = options->shown[split] = true;
 	}
 	if (options->format == FORMAT_CSV && options->splits && options->splits[1])
 		return fail(error, "CSV holds one table: give --by once, or use --format json");
@@ -48,7 +67,8 @@ static bool open_decisions(struct options *options, struct decisions **decisions
 		return fail(error,
 			    "--decisions needs a file, as the report goes to standard output");
 	if (is_same_file(options->decisions, request->trace_path) ||
-	    is_same_file(options->decisions, request->machine->path))
+	    is_same_file(options->decisions, request->machine->path) ||
+	    is_same_file(options->decisions, options->db))
 		return fail(error, "--decisions would overwrite the input %s", options->decisions);
 	*decisions = decisions_open(options->decisions, request->rows, error);
 	request->observer = decisions_observe;
@@ -56,10 +76,14 @@ static bool open_decisions(struct options *options, struct decisions **decisions
 	return *decisions != NULL;
 }
 
-static void report(const struct replay *replay, enum format format, GString *out)
+static void report(struct replay *replay, const struct options *options, GString *out)
 {
+	const enum format format = options->format;
 	g_autoptr(GString) remarks = g_string_new(NULL);
 
+	for (uint32_t split = 0; split < SPLIT_COUNT; split++)
+		if (!options->shown[split])
+			g_clear_pointer(&replay->breakdowns[split], breakdown_free);
 	if (format == FORMAT_TABLE) {
 		replay_report_table(replay, out);
 	} else if (format == FORMAT_JSON) {
@@ -81,7 +105,9 @@ static bool replay_and_report(struct options *options, GString *out, GError **er
 	if (!common->operands || common->operands[1])
 		return fail(error, "replay takes one trace, or - for standard input; see 'ibpbsim "
 				   "replay --help'");
+	options->trace.hashed = options->db != NULL;
 	if (!cli_format(common, &options->format, error) ||
+	    (options->db && !store_check(options->db, error)) ||
 	    !trace_setup_complete(&options->trace, common, common->operands[0], default_rows,
 				  error) ||
 	    !add_extras(options, error) || !open_decisions(options, &decisions, error))
@@ -92,19 +118,26 @@ static bool replay_and_report(struct options *options, GString *out, GError **er
 
 	const bool ok = replay && (!decisions || decisions_commit(decisions, error));
 
+	const struct keeping keeping = { options->db, options->command,	 common, common->policies,
+					 NULL,	      options->ibpb_cost };
+	const bool kept = ok && (!options->db || keep_replay(&keeping, replay, error));
+
 	if (ok)
-		report(replay, options->format, out);
+		report(replay, options, out);
 	replay_free(replay);
 	decisions_free(decisions);
-	return ok;
+	return kept;
 }
 
 static enum status run(const struct command *command, char ***argv, GString *out, GError **error)
 {
-	struct options options = { 0 };
+	g_auto(GStrv) given = g_strdupv(*argv);
+	struct options options = { .command = given };
 	const GOptionEntry entries[] = {
 		OPTION_LIST("cpu", &options.profiles, "PROFILE",
-			    "Price the barriers on this CPU: a name or a path"),
+			    "Price the barriers on this CPU: a name, a path, or 'all'"),
+		OPTION_IBPB_COST(&options.ibpb_cost),
+		OPTION_DB(&options.db),
 		OPTION_LIST("by", &options.splits, "KEY",
 			    "Break the counts down by cpu, process or pair"),
 		OPTION_TEXT("decisions", &options.decisions, "FILE",

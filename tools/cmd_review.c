@@ -200,6 +200,11 @@ static bool choose_threads(struct job *job, GError **error)
 	return true;
 }
 
+static void tell(const char *text)
+{
+	cli_remark("%s", text);
+}
+
 static enum status compare(struct job *job, bool against_model, GString *out, GError **error)
 {
 	static void (*const views[])(const struct review *, GString *) = {
@@ -210,7 +215,7 @@ static enum status compare(struct job *job, bool against_model, GString *out, GE
 	enum format format = FORMAT_TABLE;
 
 	job->request = (struct comparison_request){ &job->after.booter, &job->before.booter,
-						    verify_defaults(), .progress = cli_remark,
+						    verify_defaults(), .progress = tell,
 						    .is_void = family_is_void };
 	job->request.wide.seccomp_opts_in = job->common.seccomp_opts_in;
 	if (!job->tree || (job->common.policies && job->common.policies[1])) {

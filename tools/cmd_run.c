@@ -17,9 +17,9 @@ static enum status run(const struct command *command G_GNUC_UNUSED, char ***argv
 		return STATUS_BAD_INPUT;
 	views[format](result, out);
 	for (guint i = 0; format == FORMAT_CSV && i < result->notes->len; i++)
-		cli_remark(result->notes->pdata[i]);
+		cli_remark("%s", (const char *)result->notes->pdata[i]);
 	run_free(result);
-	return STATUS_DONE;
+	return *error ? STATUS_BAD_INPUT : STATUS_DONE;
 }
 
 const struct command command_run = {

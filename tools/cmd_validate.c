@@ -3,9 +3,6 @@
 #include "sim/validate/measure.h"
 #include "tools/run_setup.h"
 
-/* Generated from scenarios/published.figures. */
-extern const struct builtin_file builtin_figures[];
-
 static bool run_and_measure(const char *arguments, const char *measure, double *value,
 			    GError **error)
 {
@@ -15,7 +12,7 @@ static bool run_and_measure(const char *arguments, const char *measure, double *
 	struct run *run = g_shell_parse_argv(line, NULL, &argv, error)
 				  ? run_from_arguments(&argv, &format, error)
 				  : NULL;
-	const bool ok = run && measure_run(run, measure, value, error);
+	const bool ok = run && !*error && measure_run(run, measure, value, error);
 
 	run_free(run);
 	return ok;

@@ -152,9 +152,9 @@ static enum status verify_and_report(const struct options *options, GString *out
 
 	views[format](verification, out);
 	for (guint i = 0; format == FORMAT_CSV && i < remarks->len; i++)
-		cli_remark(remarks->pdata[i]);
+		cli_remark("%s", (const char *)remarks->pdata[i]);
 	if (format == FORMAT_CSV)
-		cli_remark(verdict);
+		cli_remark("%s", verdict);
 	verification_free(verification);
 	return status;
 }

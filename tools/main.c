@@ -1,5 +1,6 @@
 /* Picks the command, and is the one place that prints results and errors. */
 #include <locale.h>
+#include <signal.h>
 #include <stdio.h>
 
 #include "tools/cli.h"
@@ -7,7 +8,8 @@
 
 static const struct command *const commands[] = {
 	&command_record,   &command_calibrate, &command_inspect, &command_replay, &command_run,
-	&command_validate, &command_verify,    &command_explain, &command_review, &command_conform
+	&command_validate, &command_verify,    &command_explain, &command_review, &command_conform,
+	&command_sweep,	   &command_merge,     &command_plot,	 &command_report
 };
 
 static enum status usage(GString *out)
@@ -31,6 +33,10 @@ static enum status dispatch(char **words, GString *out, GError **error)
 	}
 	if (g_str_equal(words[0], "--help") || g_str_equal(words[0], "-h"))
 		return usage(out);
+	if (g_str_equal(words[0], "--version")) {
+		g_string_append_printf(out, "ibpbsim %s\n", ibpbsim_version);
+		return STATUS_DONE;
+	}
 	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
 		names[i] = commands[i]->name;
 	if (!choose("command", words[0], names, &index, error))
@@ -48,14 +54,16 @@ int main(int argc, char **argv)
 
 	/* For GLib's help text. Numbers keep the C locale. */
 	setlocale(LC_CTYPE, "");
+	/* A limit on a file's size is then an error like any other. */
+	signal(SIGXFSZ, SIG_IGN);
 
 	const enum status status = dispatch(argv + MIN(argc, 1), out, &error);
 
 	progress_erase();
-	if (!error && (fputs(out->str, stdout) == EOF || fflush(stdout) != 0))
+	if ((fputs(out->str, stdout) == EOF || fflush(stdout) != 0) && !error)
 		fail_errno(&error, "write", "standard output");
 	if (!error)
 		return (int)status;
-	cli_remark(error->message);
+	cli_remark("%s", error->message);
 	return STATUS_BAD_INPUT;
 }

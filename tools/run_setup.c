@@ -1,11 +1,10 @@
 #include "tools/run_setup.h"
 
+#include "sim/base/draft.h"
 #include "sim/report/trace_writer.h"
 #include "tools/boot_choice.h"
 #include "tools/choices.h"
-
-/* Generated from scenarios. */
-extern const struct builtin_file builtin_scenarios[];
+#include "tools/keep.h"
 
 struct plan {
 	struct common_options common;
@@ -13,6 +12,8 @@ struct plan {
 	GStrv changes;
 	char *seed;
 	char *trace;
+	char *ibpb_cost;
+	char *db;
 
 	struct run *run;
 	struct simulation_request request; /* what all rows share */
@@ -99,29 +100,33 @@ static char *path_from(const struct scenario *scenario, const char *id)
 static bool add_profile(struct plan *plan, const char *id, bool is_own, GError **error)
 {
 	const double ghz = plan->run->scenario->ghz;
-	struct profile *profile = profile_load(id, builtin_profiles, is_own ? ghz : 0, error);
+	struct profile *profile =
+		profile_load(id, builtin_profiles,
+			     (struct profile_changes){ is_own ? ghz : 0, plan->ibpb_cost }, error);
 
 	if (profile && profile->ghz == 0 && ghz > 0) {
 		profile_free(profile);
-		profile = profile_load(id, builtin_profiles, ghz, error);
+		profile = profile_load(id, builtin_profiles,
+				       (struct profile_changes){ ghz, plan->ibpb_cost }, error);
 	}
 	if (!profile)
 		return false;
 	g_ptr_array_add(plan->run->profiles, profile);
 	return !profile->in_cycles ||
 	       fail(error, "%s has costs in cycles and no clock; pass --set 'machine.clock=3 GHz'",
-		    id);
+		    profile->id);
 }
 
 static bool add_profiles(struct plan *plan, GError **error)
 {
 	const struct setting *cpu = &plan->run->scenario->cpu;
+	g_auto(GStrv) ids = choose_profiles(plan->profiles);
 
-	for (char **id = plan->profiles; id && *id; id++)
+	for (char **id = ids; id && *id; id++)
 		if (!add_profile(plan, *id, false, error))
 			return false;
-	if (plan->profiles || !cpu->text)
-		return true;
+	if (ids || !cpu->text)
+		return ids || !plan->ibpb_cost || add_profile(plan, NULL, true, error);
 
 	g_autofree char *id = path_from(plan->run->scenario, cpu->text);
 
@@ -152,6 +157,8 @@ static bool trace_row(struct plan *plan, struct simulation_request *request,
 	if (plan->writer)
 		return fail(error,
 			    "--trace writes one schedule: give one --policy, --boot and --cpu");
+	if (is_same_file(plan->trace, plan->db))
+		return fail(error, "--trace would overwrite the database %s", plan->db);
 	plan->writer = trace_writer_open(plan->trace, &system, request->scenario->id, error);
 	request->observer = trace_writer_observe;
 	request->observer_data = plan->writer;
@@ -227,7 +234,7 @@ static bool carry_out(struct plan *plan, GError **error)
 	plan->run = run_new(scenario);
 	plan->request =
 		(struct simulation_request){ scenario, .seccomp_opts_in = common->seccomp_opts_in,
-					     .seed = 1 };
+					     .with_series = plan->db != NULL, .seed = 1 };
 	if (!cli_number("seed", plan->seed, 0, UINT32_MAX, &plan->request.seed, error) ||
 	    !choose_threat(common, &plan->request.threat, error) || !choose_version(plan, error) ||
 	    !choose_rows(plan, error) || !add_profiles(plan, error))
@@ -245,10 +252,13 @@ static bool carry_out(struct plan *plan, GError **error)
 
 struct run *run_from_arguments(char ***argv, enum format *format, GError **error)
 {
+	g_auto(GStrv) command = g_strdupv(*argv);
 	struct plan plan = { 0 };
 	const GOptionEntry entries[] = {
 		OPTION_LIST("cpu", &plan.profiles, "PROFILE",
-			    "Simulate this CPU: a name or a path"),
+			    "Simulate this CPU: a name, a path, or 'all'"),
+		OPTION_IBPB_COST(&plan.ibpb_cost),
+		OPTION_DB(&plan.db),
 		OPTION_LIST("set", &plan.changes, "KEY=VALUE",
 			    "Change a line, as in machine.cores=4 or audio.period=5ms"),
 		OPTION_TEXT("seed", &plan.seed, "N", "For the times that are ranges (default: 1)"),
@@ -259,8 +269,13 @@ struct run *run_from_arguments(char ***argv, enum format *format, GError **error
 	const GOptionEntry *const tables[] = { entries, NULL };
 
 	if (!cli_parse(&command_run, argv, &plan.common, tables, error) ||
-	    !cli_format(&plan.common, format, error) || !carry_out(&plan, error))
+	    !cli_format(&plan.common, format, error) || (plan.db && !store_check(plan.db, error)) ||
+	    !carry_out(&plan, error))
 		g_clear_pointer(&plan.run, run_free);
+	if (plan.run && plan.db)
+		keep_run(&(struct keeping){ plan.db, command, &plan.common, plan.policies,
+					    plan.changes, plan.ibpb_cost },
+			 plan.run, error);
 	trace_writer_free(plan.writer);
 	g_strfreev(plan.policies);
 	g_strfreev(plan.boots);

@@ -4,4 +4,5 @@
 #include "sim/sched/run.h"
 #include "tools/cli.h"
 
+/* With --db, a result that could not be stored is returned all the same, and the error is set. */
 struct run *run_from_arguments(char ***argv, enum format *format, GError **error);

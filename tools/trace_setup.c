@@ -6,6 +6,10 @@
 #include "tools/choices.h"
 #include "tools/progress.h"
 
+const char *const label_options[ROLE_COUNT] = {
+	[ROLE_FLAGGED] = "flag", [ROLE_SANDBOX] = "sandbox", [ROLE_PROTECT] = "protect"
+};
+
 struct booter {
 	struct traced_boot boot;
 	const struct kernel_version *version;
@@ -46,6 +50,12 @@ void trace_setup_clear(struct trace_setup *setup)
 	g_ptr_array_unref(setup->request.profiles);
 	g_ptr_array_unref(setup->request.remarks);
 	g_ptr_array_unref(setup->names);
+}
+
+bool trace_setup_has_options(const struct trace_setup *setup)
+{
+	return setup->machine_path || setup->patterns[ROLE_FLAGGED] ||
+	       setup->patterns[ROLE_SANDBOX] || setup->patterns[ROLE_PROTECT];
 }
 
 static bool append_row(struct replay_request *request, const struct replay_row *row, GError **error)
@@ -146,7 +156,10 @@ static struct machine *find_machine(struct trace_setup *setup, const char *trace
 				    GError **error)
 {
 	const char *inside = reader_facts(setup->request.reader)->machine;
+	const struct builtin_file *builtin = builtin_find(builtin_machines, trace_path);
 
+	if (builtin)
+		inside = builtin->text;
 	if (!setup->machine_path && inside)
 		return machine_read(trace_path, inside, error);
 	if (!setup->machine_path && !g_str_equal(trace_path, "-"))
@@ -158,8 +171,10 @@ bool trace_setup_complete(struct trace_setup *setup, const struct common_options
 			  const char *trace_path, const char *const *default_rows, GError **error)
 {
 	struct replay_request *request = &setup->request;
+	const struct origin origin = { trace_path, builtin_find(builtin_traces, trace_path),
+				       setup->hashed };
 
-	if (!(request->reader = reader_open(trace_path, error)) ||
+	if (!(request->reader = reader_open(&origin, error)) ||
 	    !(setup->machine = find_machine(setup, trace_path, error)))
 		return false;
 	machine_adopt(setup->machine, reader_facts(request->reader));

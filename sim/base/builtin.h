@@ -1,7 +1,16 @@
 /* A data file that is compiled into the program. Lists of them end with a NULL name. */
 #pragma once
 
+#include <stddef.h>
+
 struct builtin_file {
 	const char *name; /* without its folder, or the suffix of its kind */
-	const char *text;
+	const char *text; /* a zero byte follows it */
+	size_t size;
 };
+
+/* Ignores case. NULL if there is none. */
+const struct builtin_file *builtin_find(const struct builtin_file *files, const char *name);
+
+/* Its SHA-256, or else that of the regular file at the path `id`, or else NULL. */
+char *builtin_or_file_hash(const struct builtin_file *files, const char *id);

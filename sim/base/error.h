@@ -10,6 +10,7 @@ GQuark ibpbsim_error_quark(void);
 
 enum ibpbsim_error {
 	IBPBSIM_ERROR_FAILED,
+	IBPBSIM_ERROR_NO_DATA, /* the input is sound, but lacks what was asked for */
 };
 
 /* Sets the error and returns false. */

@@ -89,7 +89,7 @@ char *text_result(int32_t result)
 	return g_strdup_printf("%d", result);
 }
 
-static void append_word(GString *line, const char *word)
+void text_append_word(GString *line, const char *word)
 {
 	g_autofree char *printable = text_printable(word);
 
@@ -115,6 +115,6 @@ char *text_command(char *const *arguments)
 	GString *line = g_string_new("ibpbsim");
 
 	for (; *arguments; arguments++)
-		append_word(g_string_append_c(line, ' '), *arguments);
+		text_append_word(g_string_append_c(line, ' '), *arguments);
 	return g_string_free(line, FALSE);
 }

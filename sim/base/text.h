@@ -10,6 +10,8 @@ char *text_printable(const char *bytes);
 /* A printable line that makes a shell run ibpbsim with these arguments. */
 char *text_command(char *const *arguments);
 
+void text_append_word(GString *line, const char *word);
+
 /* 1234567 as "1,234,567". */
 char *text_count(uint64_t count);
 

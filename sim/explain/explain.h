@@ -15,6 +15,9 @@ struct window {
 	int32_t cpu;	/* or NO_CPU for all */
 };
 
+/* Says where the trace does have steps. Returns false. */
+bool fail_empty_window(const struct replay *replay, GError **error);
+
 /* Replays the whole trace, since the state in the window depends on all before it. */
 struct replay *explain_trace(struct explanation *explanation, struct replay_request *request,
 			     const struct window *window, GError **error);

@@ -95,6 +95,14 @@ static void drop_closing_steps(GArray *steps, uint64_t last_ns)
 	}
 }
 
+bool fail_empty_window(const struct replay *replay, GError **error)
+{
+	return fail(error,
+		    "no step lies in that window; the trace runs from %.6f to %.6f s, on %u CPUs",
+		    (double)replay->evidence.first_ns / 1e9, (double)replay->evidence.last_ns / 1e9,
+		    replay->evidence.cpus);
+}
+
 struct replay *explain_trace(struct explanation *explanation, struct replay_request *request,
 			     const struct window *window, GError **error)
 {
@@ -112,9 +120,7 @@ struct replay *explain_trace(struct explanation *explanation, struct replay_requ
 		drop_closing_steps(explanation->steps, replay->evidence.last_ns);
 	if (!replay || explanation->steps->len)
 		return replay;
-	fail(error, "no step lies in that window; the trace runs from %.6f to %.6f s, on %u CPUs",
-	     (double)replay->evidence.first_ns / 1e9, (double)replay->evidence.last_ns / 1e9,
-	     replay->evidence.cpus);
+	fail_empty_window(replay, error);
 	replay_free(replay);
 	return NULL;
 }

@@ -77,7 +77,7 @@ static struct registers ask_cpu(uint32_t leaf G_GNUC_UNUSED)
 #if defined(__x86_64__) || defined(__i386__)
 	const uint32_t first_of_range = leaf & 0xffff0000;
 
-	if (__get_cpuid_max(first_of_range, NULL) >= leaf)
+	if ((uint32_t)__get_cpuid_max(first_of_range, NULL) >= leaf)
 		__cpuid_count(leaf, 0, answer.eax, answer.ebx, answer.ecx, answer.edx);
 #endif
 	return answer;

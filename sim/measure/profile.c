@@ -144,18 +144,35 @@ static bool complete(struct profile *profile, GError **error)
 	return true;
 }
 
-struct profile *profile_load(const char *id, const struct builtin_file *builtins, double ghz,
-			     GError **error)
+static bool replace_cost(struct cost *cost, const char *text, GError **error)
+{
+	g_autofree char *bare = g_strstrip(g_strdup(text));
+
+	g_free(cost->source);
+	cost->source = g_strdup("Given by --ibpb-cost");
+	cost->given = true;
+	if (quantity_read_time(bare, &cost->each, &cost->in_cycles, error))
+		return true;
+	g_prefix_error(error, "--ibpb-cost: ");
+	return false;
+}
+
+struct profile *profile_load(const char *id, const struct builtin_file *builtins,
+			     struct profile_changes changes, GError **error)
 {
 	struct profile *profile = g_new0(struct profile, 1);
 
-	profile->id = g_strdup(id);
+	profile->id = g_strdup(id ? id : "given");
+	profile->is_blank = !id;
 	profile->microarchitecture = generic_microarchitecture;
 
-	const bool read = keyfile_load("CPU profile", id, builtins, read_entry, profile, error);
+	const bool read =
+		(!id || keyfile_load("CPU profile", id, builtins, read_entry, profile, error)) &&
+		(!changes.ibpb_cost ||
+		 replace_cost(&profile->costs[COST_IBPB], changes.ibpb_cost, error));
 
-	if (ghz > 0)
-		profile->ghz = ghz;
+	if (changes.ghz > 0)
+		profile->ghz = changes.ghz;
 	if (read && complete(profile, error))
 		return profile;
 	profile_free(profile);

@@ -30,7 +30,8 @@ struct cost {
 };
 
 struct profile {
-	char *id; /* the built-in name, or the path */
+	char *id;      /* the built-in name, or the path */
+	bool is_blank; /* it has no file, and only the cost that was given */
 	char *name;
 	const struct microarchitecture *microarchitecture;
 	double ghz;	/* 0 if unknown */
@@ -44,9 +45,15 @@ extern const char *const cost_names[COST_KINDS];
 /* What a cost is of, in words. */
 const char *cost_title(const struct profile *profile, enum cost_kind kind);
 
-/* `id` is the name of one of `builtins`, or a path. `ghz` replaces its clock, unless it is 0. */
-struct profile *profile_load(const char *id, const struct builtin_file *builtins, double ghz,
-			     GError **error);
+/* What replaces a profile's own figures. */
+struct profile_changes {
+	double ghz;	       /* or 0 */
+	const char *ibpb_cost; /* or NULL */
+};
+
+/* `id` is the name of one of `builtins`, or a path; or NULL for the changes alone. */
+struct profile *profile_load(const char *id, const struct builtin_file *builtins,
+			     struct profile_changes changes, GError **error);
 void profile_free(struct profile *profile);
 
 struct price {

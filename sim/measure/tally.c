@@ -132,6 +132,19 @@ void tally_settle(struct tally *tally)
 	*tally->unsettled = (struct unsettled){ 0 };
 }
 
+struct running_total tally_so_far(const struct tally *tally, uint32_t row)
+{
+	const struct counts *settled = &tally->rows[row];
+	struct running_total total = {
+		counts_total(settled),
+		settled->exposed_entries + due_to(&tally->unsettled->exposed_entries, row),
+	};
+
+	for (uint32_t cause = 0; cause < CAUSE_COUNT; cause++)
+		total.ibpb += due_to(&tally->unsettled->ibpb[cause], row);
+	return total;
+}
+
 uint64_t counts_total(const struct counts *counts)
 {
 	uint64_t total = 0;

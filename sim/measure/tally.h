@@ -27,4 +27,12 @@ void tally_observe(struct tally *tally, const struct engine *engine, const struc
 		   const struct outcome *outcome);
 void tally_settle(struct tally *tally);
 
+struct running_total {
+	uint64_t ibpb;
+	uint64_t exposed_entries;
+};
+
+/* At any time, settled or not. */
+struct running_total tally_so_far(const struct tally *tally, uint32_t row);
+
 uint64_t counts_total(const struct counts *counts);

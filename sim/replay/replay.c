@@ -20,6 +20,11 @@ static void observe(void *data, const struct engine *engine, const struct step *
 {
 	struct replay *replay = data;
 
+	/* Steps that restore what tasks had asked for earlier have no time. */
+	if (replay->request->with_series && !replay->series && step->time_ns)
+		replay->series = series_new(replay->request->row_count, replay->evidence.first_ns);
+	if (replay->series)
+		series_observe(replay->series, &replay->tally, step->time_ns);
 	only_tally(replay, engine, step, outcome);
 	if (replay->probes)
 		probes_observe(replay->probes, engine, step, outcome);
@@ -70,7 +75,9 @@ static struct engine *engine_for(struct replay *replay)
 		.rows = request->row_count,
 		.threat = request->threat,
 		.seccomp_opts_in = request->seccomp_opts_in,
-		.observer = replay->probes || request->observer ? observe : only_tally,
+		.observer = replay->probes || request->observer || request->with_series
+				    ? observe
+				    : only_tally,
 		.observer_data = replay,
 	};
 
@@ -105,6 +112,8 @@ struct replay *replay_run(const struct replay_request *request, GError **error)
 		return NULL;
 	}
 	tally_settle(&replay->tally);
+	if (replay->series)
+		series_finish(replay->series, &replay->tally, replay->evidence.last_ns);
 	assess_accuracy(replay);
 	return replay;
 }
@@ -116,6 +125,7 @@ void replay_free(struct replay *replay)
 	tally_clear(&replay->tally);
 	g_array_unref(replay->notes);
 	g_free(replay->probes);
+	g_free(replay->series);
 	for (uint32_t split = 0; split < SPLIT_COUNT; split++)
 		breakdown_free(replay->breakdowns[split]);
 	g_free(replay);

@@ -5,6 +5,7 @@
 #include "sim/measure/breakdown.h"
 #include "sim/measure/probes.h"
 #include "sim/measure/profile.h"
+#include "sim/measure/series.h"
 
 enum accuracy {
 	ACCURACY_EXACT,
@@ -38,6 +39,7 @@ struct replay_request {
 	enum threat threat;
 	bool seccomp_opts_in;
 	bool splits[SPLIT_COUNT];
+	bool with_series;
 	GPtrArray *profiles;
 	GPtrArray *remarks;	  /* about the request, to be shown among the notes */
 	engine_observer observer; /* optional */
@@ -69,6 +71,7 @@ struct replay {
 	GArray *notes;
 	struct probes *probes; /* if `recorded` ran on the trace's own requests */
 	struct breakdown *breakdowns[SPLIT_COUNT];
+	struct series *series;
 };
 
 /* The request must outlive the result. */

@@ -170,6 +170,8 @@ void costs_observe(void *data, const struct engine *engine, const struct step *s
 	const uint32_t barriers = (outcome->barriers & 1) + (outcome->barriers >> 1) +
 				  exchange->extras[EXTRA_BARRIER];
 
+	if (G_UNLIKELY(sim->request->with_series))
+		series_observe(sim->result->series, &sim->tally, step->time_ns);
 	tally_observe(&sim->tally, engine, step, outcome);
 	if (sim->request->observer)
 		sim->request->observer(sim->request->observer_data, engine, step, outcome);

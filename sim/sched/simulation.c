@@ -111,6 +111,8 @@ static void set_up(struct simulation *sim)
 	for (size_t i = 0; i < G_N_ELEMENTS(sets); i++)
 		*sets[i] = new_cpu_set(sim);
 	tally_init(&sim->tally);
+	if (request->with_series)
+		sim->result->series = series_new(1U + request->with_floor, 0);
 	costs_init(sim);
 	set_up_casts(sim);
 	set_up_cpus(sim);
@@ -190,8 +192,16 @@ static void sum_up(struct simulation *sim)
 	result->elapsed = sim->now;
 	result->busy_ns = sim->tally.busy_ns + sim->lost_in_idle / PS_PER_NS;
 	result->has_roles = sim->tally.has_roles;
+	if (result->series)
+		series_finish(result->series, &sim->tally, sim->now / PS_PER_NS);
 	if (!sim->request->with_floor)
 		return;
+	for (uint32_t bin = 0; result->series && bin < result->series->bins; bin++) {
+		struct running_total *totals = result->series->totals[bin];
+
+		totals[0] = (struct running_total){ totals[0].ibpb + totals[1].ibpb,
+						    totals[1].exposed_entries };
+	}
 	for (uint32_t cause = 0; cause < CAUSE_COUNT; cause++)
 		result->counts.ibpb[cause] += floor->ibpb[cause];
 	result->counts.exposed_entries = floor->exposed_entries;
@@ -251,6 +261,7 @@ void simulation_result_clear(struct simulation_result *result)
 	for (uint32_t i = 0; i < result->part_count; i++)
 		histogram_clear(&result->parts[i].wakeups);
 	g_free(result->parts);
+	g_free(result->series);
 }
 
 picoseconds simulation_lost(const struct simulation_result *result)

@@ -3,6 +3,7 @@
 
 #include "sim/measure/histogram.h"
 #include "sim/measure/profile.h"
+#include "sim/measure/series.h"
 #include "sim/scenario/scenario.h"
 
 struct simulation_request {
@@ -13,6 +14,7 @@ struct simulation_request {
 	double ghz;	 /* above 0 if the scenario counts cycles */
 	enum threat threat;
 	bool seccomp_opts_in;
+	bool with_series;
 	uint32_t seed;
 	engine_observer observer; /* optional; it sees every step that the machine takes */
 	void *observer_data;
@@ -45,6 +47,7 @@ struct simulation_result {
 	uint64_t unpriced[COST_KINDS]; /* actions; from TIMED_COSTS on, picoseconds of work */
 	struct part_result *parts;
 	uint32_t part_count;
+	struct series *series; /* its first row is that of `counts` */
 };
 
 /* Whatever it returns, the result must be cleared. */

@@ -21,6 +21,8 @@ struct input {
 	bool owns_fd;
 	uint64_t size; /* of a regular file that is read from its start; else 0 */
 	uint64_t bytes_read;
+	bool is_copy; /* the original has been read to its end */
+	GChecksum *checksum;
 	const char *compression;
 	struct unpacker *unpacker;
 	struct span pending; /* read into `raw` and not yet passed on */
@@ -36,10 +38,13 @@ static gssize read_some(struct input *input, void *buffer, size_t size, GError *
 	do
 		count = read(input->fd, buffer, size);
 	while (count < 0 && errno == EINTR);
-	if (count < 0)
+	if (count < 0) {
 		fail_errno(error, "read", input->name);
-	else
-		input->bytes_read += (size_t)count;
+		return count;
+	}
+	input->bytes_read += (size_t)count;
+	if (input->checksum)
+		g_checksum_update(input->checksum, buffer, count);
 	return count;
 }
 
@@ -123,20 +128,32 @@ static bool read_head(struct input *input, GError **error)
 	return count >= 0;
 }
 
-struct input *input_open(const char *path, GError **error)
+static int open_origin(const struct origin *origin, GError **error)
 {
-	const bool is_stdin = strcmp(path, "-") == 0;
-	const int fd = is_stdin ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
+	const struct builtin_file *builtin = origin->builtin;
+	const int fd = builtin ? spill_open(error) : open(origin->path, O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0 && !builtin)
+		fail_errno(error, "read", origin->path);
+	if (fd < 0 || !builtin || spill_write(fd, 0, builtin->text, builtin->size, error))
+		return fd;
+	close(fd);
+	return -1;
+}
+
+struct input *input_open(const struct origin *origin, GError **error)
+{
+	const bool is_stdin = strcmp(origin->path, "-") == 0;
+	const int fd = is_stdin ? STDIN_FILENO : open_origin(origin, error);
 	struct stat status;
 
-	if (fd < 0) {
-		fail_errno(error, "read", path);
+	if (fd < 0)
 		return NULL;
-	}
 
 	struct input *input = g_new0(struct input, 1);
 
-	input->name = g_strdup(is_stdin ? "standard input" : path);
+	input->name = g_strdup(is_stdin ? "standard input" : origin->path);
+	input->checksum = origin->hashed ? g_checksum_new(G_CHECKSUM_SHA256) : NULL;
 	input->fd = fd;
 	input->owns_fd = !is_stdin;
 	if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && lseek(fd, 0, SEEK_CUR) == 0)
@@ -154,6 +171,7 @@ void input_close(struct input *input)
 	if (input->owns_fd)
 		close(input->fd);
 	unpacker_free(input->unpacker);
+	g_clear_pointer(&input->checksum, g_checksum_free);
 	g_free(input->name);
 	g_free(input);
 }
@@ -209,7 +227,7 @@ bool input_make_seekable(struct input *input, GError **error)
 		if (input->owns_fd)
 			close(input->fd);
 		input->fd = fd;
-		input->owns_fd = true;
+		input->owns_fd = input->is_copy = true;
 		if (!copied)
 			return false;
 	}
@@ -229,6 +247,15 @@ gssize input_read_at(struct input *input, uint64_t offset, void *buffer, size_t 
 		return 0;
 	input->bytes_read += size;
 	return read_fully_at(input->fd, input->name, offset, buffer, size, error);
+}
+
+char *input_finish_hash(struct input *input)
+{
+	gssize count = input->checksum && !input->is_copy;
+
+	while (count > 0)
+		count = read_some(input, input->raw, RAW_SIZE, NULL);
+	return input->checksum && !count ? g_strdup(g_checksum_get_string(input->checksum)) : NULL;
 }
 
 double input_progress(const struct input *input)

@@ -1,6 +1,7 @@
 /* The bytes of a file or of standard input, unpacked if they are zstd or gzip. */
 #pragma once
 
+#include "sim/base/builtin.h"
 #include "sim/base/error.h"
 
 enum {
@@ -9,8 +10,13 @@ enum {
 
 struct input;
 
-/* "-" is standard input. */
-struct input *input_open(const char *path, GError **error);
+struct origin {
+	const char *path;		    /* "-" is standard input */
+	const struct builtin_file *builtin; /* if set, it is read, and the path only names it */
+	bool hashed;
+};
+
+struct input *input_open(const struct origin *origin, GError **error);
 void input_close(struct input *input);
 
 /* The path, or "standard input". */
@@ -38,6 +44,9 @@ uint64_t input_size(const struct input *input);
 /* Fewer bytes than `size` are read only at the end of the file. */
 gssize input_read_at(struct input *input, uint64_t offset, void *buffer, size_t size,
 		     GError **error);
+
+/* The SHA-256 of all its bytes as they came, or NULL. No more can be read after this. */
+char *input_finish_hash(struct input *input);
 
 /* How much has been read, from 0 to 1; or less than 0 if the size is unknown. */
 double input_progress(const struct input *input);

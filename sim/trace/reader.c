@@ -40,12 +40,12 @@ static struct source *open_source(struct reader *reader, GError **error)
 		       : NULL;
 }
 
-struct reader *reader_open(const char *path, GError **error)
+struct reader *reader_open(const struct origin *origin, GError **error)
 {
 	struct reader *reader = g_new0(struct reader, 1);
 
 	reader->facts.tasks = g_array_new(FALSE, FALSE, sizeof(struct listed_task));
-	reader->input = input_open(path, error);
+	reader->input = input_open(origin, error);
 	if (reader->input && (reader->source = open_source(reader, error)))
 		return reader;
 	reader_close(reader);
@@ -84,6 +84,11 @@ gssize reader_read(struct reader *reader, struct event *events, size_t room, GEr
 const struct trace_facts *reader_facts(const struct reader *reader)
 {
 	return &reader->facts;
+}
+
+char *reader_hash(struct reader *reader)
+{
+	return input_finish_hash(reader->input);
 }
 
 double reader_progress(const struct reader *reader)

@@ -77,7 +77,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	g_assert(written);
 
-	struct reader *reader = reader_open(path, NULL);
+	struct reader *reader = reader_open(&(struct origin){ .path = path }, NULL);
 
 	if (reader)
 		replay_and_report(reader);

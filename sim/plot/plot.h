@@ -1,0 +1,44 @@
+/* A figure is a gnuplot script and its data. Users' text reaches gnuplot only through this file. */
+#pragma once
+
+#include "sim/base/error.h"
+
+struct plot {
+	GString *script; /* it finds its data's path in the variable `data` */
+	GString *data;	 /* with tabs between the columns */
+	char *caption;
+	double height; /* in inches; the width is that of a paper's column */
+};
+
+enum {
+	PALETTE_SIZE = 8 /* line types 1 to 8 */
+};
+
+/* Takes the caption. */
+struct plot *plot_new(char *caption);
+void plot_free(struct plot *figure);
+
+/* Defines a gnuplot array of strings, which counts from 1. */
+void plot_strings(struct plot *figure, const char *array, const GPtrArray *strings);
+void plot_string(struct plot *figure, const char *variable, const char *bytes);
+
+/* An x axis from 0, with few enough tics for long numbers. */
+void plot_x_up_to(struct plot *figure, double end);
+
+/* A line of data. NaN is a missing value. `name` is only for whoever edits the file. */
+void plot_row(struct plot *figure, const double *values, size_t count, const char *name);
+
+#define PLOT_ROW(figure, name, ...)                         \
+	plot_row((figure), (const double[]){ __VA_ARGS__ }, \
+		 sizeof((const double[]){ __VA_ARGS__ }) / sizeof(double), (name))
+
+/* The place of a name in the list, from 1. It is added if it is new, and is not copied. */
+uint32_t place_of(GPtrArray *names, const char *name);
+
+/* Whether the path ends in .svg, .png or .pdf. */
+bool plot_check_path(const char *path, GError **error);
+
+bool gnuplot_is_installed(void);
+
+/* Writes NAME.gp and NAME.tsv beside the path, and the figure itself if gnuplot is installed. */
+bool plot_write(const struct plot *figure, const char *path, GError **error);

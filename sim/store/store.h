@@ -1,0 +1,45 @@
+/* The results database: opening it safely, and asking it. */
+#pragma once
+
+#include "sim/base/builtin.h"
+#include "sim/store/table.h"
+
+enum store_mode {
+	STORE_READ,
+	STORE_WRITE, /* a missing or empty file becomes a new database */
+};
+
+struct store;
+
+/* Generated from the SQL files under sim. */
+extern const struct builtin_file builtin_sql[];
+
+/* Fails as store_open() would for STORE_WRITE, but makes no file. */
+bool store_check(const char *path, GError **error);
+
+/* A foreign or newer database is refused untouched. */
+struct store *store_open(const char *path, enum store_mode mode, GError **error);
+void store_close(struct store *store);
+
+const char *store_path(const struct store *store);
+
+/* The text for one ":name" of the SQL. Lists of them end with a NULL name. */
+struct binding {
+	const char *name;
+	const char *text;
+};
+
+#define BIND(...) ((const struct binding[]){ __VA_ARGS__, { 0 } })
+
+/* Runs any number of statements. Returns the rows of the last, or NULL. `bindings` may be NULL. */
+struct table *store_query(struct store *store, const char *sql, const struct binding *bindings,
+			  GError **error);
+bool store_execute(struct store *store, const char *sql, const struct binding *bindings,
+		   GError **error);
+
+/* Waits for other writers. store_end() commits if `ok`, and else undoes all; it returns which. */
+bool store_begin(struct store *store, GError **error);
+bool store_end(struct store *store, bool ok, GError **error);
+
+/* Adds the runs of another database, except those that are there already. */
+bool store_merge(struct store *store, const char *other_path, uint64_t *added, GError **error);

@@ -1,0 +1,26 @@
+/* A sweep's jobs. Each is the arguments of one `ibpbsim replay` or `ibpbsim run`. */
+#pragma once
+
+#include "sim/base/error.h"
+
+/* A list of one job, which has only these arguments so far. */
+GPtrArray *jobs_new(const char *command, const char *workload);
+
+/* Gives every job "--OPTION=VALUE" for each of the values, which may be NULL. */
+void jobs_add(GPtrArray *jobs, const char *option, char *const *values);
+
+/* Makes of every job one for each value, with `prefix` and the value as a further argument. */
+bool jobs_multiply(GPtrArray *jobs, const char *prefix, char *const *values, GError **error);
+
+/* Keeps every `count`th job from that at `index`, after dropping repeats. */
+void jobs_keep_shard(GPtrArray *jobs, uint32_t index, uint32_t count);
+
+/* `failure` is what the job printed, or NULL if it has succeeded. */
+typedef void (*job_listener)(void *data, char *const *job, const char *failure);
+
+/*
+ * Runs this very program on each job, with `last_argument` added. A process of its own keeps a
+ * crash, as of a plug-in, from the others. The listener is called on the caller's thread.
+ */
+void jobs_run(const GPtrArray *jobs, const char *last_argument, uint32_t at_once,
+	      job_listener listener, void *data);
