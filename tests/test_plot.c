@@ -61,9 +61,10 @@ Test(plot, a_traced_tasks_name_stays_text_in_every_output)
 		     false);
 	expect_names(file_text(scratch_path("d.csv")), true);
 	expect_names(stored("a.db", "SELECT name FROM breakdowns"), false);
-	succeeding(shell("ibpbsim plot pairs a.db -o pairs.svg; ibpbsim report a.db -o page\n"
-			 "for kind in svg png pdf; do ibpbsim plot timeline t --policy on -o "
-			 "line.$kind; done"));
+	succeeding(shell(
+		"ibpbsim plot pairs a.db -o pairs.svg; ibpbsim report a.db -o page\n"
+		"for kind in svg png pdf; do ibpbsim plot timeline t --policy on --from 1.005 -o "
+		"line.$kind; done"));
 	expect_names(visible_text("pairs.svg"), false);
 	expect_names(visible_text("line.svg"), false);
 	expect_names(visible_text("page/index.html"), false);

@@ -109,17 +109,17 @@ Test(sweep, failed_jobs_are_named_and_the_rest_are_kept)
 
 Test(sweep, a_changed_input_is_run_again_and_never_averaged_with_the_old)
 {
-	const char *sweep = "ibpbsim sweep mine --policy on --db a.db --format json";
+	const char *sweep = "ibpbsim sweep mine --policy prctl --db a.db --format json";
 
-	scratch_file("mine", "[task a]\nrepeat = 3\nloop = exec\n");
+	scratch_file("mine", "[task a]\nrepeat = 3\nloop = prctl disable, prctl enable\n");
 	succeeding(shell("%s", sweep));
 	expect_part(shell("%s", sweep).err, "0 run, 1 stored earlier");
-	scratch_file("mine", "[task a]\nrepeat = 5\nloop = exec\n");
-	/* One barrier to enter the task, and one for each exec. */
+	scratch_file("mine", "[task a]\nrepeat = 5\nloop = prctl disable, prctl enable\n");
+	/* Each DISABLE has a barrier. */
 	cr_expect_str_eq(
 		query(shell("%s", sweep),
 		      "SELECT value ->> 'ibpb' FROM json_each(?1, '$.results') ORDER BY 1"),
-		"4 6");
+		"3 5");
 }
 
 Test(sweep, a_trace_is_priced_at_each_cost)

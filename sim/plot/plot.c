@@ -53,16 +53,21 @@ void plot_free(struct plot *figure)
 	g_free(figure);
 }
 
-/* Between quotes, gnuplot runs what is in backquotes. It does not if they are escaped in octal. */
+/*
+ * Between quotes, gnuplot runs what is in backquotes, unless they are escaped in octal. It takes a
+ * digit that follows for part of the escape.
+ */
 static void append_quoted(GString *script, const char *bytes)
 {
+	bool escaped = false;
+
 	g_string_append_c(script, '"');
-	for (; *bytes; bytes++)
-		g_string_append_printf(script,
-				       g_ascii_isalnum(*bytes) || strchr(" +,-./:=_()[]", *bytes)
-					       ? "%c"
-					       : "\\%03o",
-				       (guchar)*bytes);
+	for (; *bytes; bytes++) {
+		escaped = g_ascii_isdigit(*bytes)
+				  ? escaped
+				  : !g_ascii_isalpha(*bytes) && !strchr(" +,-./:=_()[]", *bytes);
+		g_string_append_printf(script, escaped ? "\\%03o" : "%c", (guchar)*bytes);
+	}
 	g_string_append_c(script, '"');
 }
 
