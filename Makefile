@@ -3,8 +3,9 @@
 # make test     run the tests
 # make test-kernel    hold the models to real kernel code (test-code) and booted kernels (test-guest)
 # make answers  record what real kernel code says
+# make install | uninstall [PREFIX=/usr/local] [DESTDIR=]; make dist builds a release's tarball
 # make bench    measure speed and memory
-# make sanitize | fuzz | lint | corpus CORPUS=DIR    the further checks of .ci/run
+# make sanitize | test-install | fuzz | lint | corpus CORPUS=DIR    the further checks of .ci/run
 # make format   apply clang-format
 #
 # demo, test, bench and the checks first install the Debian packages that they lack.
@@ -17,6 +18,7 @@ FULL_VERSION := $(VERSION)$(addprefix +,$(COMMIT))
 BUILD ?= build
 # GCC's vectors lengthen the hot path's chains of dependent steps, at a tenth of a replay's time.
 CFLAGS ?= -O3 -g -flto=auto -fno-tree-vectorize
+PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 TREES ?= $(BUILD)/linux
 PATCHES ?= ../shared/patches
@@ -27,7 +29,7 @@ TEST_PACKAGES := $(BUILD_PACKAGES) $(RECORD_PACKAGES) libcriterion-dev gnuplot-n
 PEER_PACKAGES := $(RECORD_PACKAGES) libtracecmd-dev
 LINT_PACKAGES := $(TEST_PACKAGES) $(PEER_PACKAGES) clang-format clang-tidy
 FUZZ_PACKAGES := $(BUILD_PACKAGES) clang libclang-rt-dev zstd trace-cmd
-KERNEL_PACKAGES := $(BUILD_PACKAGES) flex bison bc libelf-dev patch git jq zstd xz-utils
+KERNEL_PACKAGES := $(BUILD_PACKAGES) flex bison bc libelf-dev patch git jq zstd xz-utils man-db
 GUEST_PACKAGES := $(BUILD_PACKAGES) $(RECORD_PACKAGES) qemu-system-x86 busybox-static cpio \
 	redis-tools trace-cmd jq xz-utils
 
@@ -72,8 +74,9 @@ EMBEDDED := $(patsubst %,$(BUILD)/obj/%.o,profiles scenarios figures traces mach
 LIBRARY_OBJECTS := $(call objects_of,$(LIBRARY_SOURCES)) $(EMBEDDED)
 BENCH_PROGRAMS := $(patsubst tools/%.c,$(BUILD)/%,$(BENCH_SOURCES))
 SUBMAKE = $(MAKE) --no-print-directory -s -j$(JOBS)
+CACHE = XDG_CACHE_HOME=$(abspath $(BUILD))/cache
 
-.PHONY: all demo test test-programs test-kernel test-code test-guest answers sanitize fuzz fuzzers lint strict format corpus bench clean libraries
+.PHONY: all demo install uninstall dist test test-units test-install test-programs test-kernel test-code test-guest answers sanitize fuzz fuzzers lint strict format corpus bench clean libraries
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/ibpbsim
@@ -119,9 +122,39 @@ $(BUILD)/guest/workload: kernel-ref/guest/workload.c
 demo:
 	@tools/install-packages $(BUILD_PACKAGES)
 	@$(SUBMAKE) all
-	$(BUILD)/ibpbsim replay scenarios/traces/rfc-pingpong-sandbox.txt.zst --cpu a4-9120c
+	$(BUILD)/ibpbsim replay rfc-pingpong-sandbox --cpu a4-9120c
 
-test:
+DOCUMENTS = README.md LICENSE kernel-ref/README.md $(wildcard docs/*.* docs/examples/* kernel-ref/patches/* \
+	scenarios/*.* models/profiles/*) sim/store/schema.sql
+to = "$(DESTDIR)$(PREFIX)/$1"
+
+# All that review compiles from kernel-ref is inside the program.
+install: all
+	install -D $(BUILD)/ibpbsim $(call to,bin/ibpbsim)
+	install -Dm644 sim/include/ibpbsim/policy.h $(call to,include/ibpbsim/policy.h)
+	install -Dm644 tools/install/completion.bash $(call to,share/bash-completion/completions/ibpbsim)
+	tools/install/manpage $(BUILD)/ibpbsim | install -Dm644 /dev/stdin $(call to,share/man/man1/ibpbsim.1)
+	printf '%s\n' 'prefix=$(PREFIX)' 'Name: ibpbsim' 'Description: The interface for policy plug-ins' \
+		'Version: $(VERSION)' 'Cflags: -I"$${prefix}/include"' | \
+		install -Dm644 /dev/stdin $(call to,share/pkgconfig/ibpbsim.pc)
+	@for file in $(DOCUMENTS); do install -Dm644 $$file $(call to,share/doc/ibpbsim/$$file) || exit; done
+
+uninstall:
+	rm -f $(call to,bin/ibpbsim) $(call to,share/bash-completion/completions/ibpbsim) \
+		$(call to,share/man/man1/ibpbsim.1) $(call to,share/pkgconfig/ibpbsim.pc)
+	rm -rf $(call to,include/ibpbsim) $(call to,share/doc/ibpbsim)
+
+TARBALL := $(BUILD)/ibpbsim-$(VERSION).tar.gz
+dist:
+	@mkdir -p $(BUILD)/dist && echo $(COMMIT) > $(BUILD)/dist/.commit
+	tar -czf $(TARBALL) --transform 's|^|ibpbsim-$(VERSION)/|' --sort=name --owner=0 --group=0 \
+		.ci .clang-format .clang-tidy LICENSE Makefile README.md docs kernel-ref models scenarios sim tests tools \
+		-C $(BUILD)/dist .commit
+
+test: test-units
+	tests/examples $(BUILD)/ibpbsim
+
+test-units:
 	@tools/install-packages $(TEST_PACKAGES)
 	@$(SUBMAKE) test-programs
 	$(BUILD)/tests
@@ -138,6 +171,13 @@ $(BUILD)/guest/%/bzImage:
 
 test-kernel: test-code test-guest
 
+# What needs a kernel tree of an installed program, and of the manual's examples.
+test-install: dist | $(TREES)/linux-source-6.1
+	@tools/install-packages $(KERNEL_PACKAGES)
+	@$(SUBMAKE) all
+	$(CACHE) tests/install $(TARBALL) $(TREES)/linux-source-6.1
+	$(CACHE) tests/examples $(BUILD)/ibpbsim $(TREES)/linux-source-6.1
+
 test-guest:
 	@tools/install-packages $(GUEST_PACKAGES)
 	@$(SUBMAKE) all $(patsubst %,$(BUILD)/guest/%,workload 6.1/bzImage 6.12/bzImage)
@@ -146,11 +186,11 @@ test-guest:
 test-code answers: | $(TREES)/linux-source-6.1 $(TREES)/linux-source-6.12
 	@tools/install-packages $(KERNEL_PACKAGES)
 	@$(SUBMAKE) all
-	XDG_CACHE_HOME=$(abspath $(BUILD))/cache tests/kernel $(BUILD)/ibpbsim $(TREES) $(PATCHES) $(if $(filter answers,$@),record)
+	$(CACHE) tests/kernel $(BUILD)/ibpbsim $(TREES) $(PATCHES) $(if $(filter answers,$@),record)
 
 # Criterion passes a test that leaks or misbehaves unless the sanitizers abort.
 sanitize:
-	ASAN_OPTIONS=abort_on_error=1 G_SLICE=always-malloc $(MAKE) --no-print-directory test \
+	ASAN_OPTIONS=abort_on_error=1 G_SLICE=always-malloc $(MAKE) --no-print-directory test-units \
 		BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
 
 corpus:
@@ -169,7 +209,7 @@ fuzz:
 FUZZ_MAGIC_dat := -DFUZZ_MAGIC=TRACE_DAT_MAGIC
 FUZZ_MAGIC_perf := -DFUZZ_MAGIC=PERF_DATA_MAGIC
 fuzzers: $(patsubst %,$(BUILD)/fuzz_%,text dat perf)
-$(BUILD)/fuzz_%: tests/fuzz/reader.c $(call objects_of,$(filter-out kernel-ref/% sim/record/% sim/store/% sim/plot/% sim/report/summary% sim/calibrate/% sim/report/calibrate% sim/verify/% sim/explain/% sim/report/verify% sim/report/explain%,$(LIBRARY_SOURCES)))
+$(BUILD)/fuzz_%: tests/fuzz/reader.c $(call objects_of,$(filter-out kernel-ref/% sim/record/% sim/store/% sim/plot/% sim/lab/% sim/report/lab% sim/report/summary% sim/calibrate/% sim/report/calibrate% sim/verify/% sim/explain/% sim/report/verify% sim/report/explain%,$(LIBRARY_SOURCES)))
 	$(CC) $(BASE_FLAGS) $(FUZZ_MAGIC_$*) $(CFLAGS) -fsanitize=fuzzer $^ $(LIBS) -o $@
 
 lint:

@@ -10,7 +10,13 @@ Test(errors, bad_usage_names_the_cause_and_the_choices)
 		const char *message;
 	} mistakes[] = {
 		{ "", "see 'ibpbsim --help'" },
-		{ "replya", "unknown command 'replya'; choose from: " },
+		{ "replya", "unknown command 'replya' (did you mean 'replay'?); choose from: " },
+		{ REPLAY "--policy prtcl", "did you mean 'prctl'?" },
+		{ REPLAY "--policy RFC", "did you mean 'rfc-v2'?" },
+		{ REPLAY "--cpu ryzen3600", "did you mean 'ryzen-3600'?" },
+		{ REPLAY "--polcy=on", "did you mean '--policy'?" },
+		{ "run ping-pong", "did you mean 'pingpong'?" },
+		{ "replay 6.1-prctl-chrun", "did you mean '6.1-prctl-churn'?" },
 		{ "replay", "replay takes one trace" },
 		{ REPLAY "another", "replay takes one trace" },
 		{ "replay no-such-file", "cannot read no-such-file: No such file" },

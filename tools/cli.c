@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "sim/base/spelling.h"
 #include "sim/base/text.h"
 #include "tools/boot_choice.h"
 #include "tools/progress.h"
@@ -14,6 +15,25 @@ void common_options_clear(struct common_options *options)
 	g_free(options->threat);
 	g_free(options->format);
 	g_strfreev(options->operands);
+}
+
+static void add_entries(GOptionContext *context, const GOptionEntry *entries, GPtrArray *names)
+{
+	g_option_context_add_main_entries(context, entries, NULL);
+	for (; entries->long_name; entries++)
+		g_ptr_array_add(names, g_strconcat("--", entries->long_name, NULL));
+}
+
+/* GLib's message ends with the option, in the C locale. */
+static char *option_hint(const GError *cause, GPtrArray *names)
+{
+	const char *dashes = strstr(cause->message, "--");
+	g_autofree char *option = dashes && cause->code == G_OPTION_ERROR_UNKNOWN_OPTION
+					  ? g_strndup(dashes, strcspn(dashes, "="))
+					  : g_strdup("");
+
+	g_ptr_array_add(names, NULL);
+	return spelling_hint(option, (const char *const *)names->pdata);
 }
 
 bool cli_parse(const struct command *command, char ***argv, struct common_options *common,
@@ -42,20 +62,24 @@ bool cli_parse(const struct command *command, char ***argv, struct common_option
 	g_autoptr(GOptionContext) context = g_option_context_new(NULL);
 	g_autofree char *name = g_strconcat("ibpbsim ", command->name, NULL);
 	g_autofree char *example = g_strdup_printf("Example:\n  %s\n", command->example);
+	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GError) cause = NULL;
 
 	g_set_prgname(name);
 	g_option_context_set_summary(context, command->summary);
 	g_option_context_set_description(context, example);
 	if (!(command->lacks & MODEL_OPTIONS))
-		g_option_context_add_main_entries(context, model_entries, NULL);
+		add_entries(context, model_entries, names);
 	if (!(command->lacks & FORMAT_OPTION))
-		g_option_context_add_main_entries(context, format_entries, NULL);
+		add_entries(context, format_entries, names);
 	g_option_context_add_main_entries(context, operand_entries, NULL);
 	for (; *entries; entries++)
-		g_option_context_add_main_entries(context, *entries, NULL);
-	if (!g_option_context_parse_strv(context, argv, &cause))
-		return fail(error, "%s; see '%s --help'", cause->message, name);
+		add_entries(context, *entries, names);
+	if (!g_option_context_parse_strv(context, argv, &cause)) {
+		g_autofree char *hint = option_hint(cause, names);
+
+		return fail(error, "%s%s; see '%s --help'", cause->message, hint, name);
+	}
 	for (char **options = common->boots; options && *options; options++)
 		if (!boot_options_check(*options, error))
 			return false;

@@ -35,7 +35,8 @@ struct command {
 
 extern const struct command command_inspect, command_replay, command_run, command_validate,
 	command_verify, command_explain, command_review, command_conform, command_record,
-	command_calibrate, command_sweep, command_merge, command_plot, command_report;
+	command_calibrate, command_sweep, command_merge, command_plot, command_report, command_lab,
+	command_list;
 
 /*
  * Options are read as file names, which GLib leaves as bytes: task names need not be valid in

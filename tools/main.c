@@ -7,14 +7,15 @@
 #include "tools/progress.h"
 
 static const struct command *const commands[] = {
-	&command_record,   &command_calibrate, &command_inspect, &command_replay, &command_run,
-	&command_validate, &command_verify,    &command_explain, &command_review, &command_conform,
-	&command_sweep,	   &command_merge,     &command_plot,	 &command_report
+	&command_record,  &command_calibrate, &command_inspect, &command_replay,
+	&command_run,	  &command_sweep,     &command_merge,	&command_plot,
+	&command_report,  &command_verify,    &command_explain, &command_review,
+	&command_conform, &command_validate,  &command_lab,	&command_list,
 };
 
 static enum status usage(GString *out)
 {
-	g_string_append(out, "Usage: ibpbsim COMMAND [OPTION...]\n\n"
+	g_string_append(out, "Usage: ibpbsim COMMAND [OPTION...], or --version\n\n"
 			     "Simulates Linux's x86 branch-predictor barriers.\n\n");
 	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
 		g_string_append_printf(out, "  %-11s%s\n", commands[i]->name, commands[i]->summary);

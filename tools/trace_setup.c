@@ -1,5 +1,6 @@
 #include "tools/trace_setup.h"
 
+#include "sim/base/spelling.h"
 #include "sim/infer/labels.h"
 #include "sim/machine/traced_boot.h"
 #include "tools/boot_choice.h"
@@ -167,14 +168,28 @@ static struct machine *find_machine(struct trace_setup *setup, const char *trace
 	return setup->machine_path ? machine_read(setup->machine_path, NULL, error) : machine_new();
 }
 
+static struct reader *open_trace(const char *path, bool hashed, GError **error)
+{
+	const struct origin origin = { path, builtin_find(builtin_traces, path), hashed };
+	g_autoptr(GError) cause = NULL;
+	struct reader *reader = reader_open(&origin, &cause);
+
+	if (!reader) {
+		g_autofree const char **names = builtin_names(builtin_traces);
+		g_autofree char *hint = spelling_hint(path, names);
+
+		fail(error, "%s%s", cause->message,
+		     g_file_test(path, G_FILE_TEST_EXISTS) ? "" : hint);
+	}
+	return reader;
+}
+
 bool trace_setup_complete(struct trace_setup *setup, const struct common_options *common,
 			  const char *trace_path, const char *const *default_rows, GError **error)
 {
 	struct replay_request *request = &setup->request;
-	const struct origin origin = { trace_path, builtin_find(builtin_traces, trace_path),
-				       setup->hashed };
 
-	if (!(request->reader = reader_open(&origin, error)) ||
+	if (!(request->reader = open_trace(trace_path, setup->hashed, error)) ||
 	    !(setup->machine = find_machine(setup, trace_path, error)))
 		return false;
 	machine_adopt(setup->machine, reader_facts(request->reader));

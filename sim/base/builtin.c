@@ -12,6 +12,16 @@ const struct builtin_file *builtin_find(const struct builtin_file *files, const 
 	return NULL;
 }
 
+const char **builtin_names(const struct builtin_file *files)
+{
+	GPtrArray *names = g_ptr_array_new();
+
+	for (; files->name; files++)
+		g_ptr_array_add(names, (gpointer)files->name);
+	g_ptr_array_add(names, NULL);
+	return (const char **)g_ptr_array_free(names, FALSE);
+}
+
 static char *file_hash(const char *path)
 {
 	FILE *file = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? fopen(path, "re") : NULL;

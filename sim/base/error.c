@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "sim/base/spelling.h"
+
 G_DEFINE_QUARK(ibpbsim_error, ibpbsim_error)
 
 bool fail(GError **error, const char *format, ...)
@@ -32,5 +34,8 @@ bool choose(const char *what, const char *word, const char *const *choices, guin
 		}
 		g_string_append_printf(list, "%s%s", i ? ", " : "", choices[i]);
 	}
-	return fail(error, "unknown %s '%s'; choose from: %s", what, word, list->str);
+
+	g_autofree char *hint = spelling_hint(word, choices);
+
+	return fail(error, "unknown %s '%s'%s; choose from: %s", what, word, hint, list->str);
 }

@@ -158,14 +158,11 @@ bool keyfile_read(const char *path, keyfile_handler handler, void *data, GError 
 bool keyfile_load(const char *what, const char *id, const struct builtin_file *builtins,
 		  keyfile_handler handler, void *data, GError **error)
 {
-	g_autoptr(GPtrArray) names = g_ptr_array_new();
+	g_autofree const char **names = builtin_names(builtins);
 	g_autoptr(GError) unknown = NULL;
 	guint index;
 
-	for (const struct builtin_file *file = builtins; file->name; file++)
-		g_ptr_array_add(names, (gpointer)file->name);
-	g_ptr_array_add(names, NULL);
-	if (choose(what, id, (const char *const *)names->pdata, &index, &unknown))
+	if (choose(what, id, names, &index, &unknown))
 		return keyfile_parse(id, builtins[index].text, handler, data, error);
 	if (strchr(id, '/') || g_file_test(id, G_FILE_TEST_EXISTS))
 		return keyfile_read(id, handler, data, error);

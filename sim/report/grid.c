@@ -121,3 +121,10 @@ void paragraph(GString *out, const char *lead, const char *format, ...)
 	va_end(arguments);
 	text_append_wrapped(out, lead, text, PAGE_WIDTH);
 }
+
+void grid_titles(struct grid *grid, const char *const *titles)
+{
+	for (; *titles; titles++)
+		grid_left(grid, *titles);
+	grid_end_line(grid);
+}

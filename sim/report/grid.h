@@ -23,6 +23,9 @@ void grid_take_right(struct grid *grid, char *bytes);
 
 void grid_end_line(struct grid *grid);
 
+/* A whole line of left-aligned cells, from a list that ends with NULL. */
+void grid_titles(struct grid *grid, const char *const *titles);
+
 /* Appends the table to `out`, and frees it. */
 void grid_finish(struct grid *grid, GString *out);
 

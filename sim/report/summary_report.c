@@ -4,7 +4,6 @@
 
 #include "sim/base/text.h"
 #include "sim/report/counts_report.h"
-#include "sim/report/csv.h"
 #include "sim/report/grid.h"
 
 #define KEYS "workload, options, settings, kernel, profile, policy, boot, "
@@ -96,13 +95,6 @@ static char *figure_text(const struct table *table, uint32_t row,
 			   spread ? " +- " : "", spread, NULL);
 }
 
-/* `words` takes the text. */
-static void add_words(struct table *words, char *text)
-{
-	table_add_cell(words, text, NAN);
-	g_free(text);
-}
-
 static char *joined(const struct table *table, uint32_t row, const char *const *columns,
 		    const char *between)
 {
@@ -133,12 +125,12 @@ static struct table *in_words(const struct table *table, const char *const *name
 	for (uint32_t row = 0; row < table->rows; row++) {
 		g_autofree char *title = joined(table, row, subject, ", ");
 
-		add_words(words, g_strdup_printf("%s (experiment %s)", title,
-						 table_text(table, row, "experiment")));
-		add_words(words, g_strdup(table_text(table, row, "profile")));
-		add_words(words, joined(table, row, names, ", "));
+		table_take_text(words, g_strdup_printf("%s (experiment %s)", title,
+						       table_text(table, row, "experiment")));
+		table_take_text(words, g_strdup(table_text(table, row, "profile")));
+		table_take_text(words, joined(table, row, names, ", "));
 		for (const struct figure_column *column = columns; column->title; column++)
-			add_words(words, figure_text(table, row, column));
+			table_take_text(words, figure_text(table, row, column));
 	}
 	return words;
 }
@@ -209,25 +201,6 @@ void summary_report_table(const struct summary *summary, GString *out)
 	paragraph(out, "", "%s", words->rows ? summary_legend : "The database holds no result.");
 }
 
-static void table_json(const struct table *table, const char *key, struct json *json)
-{
-	json_open_array(json, key);
-	for (uint32_t row = 0; row < table->rows; row++) {
-		json_open_object(json, NULL);
-		for (uint32_t column = 0; column < table->columns->len; column++) {
-			const struct cell *cell = table_cell(table, row, column);
-
-			if (isnan(cell->number))
-				json_string(json, table->columns->pdata[column], cell->text);
-			else
-				json_number_if(json, table->columns->pdata[column], true,
-					       cell->number);
-		}
-		json_close_object(json);
-	}
-	json_close_array(json);
-}
-
 void summary_report_json(const struct summary *summary, GString *out)
 {
 	struct json json = { .out = out };
@@ -236,24 +209,6 @@ void summary_report_json(const struct summary *summary, GString *out)
 	table_json(summary->results, "results", &json);
 	table_json(summary->tasks, "tasks", &json);
 	json_close_object(&json);
-}
-
-void table_csv(const struct table *table, GString *out)
-{
-	for (uint32_t column = 0; column < table->columns->len; column++)
-		csv_text(out, table->columns->pdata[column]);
-	csv_end_line(out);
-	for (uint32_t row = 0; row < table->rows; row++) {
-		for (uint32_t column = 0; column < table->columns->len; column++) {
-			const struct cell *cell = table_cell(table, row, column);
-
-			if (isnan(cell->number))
-				csv_text(out, cell->text ? cell->text : "");
-			else
-				csv_number_if(out, true, cell->number);
-		}
-		csv_end_line(out);
-	}
 }
 
 void summary_report_csv(const struct summary *summary, GString *out)

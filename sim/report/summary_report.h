@@ -1,6 +1,7 @@
 /* A database's results, as means over seeds. */
 #pragma once
 
+#include "sim/report/table_report.h"
 #include "sim/store/store.h"
 
 struct summary {
@@ -25,5 +26,3 @@ bool summary_is_figure(uint32_t column);
 void summary_report_table(const struct summary *summary, GString *out);
 void summary_report_json(const struct summary *summary, GString *out);
 void summary_report_csv(const struct summary *summary, GString *out);
-
-void table_csv(const struct table *table, GString *out);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sim/base/builtin.h"
-#include "sim/store/table.h"
+#include "sim/base/table.h"
 
 enum store_mode {
 	STORE_READ,

@@ -1,4 +1,6 @@
-#include "sim/store/table.h"
+#include "sim/base/table.h"
+
+#include <math.h>
 
 struct table *table_new(void)
 {
@@ -32,6 +34,17 @@ void table_add_cell(struct table *table, const char *text, double number)
 
 	g_array_append_val(table->cells, cell);
 	table->rows = table->cells->len / table->columns->len;
+}
+
+void table_add_text(struct table *table, const char *text)
+{
+	table_add_cell(table, text, (double)NAN);
+}
+
+void table_take_text(struct table *table, char *text)
+{
+	table_add_text(table, text);
+	g_free(text);
 }
 
 const struct cell *table_cell(const struct table *table, uint32_t row, uint32_t column)

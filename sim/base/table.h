@@ -1,4 +1,4 @@
-/* The rows that a query has returned. */
+/* Rows of named columns, such as a query returns. */
 #pragma once
 
 #include "sim/base/error.h"
@@ -24,6 +24,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Table, table_free)
 /* All columns come first, and then the cells, row by row. */
 void table_add_column(struct table *table, const char *name);
 void table_add_cell(struct table *table, const char *text, double number);
+void table_add_text(struct table *table, const char *text);
+
+/* The same, for a string that the table then frees. */
+void table_take_text(struct table *table, char *text);
 
 const struct cell *table_cell(const struct table *table, uint32_t row, uint32_t column);
 
