@@ -25,7 +25,7 @@ PATCHES ?= ../shared/patches
 
 BUILD_PACKAGES := gcc libc6-dev pkgconf libglib2.0-dev libsqlite3-dev libzstd-dev zlib1g-dev
 RECORD_PACKAGES := libtracefs-dev libtraceevent-dev
-TEST_PACKAGES := $(BUILD_PACKAGES) $(RECORD_PACKAGES) libcriterion-dev gnuplot-nox parallel
+TEST_PACKAGES := $(BUILD_PACKAGES) $(RECORD_PACKAGES) libcriterion-dev gnuplot-nox parallel sqlite3
 PEER_PACKAGES := $(RECORD_PACKAGES) libtracecmd-dev
 LINT_PACKAGES := $(TEST_PACKAGES) $(PEER_PACKAGES) clang-format clang-tidy
 FUZZ_PACKAGES := $(BUILD_PACKAGES) clang libclang-rt-dev zstd trace-cmd
