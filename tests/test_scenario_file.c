@@ -45,7 +45,8 @@ Test(scenario_file, a_mistake_gets_file_line_and_cause)
 		const char *lines;
 		const char *message;
 	} mistakes[] = {
-		{ "lop = compute 1 ms", ":3: unknown key 'lop'; choose from: do, loop" },
+		{ "lop = compute 1 ms",
+		  ":3: unknown key 'lop' (did you mean 'loop'?); choose from: do, loop" },
 		{ "do = yield", ":3: 'do' is repeated in [task a]" },
 		{ "loop = compute 5", ":3: '5' lacks a unit" },
 		{ "loop = compute", ":3: 'compute' needs a time" },
