@@ -69,8 +69,9 @@ FILES_figures := scenarios/*.figures
 FILES_traces := scenarios/traces/*.txt.zst
 FILES_machines := scenarios/traces/*.machine
 FILES_sql := sim/*/*.sql
+FILES_scripts := sim/plot/scripts/*.gp
 FILES_harness := kernel-ref/harness/*
-EMBEDDED := $(patsubst %,$(BUILD)/obj/%.o,profiles scenarios figures traces machines sql harness)
+EMBEDDED := $(patsubst %,$(BUILD)/obj/%.o,profiles scenarios figures traces machines sql scripts harness)
 LIBRARY_OBJECTS := $(call objects_of,$(LIBRARY_SOURCES)) $(EMBEDDED)
 BENCH_PROGRAMS := $(patsubst tools/%.c,$(BUILD)/%,$(BENCH_SOURCES))
 SUBMAKE = $(MAKE) --no-print-directory -s -j$(JOBS)
@@ -82,7 +83,7 @@ CACHE = XDG_CACHE_HOME=$(abspath $(BUILD))/cache
 all: $(BUILD)/ibpbsim
 
 libraries:
-	@pkg-config --exists $(LIBRARIES) || { \
+	@pkg-config --exists --print-errors $(LIBRARIES) 'glib-2.0 >= 2.74' 'sqlite3 >= 3.38' || { \
 		echo "Missing libraries. On Debian: apt-get install $(BUILD_PACKAGES)" >&2; exit 1; }
 
 $(BUILD)/obj/%.o: %.c | libraries
@@ -209,7 +210,7 @@ fuzz:
 FUZZ_MAGIC_dat := -DFUZZ_MAGIC=TRACE_DAT_MAGIC
 FUZZ_MAGIC_perf := -DFUZZ_MAGIC=PERF_DATA_MAGIC
 fuzzers: $(patsubst %,$(BUILD)/fuzz_%,text dat perf)
-$(BUILD)/fuzz_%: tests/fuzz/reader.c $(call objects_of,$(filter-out kernel-ref/% sim/record/% sim/store/% sim/plot/% sim/lab/% sim/report/lab% sim/report/summary% sim/calibrate/% sim/report/calibrate% sim/verify/% sim/explain/% sim/report/verify% sim/report/explain%,$(LIBRARY_SOURCES)))
+$(BUILD)/fuzz_%: tests/fuzz/reader.c $(LIBRARY_OBJECTS)
 	$(CC) $(BASE_FLAGS) $(FUZZ_MAGIC_$*) $(CFLAGS) -fsanitize=fuzzer $^ $(LIBS) -o $@
 
 lint:

@@ -14,9 +14,9 @@ static const char *sheet_of(const char *seed, const char *belief)
 	const char *last = strstr(sheet, " has just been") - 2;
 
 	for (char **line = lines; *line; line++) {
-		const char *comment = strstr(*line, "=        # ");
+		const char *comment = g_str_has_suffix(*line, "= ") ? *line : NULL;
 		const char *next =
-			comment && strstr(comment, "switch to") ? *line + strlen(*line) - 2 : NULL;
+			comment && strstr(comment, "switch to") ? strstr(*line, "to ") + 3 : NULL;
 		bool barrier =
 			comment && strstr(comment, "exec") && g_str_equal(belief, "exec-flushes");
 
@@ -87,8 +87,8 @@ Test(lab, a_seed_gives_the_same_exercise_in_every_release)
 	expect_field(ibpbsim("lab --seed 1042 --policy rfc-v2 --format json"), "steps[0].sequence",
 		     "B=sandbox, C=flagged, D=protect, >B0, thread, >B1, >B0, >A0, >B0, >idle, "
 		     ">C0, >idle, >C0, >B0, >D0, exec, >B1, >A0, >C0");
-	cr_expect_str_eq(ibpbsim("lab --seed ' Group  7'").out,
-			 ibpbsim("lab --seed 'group 7'").out);
+	cr_expect_str_eq(ibpbsim("lab --seed ' GRUPP\u00c9  7'").out,
+			 ibpbsim("lab --seed 'gruppe\u0301 7'").out);
 }
 
 Test(lab, the_key_is_what_explain_says_and_the_sheet_has_none_of_it)
@@ -106,11 +106,15 @@ Test(lab, the_key_is_what_explain_says_and_the_sheet_has_none_of_it)
 
 Test(lab, a_class_is_graded_past_a_bad_sheet)
 {
-	const struct run run = shell("ibpbsim lab --seed a > blank; sed 's/^ 3 =/3 = perhaps/' "
-				     "blank > bad; ibpbsim lab --grade bad blank");
+	const struct run run =
+		shell("ibpbsim lab --seed a > blank; sed s,^.3,15, blank > bad\n"
+		      "sed -E 's,^ 1.*=,& perhaps,; s,^ 2.*=,& Yes. I think so,' blank > vague\n"
+		      "ibpbsim lab --grade bad blank vague");
 
 	cr_expect_eq(run.status, 2);
-	expect_part(run.err, "bad:19: an answer is yes or no, not 'perhaps'");
+	expect_part(run.err, "bad:19: a line starts with its step");
+	cr_expect(g_regex_match_simple(" 1 .*unreadable\n 2 .* yes ", run.out, 0, 0), "%s",
+		  run.out);
 	expect_part(run.out, "blank: 0 of 14 right");
 	expect_part(run.out, "unanswered");
 	expect_refusal(shell("ibpbsim lab --seed b --grade blank"),

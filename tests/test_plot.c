@@ -144,7 +144,11 @@ Test(plot, without_gnuplot_the_script_and_data_are_written)
 
 Test(plot, what_cannot_be_drawn_or_written_is_said)
 {
-	succeeding(shell("ibpbsim run audio --db a.db; ln -s /dev/full full.svg"));
+	succeeding(shell(
+		"ibpbsim run audio --db a.db; ln -s /dev/full full.svg; echo mine > notes.tsv"));
+	expect_refusal(shell("ibpbsim plot causes a.db -o notes.svg"), "would overwrite notes.tsv");
+	expect_refusal(shell("ibpbsim plot causes a.db -o f.svg --policy on --policy rfcv2"),
+		       "did you mean 'rfc-v2'");
 	expect_refusal(shell("ibpbsim plot pairs a.db -o f.svg"), "pairs are counted in a replay");
 	expect_refusal(shell("ibpbsim plot sweep a.db -o f.svg"), "no such swept parameter");
 	expect_refusal(shell("ibpbsim plot causes a.db -o f.svg --run 9"), "no such result");

@@ -111,7 +111,7 @@ Test(store, a_killed_writer_leaves_no_half_of_a_run)
 
 Test(store, a_newer_or_foreign_database_is_refused_untouched)
 {
-	static const char *const commands[] = { "run audio --db",   "replay " SANDBOX " --db",
+	static const char *const commands[] = { "run audio --db",   "replay 6.1-on-shell --db",
 						"sweep audio --db", "merge -o new.db",
 						"report -o page",   "plot causes -o a.svg" };
 

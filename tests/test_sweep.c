@@ -25,6 +25,7 @@ Test(sweep, ranges_expand_to_their_ends)
 		{ " 1 US .. 10 us BY X2", "1us|2us|4us|8us" },
 		{ "10..30 ms by 10 ms", "10ms|20ms|30ms" },
 		{ "1 to 3 ms, 0..1", "1 to 3 ms|0|1" },
+		{ "1, 2,5 ms", "1ms|2ms|5 ms" },
 		{ "3..1", NULL },
 		{ "0..8 by x2", NULL },
 		{ "1..2 by 0", NULL },
@@ -139,4 +140,66 @@ Test(sweep, options_that_would_do_nothing_are_refused)
 	expect_refusal(shell("ibpbsim sweep audio --db a.db --seeds 0"), "--seeds takes");
 	expect_refusal(shell("ibpbsim sweep audio --db a.db --shard 0/3"), "from 1 to N");
 	expect_refusal(shell("ibpbsim sweep audio --db a.db --vary period"), "KEY=VALUES");
+	expect_refusal(shell("ibpbsim sweep audio --db a.db --cpu all --vary machine.cpu=a,b"),
+		       "the same thing");
+	expect_refusal(shell("ibpbsim sweep audio --db a.db --policy prtcl"),
+		       "did you mean 'prctl'");
+	expect_refusal(shell("ibpbsim merge missing.db -o a.db"), "cannot read missing.db");
+	cr_expect_not(g_file_test(scratch_path("a.db"), G_FILE_TEST_EXISTS));
+}
+
+Test(sweep, results_from_an_edited_profile_are_never_mixed_with_the_old)
+{
+	const char *sweep = "ibpbsim sweep audio --cpu ./p --db a.db --format json";
+
+	scratch_file("p", "[ibpb]\ncost = 1 us\nsource = made up\n");
+	succeeding(shell("%s --policy prctl --policy rfc-v2 --seeds 3", sweep));
+	scratch_file("p", "[ibpb]\ncost = 50 us\nsource = made up\n");
+
+	const struct run edited = shell("%s --policy rfc-v2 --seeds 2", sweep);
+
+	expect_field(edited, "results[0].policy", "rfc-v2");
+	expect_field(edited, "results[0].runs", "2");
+	expect_field(edited, "results[0].saved_ns", "null");
+
+	scratch_file("p", "[ibpb]\ncost = 1 us\nsource = made up\n");
+	expect_field(shell("%s --policy prctl --seeds 3", sweep), "results[0].runs", "3");
+}
+
+Test(sweep, a_machine_file_that_appears_later_is_used)
+{
+	const char *sweep = "ibpbsim sweep t.txt --policy on --db a.db";
+
+	scratch_file("t.txt", trace_of("run 10; run 20"));
+	succeeding(shell("%s", sweep));
+	scratch_file("t.machine", known_machine);
+	expect_part(shell("%s", sweep).err, "1 run, 0 stored earlier");
+}
+
+/* rfc-v2 has 500 barriers fewer than prctl there. */
+Test(sweep, a_saving_has_the_range_of_its_cost_or_none)
+{
+	scratch_file("p", "[ibpb]\ncost = 1 to 3 us\nsource = made up\n");
+
+	const struct run run = shell("ibpbsim sweep rfc-pingpong-sandbox --policy prctl --policy "
+				     "rfc-v2 --cpu ./p --cpu xeon-4114 --db a.db --format json");
+
+	expect_field(run, "results[1].saved_ns", "500000");
+	expect_field(run, "results[1].saved_high_ns", "1500000");
+	expect_field(run, "results[3].saved_ns", "null");
+	succeeding(shell("ibpbsim plot tradeoff a.db --cpu xeon-4114 -o f.svg; grep -q 'IBPBs "
+			 "(count)' f.svg"));
+}
+
+Test(sweep, plug_ins_of_one_name_are_refused_or_replace_each_other)
+{
+	succeeding(shell("build() { cc -shared -fPIC -I $TOP/sim/include -x c - -o $1; }\n"
+			 "build a.so < $TOP/docs/examples/exec_barrier.c\n"
+			 "sed 's/cpu->last_bits || flag/flag/' $TOP/docs/examples/exec_barrier.c | "
+			 "build b.so\n"
+			 "ibpbsim sweep audio --policy ./a.so --seeds 3 --db a.db"));
+	expect_refusal(shell("ibpbsim sweep audio --policy ./a.so --policy ./b.so --db a.db"),
+		       "both named 'exec-barrier'");
+	expect_field(shell("ibpbsim sweep audio --policy ./b.so --seeds 2 --db a.db --format json"),
+		     "results[0].runs", "2");
 }

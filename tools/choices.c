@@ -24,6 +24,28 @@ const struct ibpb_policy *choose_policy(const char *name, const char *const *oth
 	return builtin_policies[index];
 }
 
+static const char *name_of(const char *policy)
+{
+	const struct ibpb_policy *plugin =
+		plugin_is_path(policy) ? plugin_load(policy, NULL) : NULL;
+
+	return plugin ? plugin->name : policy;
+}
+
+bool check_policy_names(char *const *policies, GError **error)
+{
+	for (char *const *one = policies; one && *one; one++)
+		for (char *const *other = policies; other < one; other++)
+			if ((plugin_is_path(*one) || plugin_is_path(*other)) &&
+			    !g_str_equal(*one, *other) &&
+			    g_str_equal(name_of(*one), name_of(*other)))
+				return fail(error,
+					    "%s and %s are both named '%s'; give each plug-in a "
+					    ".name of its own",
+					    *other, *one, name_of(*one));
+	return true;
+}
+
 GStrv choose_profiles(char *const *ids)
 {
 	g_autoptr(GStrvBuilder) chosen = g_strv_builder_new();

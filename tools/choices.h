@@ -9,6 +9,9 @@
 const struct ibpb_policy *choose_policy(const char *name, const char *const *others,
 					GError **error);
 
+/* Rows are told apart by name, so a plug-in cannot have that of another of these policies. */
+bool check_policy_names(char *const *policies, GError **error);
+
 /* A copy of --cpu's values, in which "all" has become each built-in CPU whose IBPB has a time. */
 GStrv choose_profiles(char *const *ids);
 

@@ -5,6 +5,7 @@
 #include "sim/base/spelling.h"
 #include "sim/base/text.h"
 #include "tools/boot_choice.h"
+#include "tools/choices.h"
 #include "tools/progress.h"
 
 void common_options_clear(struct common_options *options)
@@ -39,7 +40,8 @@ static char *option_hint(const GError *cause, GPtrArray *names)
 bool cli_parse(const struct command *command, char ***argv, struct common_options *common,
 	       const GOptionEntry *const *entries, GError **error)
 {
-	const GOptionEntry model_entries[] = {
+	/* In the order of enum common_option. */
+	const GOptionEntry common_entries[] = {
 		OPTION_LIST("policy", &common->policies, "POLICY",
 			    "A policy's name, or a plug-in's path"),
 		OPTION_LIST("boot", &common->boots, "OPTIONS",
@@ -49,11 +51,7 @@ bool cli_parse(const struct command *command, char ***argv, struct common_option
 		OPTION_TEXT("threat", &common->threat, "MODEL", "promised (default), pairs or all"),
 		OPTION_SWITCH("seccomp-opts-in", &common->seccomp_opts_in,
 			      "A seccomp install gives a task a role"),
-		G_OPTION_ENTRY_NULL,
-	};
-	const GOptionEntry format_entries[] = {
 		OPTION_TEXT("format", &common->format, "FORMAT", "table (default), json or csv"),
-		G_OPTION_ENTRY_NULL,
 	};
 	const GOptionEntry operand_entries[] = {
 		OPTION_LIST(G_OPTION_REMAINING, &common->operands, command->arguments, NULL),
@@ -68,10 +66,11 @@ bool cli_parse(const struct command *command, char ***argv, struct common_option
 	g_set_prgname(name);
 	g_option_context_set_summary(context, command->summary);
 	g_option_context_set_description(context, example);
-	if (!(command->lacks & MODEL_OPTIONS))
-		add_entries(context, model_entries, names);
-	if (!(command->lacks & FORMAT_OPTION))
-		add_entries(context, format_entries, names);
+	for (size_t i = 0; i < G_N_ELEMENTS(common_entries); i++)
+		if (!(command->lacks >> i & 1))
+			add_entries(context,
+				    (GOptionEntry[]){ common_entries[i], G_OPTION_ENTRY_NULL },
+				    names);
 	g_option_context_add_main_entries(context, operand_entries, NULL);
 	for (; *entries; entries++)
 		add_entries(context, *entries, names);
@@ -83,7 +82,7 @@ bool cli_parse(const struct command *command, char ***argv, struct common_option
 	for (char **options = common->boots; options && *options; options++)
 		if (!boot_options_check(*options, error))
 			return false;
-	return true;
+	return check_policy_names(common->policies, error);
 }
 
 bool cli_format(const struct common_options *options, enum format *format, GError **error)

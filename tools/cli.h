@@ -17,9 +17,14 @@ enum format {
 };
 
 /* Of struct common_options. */
-enum common_option_set {
-	MODEL_OPTIONS = 1 << 0,
-	FORMAT_OPTION = 1 << 1,
+enum common_option {
+	POLICY_OPTION = 1 << 0,
+	BOOT_OPTION = 1 << 1,
+	KERNEL_OPTION = 1 << 2,
+	THREAT_OPTION = 1 << 3,
+	SECCOMP_OPTION = 1 << 4,
+	FORMAT_OPTION = 1 << 5,
+	MODEL_OPTIONS = FORMAT_OPTION - 1,
 };
 
 struct command {
@@ -27,7 +32,7 @@ struct command {
 	const char *arguments;
 	const char *summary;
 	const char *example;
-	uint32_t lacks; /* enum common_option_set */
+	uint32_t lacks; /* enum common_option */
 	/* Appends its result to `out`. With STATUS_BAD_INPUT it has said why, or sets the error. */
 	enum status (*run)(const struct command *command, char ***argv, GString *out,
 			   GError **error);

@@ -16,9 +16,9 @@ static bool inspect(struct trace_setup *trace, struct common_options *common, GS
 							      [INSPECTED_RFC] = "rfc-v2" };
 	enum format format = FORMAT_TABLE;
 
-	if (!common->operands || common->operands[1] || common->policies || common->boots)
-		return fail(error, "inspect takes one trace, or - for standard input, and no "
-				   "policy or boot; see 'ibpbsim inspect --help'");
+	if (!common->operands || common->operands[1])
+		return fail(error, "inspect takes one trace, or - for standard input; see 'ibpbsim "
+				   "inspect --help'");
 	common->policies = g_strdupv((char **)rows);
 	if (!cli_format(common, &format, error) ||
 	    !trace_setup_complete(trace, common, common->operands[0], rows, error))
@@ -57,5 +57,6 @@ const struct command command_inspect = {
 	.arguments = "TRACE|-",
 	.summary = "Say what a trace holds, what it can answer, and what to record for more.",
 	.example = "ibpbsim inspect perf.data",
+	.lacks = MODEL_OPTIONS,
 	.run = run,
 };

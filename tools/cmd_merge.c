@@ -7,6 +7,13 @@
 static bool merge(const char *path, char *const *others, enum format format, GString *out,
 		  GError **error)
 {
+	if (!others)
+		return fail(error, "merge needs databases to read, as in: %s",
+			    command_merge.example);
+	for (char *const *other = others; *other; other++)
+		if (!store_check(*other, STORE_READ, error))
+			return false;
+
 	struct store *store = store_open(path, STORE_WRITE, error);
 	uint64_t added = 0;
 	bool ok = store != NULL;
@@ -30,12 +37,11 @@ static enum status run(const struct command *command, char ***argv, GString *out
 		G_OPTION_ENTRY_NULL,
 	};
 	const GOptionEntry *const tables[] = { entries, NULL };
-	const bool ok =
-		cli_parse(command, argv, &common, tables, error) &&
-		cli_format(&common, &format, error) && cli_has_output(command, output, error) &&
-		(common.operands ||
-		 fail(error, "merge needs databases to read, as in: %s", command->example)) &&
-		merge(output, common.operands, format, out, error);
+	const bool ok = cli_parse(command, argv, &common, tables, error) &&
+			cli_format(&common, &format, error) &&
+			cli_has_output(command, output, error) &&
+
+			merge(output, common.operands, format, out, error);
 
 	common_options_clear(&common);
 	cli_free_values(entries);

@@ -107,7 +107,7 @@ static bool replay_and_report(struct options *options, GString *out, GError **er
 				   "replay --help'");
 	options->trace.hashed = options->db != NULL;
 	if (!cli_format(common, &options->format, error) ||
-	    (options->db && !store_check(options->db, error)) ||
+	    (options->db && !store_check(options->db, STORE_WRITE, error)) ||
 	    !trace_setup_complete(&options->trace, common, common->operands[0], default_rows,
 				  error) ||
 	    !add_extras(options, error) || !open_decisions(options, &decisions, error))

@@ -3,9 +3,12 @@
 #include "sim/plot/plot.h"
 #include "tools/cli.h"
 
-static bool report(const char *path, const char *folder, GError **error)
+static bool report(char *const *paths, const char *folder, GError **error)
 {
-	struct store *store = store_open(path, STORE_READ, error);
+	if (!paths || paths[1])
+		return fail(error, "report takes one database, as in: %s", command_report.example);
+
+	struct store *store = store_open(paths[0], STORE_READ, error);
 	const bool ok = store && page_write(store, folder, error);
 
 	if (ok)
@@ -29,10 +32,9 @@ static enum status run(const struct command *command, char ***argv, GString *out
 	};
 	const GOptionEntry *const tables[] = { entries, NULL };
 	const bool ok = cli_parse(command, argv, &common, tables, error) &&
-			((common.operands && !common.operands[1]) ||
-			 fail(error, "report takes one database, as in: %s", command->example)) &&
+
 			cli_has_output(command, output, error) &&
-			report(common.operands[0], output, error);
+			report(common.operands, output, error);
 
 	common_options_clear(&common);
 	cli_free_values(entries);

@@ -3,6 +3,7 @@
 
 #include "kernel-ref/real_machine.h"
 #include "kernel-ref/review_report.h"
+#include "sim/base/draft.h"
 #include "sim/machine/traced_boot.h"
 #include "tools/booters.h"
 #include "tools/choices.h"
@@ -124,9 +125,8 @@ static bool set_up_review(struct job *job, GError **error)
 {
 	const struct common_options *common = &job->common;
 
-	if (!common->operands || common->kernel)
-		return fail(error, "review takes at least one patch, and its kernel from --tree; "
-				   "see 'ibpbsim review --help'");
+	if (!common->operands)
+		return fail(error, "review takes at least one patch; see 'ibpbsim review --help'");
 	if (common->policies &&
 	    !choose("policy", common->policies[0], mode_names, &job->mode, error))
 		return false;
@@ -185,7 +185,7 @@ static bool record_answers(const struct job *job, GError **error)
 		"# Linux %s, patch SHA-256 %s\n%s", job->after.build->release,
 		job->common.operands ? job->after.build->patch_hash : "none", lines);
 
-	return g_file_set_contents(job->record_path, text, -1, error);
+	return draft_write(job->record_path, text, error);
 }
 
 static bool choose_threads(struct job *job, GError **error)
@@ -258,8 +258,13 @@ static enum status run(const struct command *command, char ***argv, GString *out
 							  "Also count the change on this trace"),
 		G_OPTION_ENTRY_NULL,
 	};
-	const GOptionEntry *const tables[] = { entries, against_model ? NULL : job.trace.entries,
-					       NULL };
+	const GOptionEntry mode_entries[] = {
+		OPTION_LIST("policy", &job.common.policies, "MODE",
+			    "The mode to search in full: prctl (default), seccomp, on or off"),
+		G_OPTION_ENTRY_NULL,
+	};
+	const GOptionEntry *const tables[] = { entries, against_model ? NULL : mode_entries,
+					       job.trace.entries, NULL };
 
 	trace_setup_init(&job.trace);
 
@@ -286,6 +291,7 @@ const struct command command_review = {
 		"Run a kernel tree's own code with and without a patch, and report what changes.",
 	.example = "ibpbsim review --tree linux-source-6.1 series.mbox    (runs the patch's code "
 		   "as you)",
+	.lacks = POLICY_OPTION | KERNEL_OPTION,
 	.run = run,
 };
 

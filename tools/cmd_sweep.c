@@ -34,21 +34,40 @@ static bool is_unchanged(struct sweep *sweep, const struct table *inputs, uint32
 	return g_strcmp0(hash, table_text(inputs, row, "sha256")) == 0;
 }
 
-/* A job is done if its latest run is of this version, and of the inputs as they are now. */
+/* A trace comes first among its run's inputs, and any machine file next. */
+static bool has_gained_machine(const struct table *inputs)
+{
+	const bool had_none =
+		g_str_equal(table_text(inputs, 0, "role"), input_role_names[INPUT_TRACE]) &&
+		(inputs->rows == 1 ||
+		 !g_str_equal(table_text(inputs, 1, "role"), input_role_names[INPUT_MACHINE]));
+	g_autofree char *beside =
+		had_none ? machine_path_beside(table_text(inputs, 0, "name")) : NULL;
+
+	return beside != NULL;
+}
+
+/* A job is done if it has a result that counts, of this version and the inputs as they are now. */
 static bool drop_done(struct sweep *sweep, GPtrArray *jobs, GError **error)
 {
+	if (!store_execute(sweep->store,
+			   "CREATE TEMP TABLE done (command TEXT PRIMARY KEY, run INTEGER);"
+			   "INSERT INTO done SELECT command, max(run) FROM latest WHERE version = "
+			   ":version GROUP BY command",
+			   BIND({ ":version", ibpbsim_version }), error))
+		return false;
 	for (guint i = jobs->len; i-- > 0;) {
 		g_autofree char *command = text_command(jobs->pdata[i]);
-		g_autoptr(Table) inputs = store_query(
-			sweep->store,
-			"SELECT * FROM inputs WHERE run = (SELECT max(run) FROM runs WHERE command "
-			"= :command AND version = :version)",
-			BIND({ ":command", command }, { ":version", ibpbsim_version }), error);
+		g_autoptr(Table) inputs =
+			store_query(sweep->store,
+				    "SELECT * FROM inputs WHERE run = (SELECT run FROM done WHERE "
+				    "command = :command) ORDER BY rowid",
+				    BIND({ ":command", command }), error);
 
 		if (!inputs)
 			return false;
 
-		bool is_done = inputs->rows > 0;
+		bool is_done = inputs->rows > 0 && !has_gained_machine(inputs);
 
 		for (uint32_t row = 0; is_done && row < inputs->rows; row++)
 			is_done = is_unchanged(sweep, inputs, row);

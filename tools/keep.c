@@ -60,9 +60,15 @@ static bool finish(struct entry *entry, const struct keeping *keeping, const GPt
 		if (!((const struct profile *)profiles->pdata[i])->is_blank)
 			add_input(entry, INPUT_PROFILE,
 				  ((const struct profile *)profiles->pdata[i])->id);
-	for (char *const *policy = keeping->policies; policy && *policy; policy++)
-		if (plugin_is_path(*policy))
-			add_input(entry, INPUT_PLUGIN, *policy);
+	for (char *const *path = keeping->policies; path && *path; path++) {
+		const struct ibpb_policy *plugin =
+			plugin_is_path(*path) ? plugin_load(*path, NULL) : NULL;
+
+		if (!plugin)
+			continue;
+		add_input(entry, INPUT_PLUGIN, *path);
+		entry_name_plugin(entry, plugin->name);
+	}
 	for (char *const *change = keeping->changes; change && *change; change++)
 		entry_add_parameter(entry, *change);
 	if (keeping->ibpb_cost) {

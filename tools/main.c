@@ -1,4 +1,4 @@
-/* Picks the command, and is the one place that prints results and errors. */
+/* Picks the command, and prints its result and any error. */
 #include <locale.h>
 #include <signal.h>
 #include <stdio.h>

@@ -269,8 +269,8 @@ struct run *run_from_arguments(char ***argv, enum format *format, GError **error
 	const GOptionEntry *const tables[] = { entries, NULL };
 
 	if (!cli_parse(&command_run, argv, &plan.common, tables, error) ||
-	    !cli_format(&plan.common, format, error) || (plan.db && !store_check(plan.db, error)) ||
-	    !carry_out(&plan, error))
+	    !cli_format(&plan.common, format, error) ||
+	    (plan.db && !store_check(plan.db, STORE_WRITE, error)) || !carry_out(&plan, error))
 		g_clear_pointer(&plan.run, run_free);
 	if (plan.run && plan.db)
 		keep_run(&(struct keeping){ plan.db, command, &plan.common, plan.policies,

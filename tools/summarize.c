@@ -1,6 +1,6 @@
 #include "tools/summarize.h"
 
-#include "sim/report/summary_report.h"
+#include "sim/store/summary.h"
 
 bool summarize(struct store *store, enum format format, GString *out, GError **error)
 {

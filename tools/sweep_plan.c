@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "sim/base/spelling.h"
+#include "sim/plugin/plugin.h"
 #include "sim/sweep/jobs.h"
 #include "sim/sweep/values.h"
 #include "tools/builtins.h"
@@ -15,6 +17,13 @@
 static bool is_scenario(const char *id)
 {
 	if (builtin_find(builtin_scenarios, id) || g_str_has_suffix(id, ".scenario"))
+		return true;
+
+	g_autofree const char **names = builtin_names(builtin_scenarios);
+	g_autofree char *hint = spelling_hint(id, names);
+
+	/* Then run says which was meant. */
+	if (*hint && !g_file_test(id, G_FILE_TEST_EXISTS))
 		return true;
 
 	FILE *file = g_file_test(id, G_FILE_TEST_IS_REGULAR) ? fopen(id, "re") : NULL;
@@ -123,6 +132,59 @@ static bool check_options(const struct sweep_options *options, GError **error)
 	       fail(error, "labels and --machine need a trace; a scenario's tasks have a role");
 }
 
+static bool names_key(char *const *settings, const char *key)
+{
+	g_autofree char *pattern = g_strconcat("^\\s*\\Q", key, "\\E\\s*=", NULL);
+
+	for (; settings && *settings; settings++)
+		if (g_regex_match_simple(pattern, *settings, G_REGEX_RAW | G_REGEX_CASELESS, 0))
+			return true;
+	return false;
+}
+
+/* The option would win, and the tables would be headed with a value that was not used. */
+static bool check_clashes(const struct sweep_options *options, GError **error)
+{
+	const struct {
+		const char *key;
+		const char *option;
+		bool given;
+	} rivals[] = {
+		{ IBPB_COST, IBPB_COST, options->ibpb_cost != NULL },
+		{ "machine.cpu", "cpu", options->profiles != NULL },
+		{ "machine.kernel", "kernel", options->common.kernel != NULL },
+		{ "scenario.policies", "policy", options->common.policies != NULL },
+		{ "scenario.compare", "boot", options->common.boots != NULL },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(rivals); i++)
+		if (rivals[i].given && (names_key(options->variations, rivals[i].key) ||
+					names_key(options->changes, rivals[i].key)))
+			return fail(error,
+				    "--%s and the key %s choose the same thing; give one of them",
+				    rivals[i].option, rivals[i].key);
+	return true;
+}
+
+/* A mistyped name would fail every job. A file that is at fault fails only its own. */
+static bool check_names(char *const *policies, char *const *profiles, GError **error)
+{
+	static const char *const specials[] = { "recorded", "floor", NULL };
+	g_autofree const char **names = builtin_names(builtin_profiles);
+	guint index;
+
+	for (; policies && *policies; policies++)
+		if (!plugin_is_path(*policies) &&
+		    !choose("policy", *policies, specials, &index, NULL) &&
+		    !choose_policy(*policies, specials, error))
+			return false;
+	for (; profiles && *profiles; profiles++)
+		if (!strpbrk(*profiles, "/.") && !g_file_test(*profiles, G_FILE_TEST_EXISTS) &&
+		    !choose("CPU profile", *profiles, names, &index, error))
+			return false;
+	return true;
+}
+
 static bool read_shard(const char *text, uint32_t *number, uint32_t *count, GError **error)
 {
 	g_auto(GStrv) halves = g_strsplit(text ? text : "1/1", "/", 2);
@@ -140,7 +202,9 @@ GPtrArray *sweep_plan(const struct sweep_options *options, GError **error)
 	uint32_t shard = 1;
 	uint32_t shards = 1;
 
-	if (!check_options(options, error) || !read_shard(options->shard, &shard, &shards, error))
+	if (!check_options(options, error) || !check_clashes(options, error) ||
+	    !check_names(options->common.policies, profiles, error) ||
+	    !read_shard(options->shard, &shard, &shards, error))
 		return NULL;
 	for (char **id = options->common.operands; *id; id++)
 		if (!add_workload(jobs, options, profiles, *id, error))

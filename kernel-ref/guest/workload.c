@@ -67,8 +67,12 @@ static void run_program(uint32_t choice)
 	pthread_mutex_lock(&inheritance);
 
 	/* A child of vfork() borrows the address space until its exec, which replay must see. */
-	const pid_t child = choice & 1 ? fork() : vfork(); /* NOLINT(*.vfork) */
+	pid_t child;
 
+	if (choice & 1)
+		child = fork();
+	else
+		child = vfork(); /* NOLINT(*.vfork) */
 	if (child == 0) {
 		execl("/proc/self/exe", "workload", "flagged", NULL);
 		_exit(EXIT_FAILURE);

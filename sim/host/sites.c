@@ -134,7 +134,7 @@ static bool scan_functions(const GArray *functions, uint64_t text, int core, GAr
 {
 	g_autoptr(GHashTable) helper_offsets =
 		g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
-	g_autofree uint8_t *code = g_malloc(LONGEST_FUNCTION);
+	uint8_t code[LONGEST_FUNCTION];
 	struct symbol *const first = (struct symbol *)functions->data;
 
 	for (struct symbol *each = first; each < first + functions->len; each++)

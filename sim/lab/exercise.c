@@ -247,9 +247,10 @@ static char *whole_sequence(const struct exercise *exercise)
 
 char *exercise_seed(const char *text)
 {
-	g_autoptr(GString) seed = g_string_ascii_down(g_string_new(text));
+	g_autofree char *composed = g_utf8_normalize(text, -1, G_NORMALIZE_NFKC);
+	g_autofree char *folded = composed ? g_utf8_casefold(composed, -1) : NULL;
+	g_autoptr(GString) seed = g_string_new(folded ? folded : text);
 
-	g_string_replace(seed, "\u00a0", " ", 0);
 	while (g_string_replace(seed, "  ", " ", 0))
 		;
 	return g_strdup(g_strstrip(seed->str));

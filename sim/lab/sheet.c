@@ -7,22 +7,24 @@ static bool read_answer(struct sheet *sheet, const struct keyfile_entry *entry, 
 	/* Each word for no barrier is followed by its opposite. */
 	static const char *const words[] = { "no", "yes", "n",	   "y",	   "none", "ibpb",
 					     "0",  "1",	  "false", "true", NULL };
-	guint64 number = 0;
+	const guint64 number = g_ascii_strtoull(entry->key, NULL, 10);
+	g_autofree char *first = g_strndup(entry->bare, strcspn(entry->bare, " .,:!("));
 	guint word = 0;
 
-	if (!g_ascii_string_to_unsigned(entry->key, 10, 1, EXERCISE_STEPS, &number, NULL))
-		return fail(error, "the steps are numbered from 1 to %d, not '%s'", EXERCISE_STEPS,
-			    entry->key);
+	if (number < 1 || number > EXERCISE_STEPS)
+		return fail(error, "a line starts with its step, from 1 to %d; not '%.60s'",
+			    EXERCISE_STEPS, entry->key);
 	if (!*entry->bare)
 		return true;
 
 	const stepset step = 1U << (number - 1);
 
 	if (sheet->answered & step)
-		return fail(error, "step %s is answered twice", entry->key);
-	if (!choose("answer", entry->bare, words, &word, NULL))
-		return fail(error, "an answer is yes or no, not '%.60s'", entry->bare);
-	sheet->answered |= step;
+		return fail(error, "step %u is answered twice", (uint32_t)number);
+	if (choose("answer", first, words, &word, NULL))
+		sheet->answered |= step;
+	else
+		sheet->unreadable |= step;
 	sheet->barriers |= word % 2 ? step : 0;
 	return true;
 }
@@ -30,7 +32,7 @@ static bool read_answer(struct sheet *sheet, const struct keyfile_entry *entry, 
 static bool read_entry(void *data, const struct keyfile_entry *entry, GError **error)
 {
 	static const char *const sections[] = { "exercise", "answers", NULL };
-	static const char *const keys[] = { "seed", "policy", NULL };
+	static const char *const keys[] = { "seed", "policy", "name", NULL };
 	struct sheet *sheet = data;
 	guint index;
 
@@ -40,7 +42,10 @@ static bool read_entry(void *data, const struct keyfile_entry *entry, GError **e
 		return read_answer(sheet, entry, error);
 	if (!choose("key", entry->key, keys, &index, error))
 		return false;
-	*(index ? &sheet->policy : &sheet->seed) = g_strdup(entry->bare);
+	if (index == 0)
+		sheet->seed = g_strdup(entry->bare);
+	else if (index == 1)
+		sheet->policy = g_strdup(entry->bare);
 	return true;
 }
 

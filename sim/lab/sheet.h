@@ -7,6 +7,7 @@ struct sheet {
 	char *seed;
 	char *policy; /* or NULL */
 	stepset answered;
+	stepset unreadable; /* neither yes nor no, and so not answered */
 	stepset barriers;
 };
 

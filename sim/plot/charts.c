@@ -17,15 +17,20 @@ struct drawing {
 	GPtrArray *names;	    /* of the lines or bars */
 };
 
-/* `settings` is false where a chart goes across them. */
-static struct plot *captioned(const struct drawing *drawing, const char *what, bool settings)
+static struct plot *captioned(const struct drawing *drawing, const char *what, const char *settings,
+			      const char *caveat)
 {
-	const char *profile = table_text(drawing->anchor, 0, "profile");
-	const char *chosen = settings ? table_text(drawing->anchor, 0, "settings") : "";
+	const struct table *anchor = drawing->anchor;
+	const char *profile = table_text(anchor, 0, "profile");
 
-	return plot_new(
-		g_strdup_printf("%s: %s%s%s%s%s", what, table_text(drawing->anchor, 0, "subject"),
-				*chosen ? ", " : "", chosen, *profile ? ", on " : "", profile));
+	return plot_new("%s: %s%s%s%s%s (experiment %s).%s", what, table_text(anchor, 0, "subject"),
+			*settings ? ", " : "", settings, *profile ? ", CPU " : "", profile,
+			table_text(anchor, 0, "experiment"), caveat);
+}
+
+static const char *settings_of(const struct drawing *drawing)
+{
+	return table_text(drawing->anchor, 0, "settings");
 }
 
 static struct plot *draw_causes(const struct drawing *drawing)
@@ -41,7 +46,8 @@ static struct plot *draw_causes(const struct drawing *drawing)
 	const struct table *bars = drawing->data;
 	bool occurs[CAUSE_COUNT] = { [CAUSE_SWITCH] = true };
 	double longest = 1;
-	struct plot *figure = captioned(drawing, "Barriers by policy and cause", true);
+	struct plot *figure =
+		captioned(drawing, "Barriers by policy and cause", settings_of(drawing), "");
 
 	g_string_append(figure->data, "# bar, then the running sum over the causes from 0\n");
 	for (uint32_t row = 0; row < bars->rows; row++) {
@@ -58,24 +64,25 @@ static struct plot *draw_causes(const struct drawing *drawing)
 		g_ptr_array_add(drawing->names, (gpointer)table_text(bars, row, "name"));
 		plot_row(figure, values, G_N_ELEMENTS(values), table_text(bars, row, "name"));
 	}
+
+	const bool names_above = has_long_name(drawing->names);
+	g_autoptr(GPtrArray) causes = g_ptr_array_new();
+	g_autoptr(GPtrArray) kinds = g_ptr_array_new_with_free_func(g_free);
+
+	for (uint32_t cause = 0; cause < CAUSE_COUNT; cause++) {
+		if (!occurs[cause])
+			continue;
+		g_ptr_array_add(causes, (gpointer)titles[cause]);
+		g_ptr_array_add(kinds, g_strdup_printf("%u", cause + 1));
+	}
+	figure->height = 0.9 + (names_above ? 0.35 : 0.2) * bars->rows;
 	plot_x_up_to(figure, 1.05 * longest);
-	figure->height = 1.1 + 0.2 * bars->rows;
+	plot_fit_key(figure, causes, 0);
 	plot_strings(figure, "policy", drawing->names);
-	g_string_append_printf(
-		figure->script,
-		"set xlabel 'IBPBs (count)'\nset yrange [%u.6:0.4]\n"
-		"set ytics scale 0\nset grid xtics\nset style fill solid noborder\nplot ",
-		bars->rows);
-	for (uint32_t cause = 0; cause < CAUSE_COUNT; cause++)
-		if (occurs[cause])
-			g_string_append_printf(
-				figure->script,
-				"%sdata using %u:1:%u:%u:($1-0.35):($1+0.35):ytic(policy[int($1)]) "
-				"with boxxyerror linetype %u title '%s'",
-				cause ? ", \\\n     " : "", cause + 2, cause + 2, cause + 3,
-				cause + 1, titles[cause]);
-	g_string_append_c(figure->script, '\n');
-	return figure;
+	plot_strings(figure, "cause", causes);
+	plot_strings(figure, "kind", kinds);
+	plot_number(figure, "names_above", names_above);
+	return plot_finish(figure, "causes");
 }
 
 /* The best that the results have: a share of CPU time, or a time, or a count. */
@@ -98,16 +105,27 @@ static const struct measure *overhead_in(const struct table *table)
 
 	for (uint32_t row = 0; row < table->rows; row++)
 		while (measure < measures + G_N_ELEMENTS(measures) - 1 &&
-		       isnan(table_number(table, row, measure->value)))
+		       (isnan(table_number(table, row, measure->value)) ||
+			(table_number(table, row, "ibpb") > 0 &&
+			 table_number(table, row, "prices_ibpb") == 0)))
 			measure++;
 	return measure;
 }
 
-/* A point's bar spans its 95% interval, or else the range of its cost. */
-static struct plot *draw_overhead(const struct drawing *drawing, struct plot *figure,
-				  const struct table *points, const char *with)
+/* A point's bar spans the range of its cost, and its 95% interval. */
+static struct plot *draw_overhead(const struct drawing *drawing, const char *what,
+				  const char *settings)
 {
+	const struct table *points = drawing->data;
 	const struct measure *y = overhead_in(points);
+	bool is_partial = false;
+
+	for (uint32_t row = 0; row < points->rows; row++)
+		is_partial |=
+			table_number(points, row, "unpriced") > 0 && !g_str_equal(y->value, "ibpb");
+
+	struct plot *figure = captioned(drawing, what, settings,
+					is_partial ? " Unpriced actions are left out." : "");
 
 	g_string_append_printf(figure->data, "# line, x, %s, low, high\n", y->title);
 	for (uint32_t row = 0; row < points->rows; row++) {
@@ -123,31 +141,25 @@ static struct plot *draw_overhead(const struct drawing *drawing, struct plot *fi
 			 y->scale * table_number(points, row, y->high) + margin);
 	}
 	plot_strings(figure, "policy", drawing->names);
-	g_string_append_printf(
-		figure->script,
-		"set ylabel '%s'\nset yrange [0:1e-9<*]\nset grid\n"
-		"plot for [i=1:|policy|] data index i-1 using 2:3:4:5 with yerrorbars linetype i "
-		"pointtype -1 notitle, \\\n"
-		"     for [i=1:|policy|] data index i-1 using 2:3 with %s title policy[i]\n",
-		y->title, with);
+	plot_fit_key(figure, drawing->names, 0);
+	plot_string(figure, "y_title", y->title);
 	return figure;
 }
 
 static struct plot *draw_tradeoff(const struct drawing *drawing)
 {
 	const struct table *points = drawing->data;
-	struct plot *figure = captioned(drawing, "Overhead against exposure", true);
+	struct plot *figure =
+		draw_overhead(drawing, "Overhead against exposure", settings_of(drawing));
 	double most = 1;
 
 	for (uint32_t row = 0; row < points->rows; row++)
 		most = MAX(most, table_number(points, row, "x"));
 	plot_x_up_to(figure, 1.05 * most);
-	/* Policies often coincide, so the marks are hollow. */
-	g_string_append(figure->script, "set xlabel 'exposed entries (count)'\n"
-					"array hollow = [6, 4, 8, 12, 10, 1, 2, 3]\n");
-	return draw_overhead(
-		drawing, figure, points,
-		"points linetype i pointtype hollow[(i-1)%8+1] pointsize 1.2 linewidth 1.5");
+	plot_string(figure, "x_title", "exposed entries (count)");
+	plot_number(figure, "joined", false);
+	plot_number(figure, "logarithmic", false);
+	return plot_finish(figure, "overhead");
 }
 
 static struct plot *draw_sweep(const struct drawing *drawing)
@@ -158,20 +170,19 @@ static struct plot *draw_sweep(const struct drawing *drawing)
 	g_autofree char *what = g_strconcat("Overhead against ", parameter, NULL);
 	g_autofree char *title =
 		g_strdup_printf("%s (%s)", parameter, table_text(points, 0, "shown_unit"));
-	struct plot *figure =
-		captioned(drawing, what, strchr(table_text(drawing->anchor, 0, "settings"), ','));
+	struct plot *figure = draw_overhead(drawing, what, table_text(points, 0, "rest"));
 
-	plot_string(figure, "parameter", title);
-	g_string_append(figure->script, "set xlabel parameter\n");
-	if (least > 0 && table_number(points, 0, "most") > 15 * least)
-		g_string_append(figure->script, "set logscale x 2\nset autoscale xfix\n");
-	return draw_overhead(drawing, figure, points, "linespoints linetype i dashtype i");
+	plot_string(figure, "x_title", title);
+	plot_number(figure, "joined", true);
+	plot_number(figure, "logarithmic",
+		    least > 0 && table_number(points, 0, "most") > 15 * least);
+	return plot_finish(figure, "overhead");
 }
 
 static struct plot *draw_time(const struct drawing *drawing)
 {
 	const struct table *bins = drawing->data;
-	struct plot *figure = captioned(drawing, "Barriers over time", true);
+	struct plot *figure = captioned(drawing, "Barriers over time", settings_of(drawing), "");
 	const bool in_ms = table_number(bins, 0, "end_ns") < 1e9;
 	const double unit_ns = in_ms ? 1e6 : 1e9;
 
@@ -188,13 +199,9 @@ static struct plot *draw_time(const struct drawing *drawing)
 	}
 	plot_x_up_to(figure, table_number(bins, 0, "end_ns") / unit_ns);
 	plot_strings(figure, "policy", drawing->names);
-	g_string_append_printf(figure->script,
-			       "set xlabel 'time (%s)'\nset ylabel 'IBPBs (per second)'\nset "
-			       "yrange [0:1<*]\nset grid\n"
-			       "plot for [i=1:|policy|] data index i-1 using 1:2 with lines "
-			       "linetype i linewidth 1.4 dashtype i title policy[i]\n",
-			       in_ms ? "ms" : "s");
-	return figure;
+	plot_fit_key(figure, drawing->names, 0);
+	plot_string(figure, "x_title", in_ms ? "time (ms)" : "time (s)");
+	return plot_finish(figure, "time");
 }
 
 static struct plot *draw_pairs(const struct drawing *drawing)
@@ -202,7 +209,7 @@ static struct plot *draw_pairs(const struct drawing *drawing)
 	const struct table *cells = drawing->data;
 	g_autofree char *what = g_strconcat("Barriers between processes under ",
 					    table_text(cells, 0, "label"), NULL);
-	struct plot *figure = captioned(drawing, what, true);
+	struct plot *figure = captioned(drawing, what, settings_of(drawing), "");
 
 	g_string_append(figure->data, "# from, to, IBPBs\n");
 	for (uint32_t row = 0; row < cells->rows; row++) {
@@ -214,26 +221,16 @@ static struct plot *draw_pairs(const struct drawing *drawing)
 	}
 	figure->height = 2.9;
 	plot_strings(figure, "process", drawing->names);
-	g_string_append(
-		figure->script,
-		"set xlabel 'to process'\nset ylabel 'from process'\nset cblabel 'IBPBs "
-		"(count)'\nset cbrange [0:*]\n"
-		"set xrange [0.5:|process|+0.5]\nset yrange [|process|+0.5:0.5]\nset xtics rotate "
-		"by 90 right\nset border 15\n"
-		"set palette defined (0 'white', 1 colour[5], 2 colour[1], 3 'black')\nset style "
-		"fill solid noborder\n"
-		"plot data using 2:1:(0.5):(0.5):3:xtic(process[int($2)]):ytic(process[int($1)]) "
-		"with boxxyerror fillcolor palette notitle\n");
-	return figure;
+	return plot_finish(figure, "pairs");
 }
 
 static const struct {
 	struct plot *(*draw)(const struct drawing *drawing);
 	const char *lack;
 } kinds[CHARTS] = {
-	[CHART_CAUSES] = { draw_causes, "no such policy" },
-	[CHART_TRADEOFF] = { draw_tradeoff, "no exposure that is known and defined; give some task "
-					    "a role, or pass --threat all" },
+	[CHART_CAUSES] = { draw_causes, "no result" },
+	[CHART_TRADEOFF] = { draw_tradeoff, "no exposure that is known and defined; replay or run "
+					    "it with a role for some task, or --threat all" },
 	[CHART_SWEEP] = { draw_sweep, "no such swept parameter; see sweep's --vary" },
 	[CHART_TIME] = { draw_time, "no count that is known over time" },
 	[CHART_PAIRS] = { draw_pairs,
@@ -261,12 +258,41 @@ static struct table *select_anchor(struct store *store, const struct selection *
 	return NULL;
 }
 
+static bool check_selection(struct store *store, enum chart chart,
+			    const struct selection *selection, GError **error)
+{
+	g_autoptr(Table) stored =
+		store_query(store,
+			    "SELECT DISTINCT policy FROM summary JOIN (SELECT experiment, profile "
+			    "FROM anchor) USING (experiment, profile) ORDER BY rank",
+			    NULL, error);
+	g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(0, NULL, TRUE);
+	char *const *policy = selection->policies;
+	guint index;
+
+	if (!stored)
+		return false;
+	if (selection->parameter && chart != CHART_SWEEP)
+		return fail(error, "--parameter is for the figure sweep");
+	if (policy && policy[1] && chart == CHART_PAIRS)
+		return fail(error, "the figure pairs shows one policy");
+	for (uint32_t row = 0; row < stored->rows; row++)
+		g_ptr_array_add(names, (gpointer)table_text(stored, row, "policy"));
+	for (; policy && *policy; policy++)
+		if (!choose("stored policy", *policy, (const char *const *)names->pdata, &index,
+			    error))
+			return false;
+	return true;
+}
+
 struct plot *chart_draw(enum chart chart, struct store *store, const struct selection *selection,
 			GError **error)
 {
 	g_autofree char *sql = g_strconcat("SELECT * FROM chart_", chart_names[chart], NULL);
 	g_autoptr(Table) anchor = select_anchor(store, selection, error);
-	g_autoptr(Table) data = anchor ? store_query(store, sql, NULL, error) : NULL;
+	g_autoptr(Table) data = anchor && check_selection(store, chart, selection, error)
+					? store_query(store, sql, NULL, error)
+					: NULL;
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
 
 	if (data && data->rows)

@@ -3,7 +3,7 @@
 DROP TABLE IF EXISTS temp.anchor;
 CREATE TEMP TABLE anchor AS
 SELECT *, :policies AS policies, :parameter AS parameter FROM ranked
-WHERE profile = coalesce(:profile, profile) AND (:run IS NULL OR experiment IN (
+WHERE profile = coalesce(:profile, profile) COLLATE NOCASE AND (:run IS NULL OR experiment IN (
 	SELECT experiment FROM runs WHERE run = :run OR (length(:run) > 5 AND instr(experiment, :run) = 1)))
 ORDER BY run = :run DESC, run DESC, rank LIMIT 1;
 
@@ -12,7 +12,7 @@ CREATE TEMP VIEW IF NOT EXISTS wanted AS
 SELECT s.*, s.label || CASE s.accuracy WHEN 'exact' THEN '' WHEN 'estimated' THEN ' (est.)'
 	ELSE ' (unknown)' END AS name, s.experiment = a.experiment AS is_anchored
 FROM summary AS s JOIN anchor AS a USING (profile)
-WHERE policies = '[]' OR s.policy IN (SELECT value FROM json_each(policies));
+WHERE policies = '[]' OR s.policy COLLATE NOCASE IN (SELECT value FROM json_each(policies));
 
 -- A chart without means shows the first seed.
 CREATE TEMP VIEW IF NOT EXISTS first_seed AS
@@ -37,18 +37,18 @@ ORDER BY rank, start_ns;
 CREATE TEMP VIEW IF NOT EXISTS family AS
 WITH described AS (
 	SELECT runs.*, name, number, unit,
-		(SELECT group_concat(name || '=' || value) FROM parameters
+		(SELECT group_concat(name || '=' || value, ', ') FROM parameters
 		 WHERE run = runs.run AND name != p.name) AS rest,
 		(SELECT group_concat(sha256) FROM inputs
 		 WHERE run = runs.run AND role IN ('trace', 'machine', 'scenario')) AS content
 	FROM runs JOIN parameters AS p USING (run) WHERE number IS NOT NULL)
-SELECT DISTINCT d.experiment, name AS parameter, d.number, unit
+SELECT DISTINCT d.experiment, name AS parameter, d.number, unit, d.rest
 FROM described AS a JOIN described AS d USING (workload, options, kernel, version, name, unit)
 WHERE a.run = (SELECT run FROM anchor) AND a.rest IS d.rest AND a.content IS d.content
 	AND name = coalesce((SELECT parameter FROM anchor), name);
 
 CREATE TEMP VIEW IF NOT EXISTS sweep_axis AS
-SELECT parameter, min(number) AS least, max(number) AS most,
+SELECT parameter, rest, min(number) AS least, max(number) AS most,
 	iif(unit != 'ns', 1, iif(min(number) < 1e5, 1e3, 1e6)) AS scale,
 	CASE unit WHEN '' THEN 'count' WHEN 'ns' THEN iif(min(number) < 1e5, 'µs', 'ms') ELSE unit END AS shown_unit
 FROM family GROUP BY parameter HAVING least < most ORDER BY parameter LIMIT 1;

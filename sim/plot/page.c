@@ -3,7 +3,7 @@
 #include "sim/base/draft.h"
 #include "sim/base/text.h"
 #include "sim/plot/charts.h"
-#include "sim/report/summary_report.h"
+#include "sim/store/summary.h"
 
 enum {
 	MOST_DRAWN = 12 /* workloads */
@@ -153,23 +153,21 @@ static bool add_charts(struct page *page, const struct selection *selection, GEr
 
 static bool add_figures(struct page *page, GError **error)
 {
-	g_autoptr(Table) firsts = store_query(
-		page->store,
-		"SELECT min(rank), run, profile FROM summary GROUP BY subject ORDER BY 1", NULL,
-		error);
+	g_autoptr(Table) firsts = store_query(page->store, "SELECT * FROM page_drawn", NULL, error);
 	bool ok = firsts != NULL;
 
 	element(page, "h2", "", "Figures");
 	element(page, "p", "",
-		gnuplot_is_installed() ? "These show the first table of each of the first dozen "
-					 "workloads, on its first CPU. "
-					 "'ibpbsim plot' draws the others."
-				       : "gnuplot was not installed, so there are only scripts and "
-					 "data, beside this page.");
+		gnuplot_is_installed()
+			? "These show the latest experiment of each of the first dozen "
+			  "workloads, on its first CPU. "
+			  "'ibpbsim plot' draws the others."
+			: "gnuplot was not installed, so there are only scripts and "
+			  "data, beside this page.");
 	for (uint32_t row = 0; ok && row < MIN(firsts->rows, MOST_DRAWN); row++)
 		ok = add_charts(
 			page,
-			&(struct selection){ table_text(firsts, row, "run"),
+			&(struct selection){ table_text(firsts, row, "experiment"),
 					     .profile = table_text(firsts, row, "profile") },
 			error);
 	return ok;
@@ -197,9 +195,12 @@ static bool add_commands(struct page *page, GError **error)
 	element(page, "h2", "", "Commands");
 	element(page, "p", "",
 		"Run these in the folder that holds the inputs, and then 'ibpbsim report again.db "
-		"-o DIR'.");
+		"-o DIR'. A trace that came through a pipe must be piped in again.");
 	g_string_append(page->html, "<pre>");
 	for (uint32_t row = 0; row < runs->rows; row++) {
+		if (row && g_str_equal(table_text(runs, row, "command"),
+				       table_text(runs, row - 1, "command")))
+			continue;
 		element(page, "code", "", table_text(runs, row, "command"));
 		g_string_append(page->html, " --db again.db\n");
 	}

@@ -19,5 +19,11 @@ FROM (SELECT DISTINCT text, workload FROM notes JOIN page_runs USING (run) ORDER
 GROUP BY text;
 
 CREATE TEMP VIEW page_inputs AS
-SELECT role, name, sha256 FROM inputs JOIN page_runs USING (run)
-UNION SELECT 'program', 'ibpbsim ' || version, NULL FROM page_runs;
+SELECT role, name, sha256, max(stored_at) AS last_used FROM inputs JOIN page_runs USING (run) GROUP BY 1, 2, 3
+UNION SELECT 'program', 'ibpbsim ' || version, NULL, max(stored_at) FROM page_runs GROUP BY version;
+
+-- For each workload, its latest experiment and the first CPU in that.
+CREATE TEMP VIEW page_drawn AS
+SELECT min(rank), experiment, profile FROM summary
+WHERE experiment IN (SELECT experiment FROM (SELECT experiment, max(stored_at) FROM ranked GROUP BY subject))
+GROUP BY experiment ORDER BY 1;

@@ -5,8 +5,15 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "sim/base/builtin.h"
 #include "sim/base/draft.h"
 #include "sim/base/text.h"
+
+/* Generated from the folder scripts. */
+extern const struct builtin_file builtin_scripts[];
+
+/* The first line of a script and of its data. */
+#define MARK "# For a figure by ibpbsim, which overwrites this file when it draws that again.\n"
 
 /* Each is 3.4 inches wide, with text of about 8 points. */
 static const struct terminal {
@@ -24,22 +31,15 @@ static const struct terminal {
 
 static const double column_inches = 3.4;
 
-/* Okabe and Ito's palette, "Color Universal Design", 2008, with grey for its yellow. */
-static const char style[] = "set datafile separator tab\n"
-			    "array colour = ['#0072B2', '#E69F00', '#009E73', '#D55E00', "
-			    "'#56B4E9', '#CC79A7', '#000000', '#999999']\n"
-			    "array point = [7, 5, 9, 13, 11, 6, 4, 8]\n"
-			    "do for [i=1:8] { set linetype i linecolor rgb colour[i] pointtype "
-			    "point[i] pointsize 0.7 }\n"
-			    "set linetype cycle 8\n"
-			    "set border 3\nset tics nomirror out scale 0.5\n"
-			    "set key above Left reverse samplen 1.5\n";
-
-struct plot *plot_new(char *caption)
+struct plot *plot_new(const char *caption_format, ...)
 {
 	struct plot *figure = g_new(struct plot, 1);
+	va_list arguments;
 
-	*figure = (struct plot){ g_string_new(NULL), g_string_new(NULL), caption, 2.4 };
+	va_start(arguments, caption_format);
+	*figure = (struct plot){ g_string_new(NULL), g_string_new(MARK),
+				 g_strdup_vprintf(caption_format, arguments), 2.1 };
+	va_end(arguments);
 	return figure;
 }
 
@@ -93,6 +93,35 @@ void plot_string(struct plot *figure, const char *variable, const char *bytes)
 	g_string_append_printf(figure->script, "%s = ", variable);
 	append_text(figure->script, bytes);
 	g_string_append_c(figure->script, '\n');
+}
+
+bool has_long_name(const GPtrArray *names)
+{
+	for (guint i = 0; i < names->len; i++)
+		if (strlen(names->pdata[i]) > 18)
+			return true;
+	return false;
+}
+
+void plot_fit_key(struct plot *figure, const GPtrArray *names, uint32_t others)
+{
+	const uint32_t columns = has_long_name(names) ? 1 : 2;
+	const uint32_t rows = (names->len + others + columns - 1) / columns;
+
+	g_string_append_printf(figure->script, "set key maxrows %u\nset tmargin %g\n", rows,
+			       1 + 1.05 * rows);
+	figure->height += 0.15 * rows;
+}
+
+void plot_number(struct plot *figure, const char *variable, double value)
+{
+	g_string_append_printf(figure->script, "%s = %g\n", variable, value);
+}
+
+struct plot *plot_finish(struct plot *figure, const char *script)
+{
+	g_string_append_printf(figure->script, "\n%s", builtin_find(builtin_scripts, script)->text);
+	return figure;
 }
 
 void plot_x_up_to(struct plot *figure, double end)
@@ -163,8 +192,8 @@ static char *whole_script(const struct plot *figure, const struct terminal *term
 {
 	g_autofree char *name = local_name(path);
 	g_autofree char *data_name = local_name(data_path);
-	GString *script = g_string_new("# Edit this, and run gnuplot on it in this folder.\nset "
-				       "encoding utf8\ncaption = ");
+	GString *script = g_string_new(MARK "# Edit it, and run gnuplot on it in this folder.\nset "
+					    "encoding utf8\ncaption = ");
 
 	append_text(script, figure->caption);
 	g_string_append_printf(script,
@@ -177,7 +206,8 @@ static char *whole_script(const struct plot *figure, const struct terminal *term
 	append_quoted(script, name);
 	g_string_append(script, " }\ndata = ");
 	append_quoted(script, data_name);
-	g_string_append_printf(script, "\n%s\n%s", style, figure->script->str);
+	g_string_append_printf(script, "\n%s\n%s", builtin_find(builtin_scripts, "style")->text,
+			       figure->script->str);
 	return g_string_free(script, FALSE);
 }
 
@@ -217,6 +247,19 @@ static bool draw(const char *path, const char *script_path, GError **error)
 	return ok;
 }
 
+/* The user did not name this file, so it may be another of theirs. */
+static bool is_free(const char *path, GError **error)
+{
+	g_autofree char *text = NULL;
+
+	return !g_file_test(path, G_FILE_TEST_IS_REGULAR) ||
+	       (g_file_get_contents(path, &text, NULL, NULL) && g_str_has_prefix(text, MARK)) ||
+	       fail(error,
+		    "the figure would overwrite %s, which is not from an earlier one; give it "
+		    "another name",
+		    path);
+}
+
 bool plot_write(const struct plot *figure, const char *path, GError **error)
 {
 	const struct terminal *terminal = terminal_for(path, error);
@@ -229,7 +272,8 @@ bool plot_write(const struct plot *figure, const char *path, GError **error)
 	g_autofree char *data_path = g_strconcat(stem, ".tsv", NULL);
 	g_autofree char *script = whole_script(figure, terminal, path, data_path);
 
-	return draft_write(data_path, figure->data->str, error) &&
+	return is_free(data_path, error) && is_free(script_path, error) &&
+	       draft_write(data_path, figure->data->str, error) &&
 	       draft_write(script_path, script, error) &&
 	       (!gnuplot_is_installed() || draw(path, script_path, error));
 }

@@ -10,17 +10,23 @@ struct plot {
 	double height; /* in inches; the width is that of a paper's column */
 };
 
-enum {
-	PALETTE_SIZE = 8 /* line types 1 to 8 */
-};
-
-/* Takes the caption. */
-struct plot *plot_new(char *caption);
+struct plot *plot_new(const char *caption_format, ...) G_GNUC_PRINTF(1, 2);
 void plot_free(struct plot *figure);
 
 /* Defines a gnuplot array of strings, which counts from 1. */
 void plot_strings(struct plot *figure, const char *array, const GPtrArray *strings);
 void plot_string(struct plot *figure, const char *variable, const char *bytes);
+
+/* Whether some name is too long to stand beside another, or beside an axis. */
+bool has_long_name(const GPtrArray *names);
+
+/* Makes room for a key with these names, and some other short ones. */
+void plot_fit_key(struct plot *figure, const GPtrArray *names, uint32_t others);
+
+void plot_number(struct plot *figure, const char *variable, double value);
+
+/* Adds a file of the folder scripts, which uses the variables so far. Returns the figure. */
+struct plot *plot_finish(struct plot *figure, const char *script);
 
 /* An x axis from 0, with few enough tics for long numbers. */
 void plot_x_up_to(struct plot *figure, double end);

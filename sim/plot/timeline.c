@@ -106,11 +106,16 @@ static GPtrArray *names_to_show(const GArray *stretches)
 	return names;
 }
 
-static struct plot *draw(const struct timeline *timeline, const struct replay_request *request)
+static struct plot *draw(const struct timeline *timeline, const struct replay *replay)
 {
+	const struct row_verdict *verdict = &replay->verdicts[0];
 	const uint64_t start_ns = timeline->window.from_ns;
-	struct plot *figure = plot_new(g_strdup_printf("Tasks, barriers and exposure under %s: %s",
-						       request->rows[0].name, request->trace_path));
+	g_autofree char *x_title =
+		g_strdup_printf("time after %.6f s (ms)", (double)start_ns / 1e9);
+	struct plot *figure =
+		plot_new("Tasks, barriers (%s) and exposure (%s) under %s: %s.",
+			 accuracy_names[verdict->barriers], accuracy_names[verdict->exposure],
+			 replay->request->rows[0].name, replay->request->trace_path);
 	g_autoptr(GPtrArray) names = names_to_show(timeline->stretches);
 	const bool one_cpu = timeline->window.cpu != NO_CPU;
 	uint64_t end_ns = start_ns;
@@ -131,25 +136,15 @@ static struct plot *draw(const struct timeline *timeline, const struct replay_re
 			 (double)(each->to_ns - start_ns) / 1e6, is_barrier ? 0 : place + 1,
 			 each->exposed && !is_barrier);
 	}
-	figure->height = MIN(1.4 + 0.35 * (one_cpu ? 1 : timeline->cpus), 9);
+	figure->height = MIN(0.9 + 0.35 * (one_cpu ? 1 : timeline->cpus), 9);
 	plot_strings(figure, "process", names);
 	plot_x_up_to(figure, (double)(end_ns - start_ns) / 1e6);
-	g_string_append_printf(
-		figure->script,
-		"set xlabel 'time after %.6f s (ms)'\nset ylabel 'CPU'\nset yrange "
-		"[%u.5:%.1f]\nset ytics %u scale 0\n"
-		"set style fill solid noborder\narray shade = [1, 2, 3, 5, 6, 8]\nonly(wanted) = "
-		"wanted ? $1 : NaN\n"
-		"plot for [i=1:|process|] data using 2:(only($4 == i)):2:3:($1-0.2):($1+0.2) with "
-		"boxxyerror linetype shade[i] title process[i], \\\n"
-		"     data using 2:(only($5 > 0)):2:3:($1+0.25):($1+0.35) with boxxyerror linetype "
-		"4 title 'exposed', \\\n"
-		"     data using 2:(only($4 == 0)-0.4):(0):(0.2) with vectors nohead linetype 7 "
-		"notitle, \\\n"
-		"     keyentry with points linetype 7 pointtype '|' title 'IBPB'\n",
-		(double)start_ns / 1e9, timeline->cpus - 1,
-		(one_cpu ? timeline->window.cpu : 0) - 0.5, 1 + timeline->cpus / 32);
-	return figure;
+	plot_fit_key(figure, names, 2);
+	plot_string(figure, "x_title", x_title);
+	plot_number(figure, "first_cpu", one_cpu ? timeline->window.cpu : 0);
+	plot_number(figure, "last_cpu", timeline->cpus - 1);
+	plot_number(figure, "has_exposure", is_known(verdict->exposure));
+	return plot_finish(figure, "timeline");
 }
 
 struct plot *timeline_draw(struct replay_request *request, const struct window *window,
@@ -182,10 +177,12 @@ struct plot *timeline_draw(struct replay_request *request, const struct window *
 		fail(error,
 		     "the barriers of %s are unknown in this trace; 'ibpbsim replay' says why",
 		     request->rows[0].name);
+	else if (replay->facts.unitless_clock)
+		fail(error, "the trace's clock has no unit, so it has no axis of time");
 	else if (!stretches->len)
 		fail_empty_window(replay, error);
 	else
-		figure = draw(timeline, request);
+		figure = draw(timeline, replay);
 	replay_free(replay);
 	return figure;
 }

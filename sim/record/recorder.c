@@ -146,7 +146,8 @@ static bool copy_pages(struct recorder *recorder, uint32_t cpu, bool to_the_end)
 bool recorder_run(struct recorder *recorder, int wake, int64_t deadline)
 {
 	const uint32_t cpus = recorder->files->len;
-	g_autofree struct pollfd *polled = g_new0(struct pollfd, cpus + 1);
+	g_autoptr(GArray) room = g_array_sized_new(FALSE, FALSE, sizeof(struct pollfd), cpus + 1);
+	struct pollfd *polled = (struct pollfd *)g_array_set_size(room, cpus + 1)->data;
 
 	for (uint32_t i = 0; i <= cpus; i++)
 		polled[i] =

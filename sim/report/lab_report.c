@@ -45,6 +45,12 @@ static uint32_t trapped_at(const struct exercise *exercise, uint32_t step)
 
 void lab_report_sheet(const struct exercise *exercise, GString *out)
 {
+	static const char *const roles[ROLE_COUNT] = {
+		[ROLE_PLAIN] = "plain",
+		[ROLE_SANDBOX] = "a sandbox",
+		[ROLE_PROTECT] = "protected",
+		[ROLE_FLAGGED] = "flagged (both attacker and victim)"
+	};
 	const struct ibpb_policy *policy = exercise->kernel->policy;
 
 	g_string_append_printf(out, "# One CPU runs Linux under the policy %s:\n# %s.\n#\n",
@@ -53,7 +59,7 @@ void lab_report_sheet(const struct exercise *exercise, GString *out)
 		const int letter = 'A' + (int)process;
 
 		g_string_append_printf(out, "#   Process %c is %s, and has the ", letter,
-				       role_names[exercise->roles[process]]);
+				       roles[exercise->roles[process]]);
 		g_string_append_printf(out,
 				       letter == exercise->threaded ? "threads %c0 and %c1.\n"
 								    : "thread %c0.\n",
@@ -68,7 +74,7 @@ void lab_report_sheet(const struct exercise *exercise, GString *out)
 	for (uint32_t step = 0; step < EXERCISE_STEPS; step++) {
 		g_autofree char *text = step_text(exercise, step);
 
-		g_string_append_printf(out, "%2u =        # %s\n", step + 1, text);
+		g_string_append_printf(out, "%2u. %-17s = \n", step + 1, text);
 	}
 }
 
@@ -98,7 +104,7 @@ void lab_report_key(const struct exercise *exercise, GString *out)
 static char *verdict_text(const struct exercise *exercise, const struct sheet *sheet, uint32_t step)
 {
 	if (!(sheet->answered >> step & 1))
-		return g_strdup("unanswered");
+		return g_strdup(sheet->unreadable >> step & 1 ? "unreadable" : "unanswered");
 	return g_strdup(sheet_wrong_steps(sheet, exercise) >> step & 1 ? "wrong" : "right");
 }
 

@@ -6,42 +6,11 @@
 #include "sim/report/counts_report.h"
 #include "sim/report/grid.h"
 
-#define KEYS "workload, options, settings, kernel, profile, policy, boot, "
-
 const char summary_legend[] =
 	"Figures are means over the runs, one for each seed; +- gives the 95% interval. 'saved' is "
 	"prctl's cost less the row's. ~ marks an estimate, + a cost that leaves out unpriced "
 	"actions, "
 	"and - what is unknown or undefined.";
-
-bool summary_load(struct summary *summary, struct store *store, GError **error)
-{
-	summary->results = store_query(
-		store,
-		"SELECT " KEYS
-		"accuracy, runs, ibpb, ibpb_margin, ibpb_to_prctl, ibpb_to_floor, cost_ns,"
-		" cost_high_ns, cost_margin_ns, share, share_high, share_margin, saved_ns, "
-		"saved_margin_ns,"
-		" unpriced, exposure_accuracy, exposed_entries, exposed_entries_margin, "
-		"exposed_ns, experiment FROM summary",
-		NULL, error);
-	summary->tasks =
-		!summary->results
-			? NULL
-			: store_query(store,
-				      "SELECT " KEYS "task, runs, operations_per_s, "
-				      "operations_per_s_margin, latency_p99_ns,"
-				      " latency_p99_margin_ns, missed_deadlines, "
-				      "missed_deadlines_margin, experiment FROM task_summary",
-				      NULL, error);
-	return summary->tasks != NULL;
-}
-
-void summary_clear(struct summary *summary)
-{
-	table_free(summary->results);
-	table_free(summary->tasks);
-}
 
 static char *amount_text(double amount)
 {
@@ -91,7 +60,10 @@ static char *figure_text(const struct table *table, uint32_t row,
 				   ? "~"
 				   : "",
 			   figure,
-			   column->high && table_number(table, row, "unpriced") > 0 ? "+" : "",
+			   column->high && column->format != signed_duration &&
+					   table_number(table, row, "unpriced") > 0
+				   ? "+"
+				   : "",
 			   spread ? " +- " : "", spread, NULL);
 }
 
@@ -144,7 +116,8 @@ struct table *summary_results_in_words(const struct summary *summary)
 		{ "x floor", ratio_text, .value = "ibpb_to_floor" },
 		{ "cost", text_duration, "cost_ns", "cost_margin_ns", "accuracy", "cost_high_ns" },
 		{ "share", share_text, "share", "share_margin", "accuracy", "share_high" },
-		{ "saved", signed_duration, "saved_ns", "saved_margin_ns", .accuracy = "accuracy" },
+		{ "saved", signed_duration, "saved_ns", "saved_margin_ns", "accuracy",
+		  "saved_high_ns" },
 		{ "exposed entries", amount_text, "exposed_entries", "exposed_entries_margin",
 		  .accuracy = "exposure_accuracy" },
 		{ 0 },

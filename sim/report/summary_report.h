@@ -2,16 +2,11 @@
 #pragma once
 
 #include "sim/report/table_report.h"
-#include "sim/store/store.h"
 
 struct summary {
 	struct table *results;
 	struct table *tasks;
 };
-
-/* Whatever it returns, the summary must be cleared. */
-bool summary_load(struct summary *summary, struct store *store, GError **error);
-void summary_clear(struct summary *summary);
 
 /* The same for people: every cell is text, and the first column names the group of its row. */
 struct table *summary_results_in_words(const struct summary *summary);

@@ -13,7 +13,10 @@ SELECT :run, p.key,
 	coalesce(p.value ->> 'switches', :json ->> '$.trace.switches'),
 	coalesce(p.value ->> 'busy_ns', :json ->> '$.trace.busy_ns'),
 	c.value ->> '$.time_ns.low', c.value ->> '$.time_ns.high',
-	c.value ->> '$.share.low', c.value ->> '$.share.high', c.value ->> 'unpriced'
+	c.value ->> '$.share.low', c.value ->> '$.share.high', c.value ->> 'unpriced',
+	EXISTS (SELECT 1 FROM json_each(:json, '$.profiles')
+		WHERE value ->> 'profile' = c.value ->> 'profile' AND value -> 'ibpb' IS NOT NULL),
+	NULL, NULL
 FROM json_each(:json, '$.policies') AS p
 LEFT JOIN json_each(CASE
 	-- A scenario's line has one CPU, and one figure for a replay's range.
@@ -22,6 +25,11 @@ LEFT JOIN json_each(CASE
 		'time_ns', json_object('low', p.value -> '$.lost_ns.total', 'high', p.value -> '$.lost_ns.total'),
 		'share', json_object('low', p.value -> 'lost_share', 'high', p.value -> 'lost_share')))
 	ELSE p.value -> 'costs' END) AS c;
+
+UPDATE results SET
+	profile_sha256 = (SELECT sha256 FROM inputs WHERE run = :run AND role = 'profile' AND name = profile),
+	plugin_sha256 = (SELECT sha256 FROM inputs WHERE run = :run AND inputs.policy = results.policy)
+WHERE run = :run;
 
 INSERT INTO breakdowns
 SELECT :run, p.key, s.value, coalesce(b.value ->> 'cpu', b.value ->> 'pid'), b.value ->> 'from',

@@ -15,6 +15,7 @@ struct input_file {
 	enum input_role role;
 	char *name;
 	char *sha256;
+	const char *policy;
 };
 
 static void clear_input(gpointer data)
@@ -48,7 +49,12 @@ void entry_clear(struct entry *entry)
 void entry_add_input(struct entry *entry, enum input_role role, const char *name, char *sha256)
 {
 	g_array_append_vals(entry->inputs,
-			    &(struct input_file){ role, text_printable(name), sha256 }, 1);
+			    &(struct input_file){ role, text_printable(name), sha256, NULL }, 1);
+}
+
+void entry_name_plugin(struct entry *entry, const char *policy)
+{
+	g_array_index(entry->inputs, struct input_file, entry->inputs->len - 1).policy = policy;
 }
 
 /* They are kept in order, so that the order of the options makes no other experiment. */
@@ -163,23 +169,25 @@ static bool add_all(struct store *store, const struct entry *entry, GError **err
 	g_autoptr(Table) added = add_run(store, entry, error);
 	g_autofree char *series = g_strconcat("[", entry->series->str, "]", NULL);
 	const char *run = added ? table_text(added, 0, "run") : NULL;
-	bool ok = run && store_execute(store, builtin_find(builtin_sql, "add")->text,
-				       BIND({ ":run", run }, { ":json", entry->json->str },
-					    { ":series", series }),
-				       error);
+	bool ok = run != NULL;
 
 	for (guint i = 0; ok && i < entry->inputs->len; i++) {
 		const struct input_file *input =
 			&g_array_index(entry->inputs, struct input_file, i);
 
-		ok = store_execute(store, "INSERT INTO inputs VALUES (:run, :role, :name, :sha256)",
-				   BIND({ ":run", run }, { ":role", input_role_names[input->role] },
-					{ ":name", input->name }, { ":sha256", input->sha256 }),
-				   error);
+		ok = store_execute(
+			store, "INSERT INTO inputs VALUES (:run, :role, :name, :sha256, :policy)",
+			BIND({ ":run", run }, { ":role", input_role_names[input->role] },
+			     { ":name", input->name }, { ":sha256", input->sha256 },
+			     { ":policy", input->policy }),
+			error);
 	}
 	for (guint i = 0; ok && i < entry->parameters->len; i++)
 		ok = add_parameter(store, run, entry->parameters->pdata[i], error);
-	return ok;
+	return ok && store_execute(store, builtin_find(builtin_sql, "add")->text,
+				   BIND({ ":run", run }, { ":json", entry->json->str },
+					{ ":series", series }),
+				   error);
 }
 
 bool entry_store(const struct entry *entry, const char *path, GError **error)

@@ -31,6 +31,9 @@ void entry_clear(struct entry *entry);
 /* The first is the workload. Takes the hash, which is NULL if the input cannot be read again. */
 void entry_add_input(struct entry *entry, enum input_role role, const char *name, char *sha256);
 
+/* Says which policy the last input, a plug-in, defines. The name is not copied. */
+void entry_name_plugin(struct entry *entry, const char *policy);
+
 void entry_add_parameter(struct entry *entry, const char *name_and_value);
 
 /* `line` is an index in the JSON's policies[]. */

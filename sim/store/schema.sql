@@ -21,7 +21,8 @@ CREATE TABLE inputs (
 	run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
 	role TEXT NOT NULL,        -- trace, machine, scenario, profile or plug-in
 	name TEXT NOT NULL,
-	sha256 TEXT
+	sha256 TEXT,
+	policy TEXT                -- that a plug-in defines
 );
 CREATE INDEX inputs_by_run ON inputs (run);
 
@@ -58,7 +59,10 @@ CREATE TABLE results (
 	cost_high_ns REAL,
 	share REAL,                -- the cost as a fraction of busy_ns
 	share_high REAL,
-	unpriced INTEGER           -- actions that the cost leaves out
+	unpriced INTEGER,          -- actions that the cost leaves out
+	prices_ibpb INTEGER NOT NULL, -- the profile has a figure for an IBPB
+	profile_sha256 TEXT,
+	plugin_sha256 TEXT
 );
 CREATE INDEX results_by_run ON results (run);
 
@@ -109,19 +113,28 @@ CREATE INDEX notes_by_run ON notes (run);
 -- Every result, with its run.
 CREATE VIEW totals AS SELECT * FROM runs JOIN results USING (run);
 
--- The same without repeats: of a result that was stored twice, the later.
+-- The same, less those that were stored again later, or whose profile or plug-in has since been
+-- used with another content.
 CREATE VIEW latest AS
 SELECT * FROM (
-	SELECT *, row_number() OVER (
-		PARTITION BY experiment, seed, policy, boot, profile ORDER BY stored_at DESC, run DESC
-	) AS recency FROM totals
-) WHERE recency = 1;
+	SELECT *,
+		row_number() OVER (PARTITION BY experiment, seed, policy, boot, profile, profile_sha256,
+			plugin_sha256 ORDER BY stored_at DESC, run DESC) = 1
+		AND profile_sha256 IS first_value(profile_sha256) OVER (
+			PARTITION BY experiment, profile ORDER BY stored_at DESC, run DESC)
+		AND plugin_sha256 IS first_value(plugin_sha256) OVER (
+			PARTITION BY experiment, policy ORDER BY stored_at DESC, run DESC) AS is_latest
+	FROM totals
+) WHERE is_latest;
 
 -- Each of those beside prctl and the floor, where the experiment has them.
 CREATE VIEW comparison AS
 SELECT *,
 	1.0 * ibpb / max(iif(policy = 'prctl', ibpb, NULL)) OVER same_boot AS ibpb_to_prctl,
-	max(iif(policy = 'prctl', cost_ns, NULL)) OVER same_boot - cost_ns AS saved_ns,
+	-- At each end of the cost's range.
+	max(iif(policy = 'prctl' AND prices_ibpb, cost_ns, NULL)) OVER same_boot - cost_ns AS saved_ns,
+	max(iif(policy = 'prctl' AND prices_ibpb, cost_high_ns, NULL)) OVER same_boot - cost_high_ns
+		AS saved_high_ns,
 	1.0 * ibpb / coalesce(max(iif(policy = 'floor', ibpb, NULL)) OVER same_boot,
 		max(iif(policy = 'floor' AND kind = 'replay', ibpb, NULL)) OVER any_boot) AS ibpb_to_floor
 FROM latest

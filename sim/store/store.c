@@ -52,19 +52,19 @@ static bool check_header(const char *path, enum store_mode mode, GError **error)
 		return fail(error, "%s is not a results database of ibpbsim, and is left as it is",
 			    path);
 	return GUINT32_FROM_BE(header.user_version) == SCHEMA_VERSION ||
-	       fail(error,
-		    "%s has schema version %u, and this ibpbsim knows only %d; use a newer one",
-		    path, GUINT32_FROM_BE(header.user_version), SCHEMA_VERSION);
+	       fail(error, "%s has schema version %u, and this ibpbsim knows only %d", path,
+		    GUINT32_FROM_BE(header.user_version), SCHEMA_VERSION);
 }
 
-bool store_check(const char *path, GError **error)
+bool store_check(const char *path, enum store_mode mode, GError **error)
 {
 	g_autofree char *folder = g_path_get_dirname(path);
 
 	if (!*path)
 		return fail(error, "a database needs a file name");
-	return check_header(path, STORE_WRITE, error) &&
-	       ((g_access(folder, W_OK) == 0 && (g_access(path, W_OK) == 0 || errno == ENOENT)) ||
+	return check_header(path, mode, error) &&
+	       (mode == STORE_READ ||
+		(g_access(folder, W_OK) == 0 && (g_access(path, W_OK) == 0 || errno == ENOENT)) ||
 		fail_errno(error, "write", path));
 }
 
@@ -219,8 +219,8 @@ struct store *store_open(const char *path, enum store_mode mode, GError **error)
 	struct store *store = g_new0(struct store, 1);
 
 	store->path = g_strdup(path);
-	if ((mode == STORE_WRITE ? store_check(path, error) : check_header(path, mode, error)) &&
-	    connect_to(store, mode, error) && (mode == STORE_READ || create_schema(store, error)) &&
+	if (store_check(path, mode, error) && connect_to(store, mode, error) &&
+	    (mode == STORE_READ || create_schema(store, error)) &&
 	    store_execute(store, builtin_find(builtin_sql, "views")->text, NULL, error))
 		return store;
 	store_close(store);

@@ -14,8 +14,8 @@ struct store;
 /* Generated from the SQL files under sim. */
 extern const struct builtin_file builtin_sql[];
 
-/* Fails as store_open() would for STORE_WRITE, but makes no file. */
-bool store_check(const char *path, GError **error);
+/* Fails as store_open() would, but makes no file. */
+bool store_check(const char *path, enum store_mode mode, GError **error);
 
 /* A foreign or newer database is refused untouched. */
 struct store *store_open(const char *path, enum store_mode mode, GError **error);

@@ -78,10 +78,23 @@ static bool add_range(GPtrArray *values, const char *text, GError **error)
 		error);
 }
 
+/* In "1, 2, 4 ms" the last unit is that of all. */
+static char *shared_unit(const char *text)
+{
+	g_autoptr(GRegex) form =
+		g_regex_new("^[\\d.\\s,]*\\d\\s*([^\\d.,\\s]+)\\s*$", G_REGEX_RAW, 0, NULL);
+	g_autoptr(GMatchInfo) match = NULL;
+
+	return g_regex_match(form, text, 0, &match) && !strstr(text, "..")
+		       ? g_match_info_fetch(match, 1)
+		       : g_strdup("");
+}
+
 GStrv values_expand(const char *text, GError **error)
 {
+	g_autofree char *unit = shared_unit(text);
 	g_auto(GStrv) items = g_strsplit(*text ? text : " ", ",", -1);
-	g_autoptr(GPtrArray) values = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GPtrArray) values = g_ptr_array_new_null_terminated(0, g_free, TRUE);
 
 	for (char **item = items; *item; item++) {
 		if (!*g_strstrip(*item)) {
@@ -89,12 +102,11 @@ GStrv values_expand(const char *text, GError **error)
 			return NULL;
 		}
 		if (!strstr(*item, "..")) {
-			g_ptr_array_add(values, g_strdup(*item));
+			g_ptr_array_add(values, g_strconcat(*item, item[1] ? unit : "", NULL));
 		} else if (!add_range(values, *item, error)) {
 			g_prefix_error(error, "the range '%s': ", *item);
 			return NULL;
 		}
 	}
-	g_ptr_array_add(values, NULL);
 	return (GStrv)g_ptr_array_steal(values, NULL);
 }

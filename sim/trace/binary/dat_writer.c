@@ -190,17 +190,19 @@ static bool rotate(const struct dat_writer *writer, uint32_t *places, uint32_t f
 static bool sort_pages(const struct dat_writer *writer, GError **error)
 {
 	const uint32_t count = writer->owners->len;
-	g_autofree uint32_t *next = g_new0(uint32_t, writer->cpus);
-	g_autofree uint32_t *places = g_new(uint32_t, count);
+	uint32_t *next = g_new0(uint32_t, writer->cpus + 1);
+	uint32_t *places = g_new(uint32_t, count + 1);
+	bool ok = true;
 
 	for (uint32_t cpu = 1; cpu < writer->cpus; cpu++)
 		next[cpu] = next[cpu - 1] + writer->pages[cpu - 1];
 	for (uint32_t page = 0; page < count; page++)
 		places[page] = next[g_array_index(writer->owners, uint32_t, page)]++;
-	for (uint32_t page = 0; page < count; page++)
-		if (places[page] != page && !rotate(writer, places, page, error))
-			return false;
-	return true;
+	for (uint32_t page = 0; ok && page < count; page++)
+		ok = places[page] == page || rotate(writer, places, page, error);
+	g_free(next);
+	g_free(places);
+	return ok;
 }
 
 bool dat_writer_commit(struct dat_writer *writer, bool cut_short, GError **error)
