@@ -30,6 +30,7 @@ PEER_PACKAGES := $(RECORD_PACKAGES) libtracecmd-dev
 LINT_PACKAGES := $(TEST_PACKAGES) $(PEER_PACKAGES) clang-format clang-tidy
 FUZZ_PACKAGES := $(BUILD_PACKAGES) clang libclang-rt-dev zstd trace-cmd
 KERNEL_PACKAGES := $(BUILD_PACKAGES) flex bison bc libelf-dev patch git jq zstd xz-utils man-db
+CORPUS_PACKAGES := $(BUILD_PACKAGES) jq zstd trace-cmd linux-perf
 GUEST_PACKAGES := $(BUILD_PACKAGES) $(RECORD_PACKAGES) qemu-system-x86 busybox-static cpio \
 	redis-tools trace-cmd jq xz-utils
 
@@ -77,7 +78,7 @@ BENCH_PROGRAMS := $(patsubst tools/%.c,$(BUILD)/%,$(BENCH_SOURCES))
 SUBMAKE = $(MAKE) --no-print-directory -s -j$(JOBS)
 CACHE = XDG_CACHE_HOME=$(abspath $(BUILD))/cache
 
-.PHONY: all demo install uninstall dist test test-units test-install test-programs test-kernel test-code test-guest answers sanitize fuzz fuzzers lint strict format corpus bench clean libraries
+.PHONY: all demo prepare install uninstall dist test test-units test-install test-programs test-kernel test-code test-guest answers sanitize fuzz fuzzers lint strict format corpus bench clean libraries
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/ibpbsim
@@ -160,6 +161,12 @@ test-units:
 	@$(SUBMAKE) test-programs
 	$(BUILD)/tests
 
+# After this, checks can run side by side: none has packages to install, or the program to build.
+prepare:
+	@tools/install-packages $(sort $(LINT_PACKAGES) $(FUZZ_PACKAGES) $(KERNEL_PACKAGES) $(GUEST_PACKAGES) \
+		$(CORPUS_PACKAGES) linux-source-6.1 linux-source-6.12)
+	@$(SUBMAKE) test-programs $(TREES)/linux-source-6.1 $(TREES)/linux-source-6.12
+
 test-programs: all $(BUILD)/tests
 
 $(TREES)/linux-source-%:
@@ -168,9 +175,11 @@ $(TREES)/linux-source-%:
 	tar -xf /usr/src/$(@F).tar.xz -C $@.part --strip-components=1 && mv $@.part $@
 
 $(BUILD)/guest/%/bzImage:
-	kernel-ref/guest/fetch $* $(@D)
+	@kernel-ref/guest/fetch $* $(@D)
 
-test-kernel: test-code test-guest
+test-kernel:
+	@$(MAKE) --no-print-directory test-code
+	@$(MAKE) --no-print-directory test-guest
 
 # What needs a kernel tree of an installed program, and of the manual's examples.
 test-install: dist | $(TREES)/linux-source-6.1
@@ -195,7 +204,7 @@ sanitize:
 		BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
 
 corpus:
-	@tools/install-packages $(BUILD_PACKAGES) jq zstd trace-cmd linux-perf
+	@tools/install-packages $(CORPUS_PACKAGES)
 	@$(SUBMAKE) all
 	tests/corpus $(BUILD)/ibpbsim $(or $(CORPUS),$(error give CORPUS=DIR; see docs/validation.md))
 
