@@ -159,7 +159,7 @@ test: test-units
 test-units:
 	@tools/install-packages $(TEST_PACKAGES)
 	@$(SUBMAKE) test-programs
-	$(BUILD)/tests
+	$(BUILD)/tests $(if $(SKIP),--filter '!($(SKIP))')
 
 # After this, checks can run side by side: none has packages to install, or the program to build.
 prepare:
@@ -199,8 +199,10 @@ test-code answers: | $(TREES)/linux-source-6.1 $(TREES)/linux-source-6.12
 	$(CACHE) tests/kernel $(BUILD)/ibpbsim $(TREES) $(PATCHES) $(if $(filter answers,$@),record)
 
 # Criterion passes a test that leaks or misbehaves unless the sanitizers abort.
+# The tests that are skipped run the other searches' code, only for much longer.
 sanitize:
 	ASAN_OPTIONS=abort_on_error=1 G_SLICE=always-malloc $(MAKE) --no-print-directory test-units \
+		SKIP='verify/each_historical_bug*|plugin/*unbounded_state*|host_search/with_the_barriers_on*' \
 		BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
 
 corpus:
@@ -231,8 +233,9 @@ lint:
 strict: all $(BENCH_PROGRAMS) $(BUILD)/guest/workload
 	@$(SUBMAKE) all TRACEFS=no
 
+# The analyzer gets a third of its default budget for each function, to keep CI within its time.
 tidy/%:
-	@out=$$(clang-tidy --quiet $* -- $(BASE_FLAGS) $(TEST_FLAGS) 2>&1) || { echo "$$out"; exit 1; }
+	@out=$$(clang-tidy --quiet $* -- $(BASE_FLAGS) $(TEST_FLAGS) -Xclang -analyzer-config -Xclang max-nodes=75000 2>&1) || { echo "$$out"; exit 1; }
 
 format:
 	@clang-format -i $(C_FILES)

@@ -97,3 +97,18 @@ Test(recordings, a_barrier_at_the_wrong_switch_is_not_a_match_though_the_totals_
 
 	expect_field(run, "probes.switch", "{\"kernel\":1,\"model\":1,\"matched\":0}");
 }
+
+/*
+ * From `ibpbsim record --probe` in a guest; trace-cmd counts these events in it. The file must
+ * never be made anew: it stands for the recordings that users have.
+ */
+Test(recordings, one_of_our_own_needs_no_machine_file)
+{
+	const struct run run = ibpbsim("replay tests/recording-v1.dat.zst --format json");
+
+	expect_field(run, "trace.switches", "6407");
+	expect_field(run, "policies[0].name", "recorded");
+	expect_field(run, "policies[0].accuracy", "exact");
+	expect_field(run, "probes.switch", "{\"kernel\":2548,\"model\":2548,\"matched\":2548}");
+	expect_field(run, "probes.prctl", "{\"kernel\":201,\"model\":201,\"matched\":201}");
+}

@@ -19,15 +19,39 @@ progress() { echo "ibpbsim: $*" >&2; }
 digest() { sha256sum | cut -c1-16; }
 first_error() { grep -m1 -E 'error|Error|\*\*\*|not found' "$1" || tail -n 1 "$1"; }
 
-# A tree of links to the user's files, less what a build of theirs has left in it.
+# A tree of links to the user's files, less what a build of theirs has left in it. Linking them all
+# takes longer than compiling, so the large folders that are not compiled wait in `deferred`.
 mirror() {
-	mkdir "$work/source"
-	cp -rs "$tree"/* "$work/source"
+	local part
+	mkdir -p "$work"/source/{arch,drivers}
+	for part in "$tree"/{*,arch/*,drivers/*}; do
+		part=${part#"$tree"/}
+		[[ $part != arch && $part != drivers ]] || continue
+		if [[ -d $tree/$part && $part =~ ^(arch/|drivers/|Documentation$|fs$|net$|sound$) && ! $part =~ /(x86|idle)$ ]]; then
+			echo "$part"
+		else
+			cp -rs "$tree/$part" "$work/source/$part"
+		fi
+	done > "$work/deferred"
 	rm -rf "$work"/source/{include/{config,generated},arch/x86/include/generated}
 	find "$work"/source/{scripts,tools/objtool} -name '*.o' -delete
 }
 
+# Adds those that a diff mentions, or without one, all.
+mirror_deferred() {
+	local part
+	while read -r part; do
+		if [ $# -eq 0 ] || grep -qaF "$part/" "$1"; then
+			cp -rs "$tree/$part" "$work/source/$part"
+		else
+			echo "$part"
+		fi
+	done < "$work/deferred" > "$work/still"
+	mv "$work/still" "$work/deferred"
+}
+
 apply_diff() {
+	mirror_deferred "$1"
 	# With this option a link is replaced, and the file behind it stays as it is.
 	patch -d "$work/source" -p1 --forward --batch --follow-symlinks --no-backup-if-mismatch \
 		--reject-file=- < "$1" > "$work/log" 2>&1 || die "$2 does not apply: $(awk '
@@ -62,6 +86,7 @@ apply() {
 generate_headers() {
 	local make=(env -u MAKEFLAGS -u MAKELEVEL -u CFLAGS -u LDFLAGS make -s -C "$work/source" O="$work/headers" ARCH=x86_64)
 	progress "generating the kernel's headers"
+	mirror_deferred
 	if [ -d "$base_headers" ]; then
 		mkdir "$work/headers" && cp "$base_headers/.config" "$work/headers"
 		set -- olddefconfig
