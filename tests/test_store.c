@@ -103,7 +103,7 @@ Test(store, a_killed_writer_leaves_no_half_of_a_run)
 			 "  ibpbsim merge a.db -o b.db > /dev/null\n"
 			 "done"));
 	expect_stored("a.db",
-		      "SELECT count(*) = sum(run IN (SELECT run FROM inputs)), min(kind = 'run' OR "
+		      "SELECT count(*) = sum(run IN (SELECT run FROM notes)), min(kind = 'run' OR "
 		      "run > 1),"
 		      " (SELECT * FROM pragma_integrity_check) FROM runs",
 		      "1|1|ok");

@@ -2,6 +2,7 @@
 
 #include <signal.h>
 #include <sys/prctl.h>
+#include <unistd.h>
 
 #include "sim/base/text.h"
 #include "sim/sweep/values.h"
@@ -79,9 +80,12 @@ struct ending {
 };
 
 /* A job that outlived a killed sweep would run twice once that was resumed. */
-static void die_with_parent(gpointer unused G_GNUC_UNUSED)
+static void die_with_parent(gpointer parent)
 {
 	prctl(PR_SET_PDEATHSIG, (unsigned long)SIGKILL, 0UL, 0UL, 0UL);
+	/* It may have died since the fork. */
+	if (getppid() != GPOINTER_TO_INT(parent))
+		raise(SIGKILL);
 }
 
 static void run_job(gpointer job, gpointer data)
@@ -101,7 +105,8 @@ static void run_job(gpointer job, gpointer data)
 
 	ending->job = job;
 	if (!g_spawn_sync(NULL, argv, NULL, G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_FILE_AND_ARGV_ZERO,
-			  die_with_parent, NULL, NULL, &said, &status, &error) ||
+			  die_with_parent, GINT_TO_POINTER(getpid()), NULL, &said, &status,
+			  &error) ||
 	    !g_spawn_check_wait_status(status, &error))
 		ending->failure = g_strdup(said && *g_strstrip(said) ? said : error->message);
 	g_async_queue_push(pool->ended, ending);
