@@ -198,11 +198,14 @@ test-code answers: | $(TREES)/linux-source-6.1 $(TREES)/linux-source-6.12
 	@$(SUBMAKE) all
 	$(CACHE) tests/kernel $(BUILD)/ibpbsim $(TREES) $(PATCHES) $(if $(filter answers,$@),record)
 
+LONG_SEARCHES := verify/each_historical_bug* verify/the_default_searches* verify/in_seccomp_mode_tsync* \
+	plugin/*unbounded_state* host_search/with_the_barriers_on* boot_choice/verify_remarks_only*
+
 # Criterion passes a test that leaks or misbehaves unless the sanitizers abort.
 # The tests that are skipped run the other searches' code, only for much longer.
 sanitize:
 	ASAN_OPTIONS=abort_on_error=1 G_SLICE=always-malloc $(MAKE) --no-print-directory test-units \
-		SKIP='verify/each_historical_bug*|plugin/*unbounded_state*|host_search/with_the_barriers_on*' \
+		SKIP='$(subst $() ,|,$(LONG_SEARCHES))' \
 		BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
 
 corpus:
