@@ -24,7 +24,7 @@ const struct ibpb_policy *choose_policy(const char *name, const char *const *oth
 	return builtin_policies[index];
 }
 
-static const char *name_of(const char *policy)
+const char *policy_name(const char *policy)
 {
 	const struct ibpb_policy *plugin =
 		plugin_is_path(policy) ? plugin_load(policy, NULL) : NULL;
@@ -38,11 +38,11 @@ bool check_policy_names(char *const *policies, GError **error)
 		for (char *const *other = policies; other < one; other++)
 			if ((plugin_is_path(*one) || plugin_is_path(*other)) &&
 			    !g_str_equal(*one, *other) &&
-			    g_str_equal(name_of(*one), name_of(*other)))
+			    g_str_equal(policy_name(*one), policy_name(*other)))
 				return fail(error,
 					    "%s and %s are both named '%s'; give each plug-in a "
 					    ".name of its own",
-					    *other, *one, name_of(*one));
+					    *other, *one, policy_name(*one));
 	return true;
 }
 

@@ -9,6 +9,9 @@
 const struct ibpb_policy *choose_policy(const char *name, const char *const *others,
 					GError **error);
 
+/* What a --policy argument's rows are called. */
+const char *policy_name(const char *policy);
+
 /* Rows are told apart by name, so a plug-in cannot have that of another of these policies. */
 bool check_policy_names(char *const *policies, GError **error);
 

@@ -23,7 +23,7 @@ struct options {
 	gboolean events[EVENT_GROUPS];
 };
 
-struct session {
+struct recording {
 	struct recorder *recorder;
 	int signals;
 	sigset_t former_mask;
@@ -51,7 +51,7 @@ static bool read_duration(const char *text, int64_t *us, GError **error)
 }
 
 /* They are read from a descriptor, so that none can end the program before it has cleared up. */
-static bool catch_signals(struct session *session, GError **error)
+static bool catch_signals(struct recording *recording, GError **error)
 {
 	static const int caught[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGCHLD, SIGPIPE, SIGXFSZ };
 	sigset_t set;
@@ -66,9 +66,9 @@ static bool catch_signals(struct session *session, GError **error)
 			sigaddset(&set, caught[i]);
 	}
 	signal(SIGCHLD, SIG_DFL);
-	sigprocmask(SIG_BLOCK, &set, &session->former_mask);
-	session->signals = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
-	return session->signals >= 0 || fail_errno(error, "catch", "signals");
+	sigprocmask(SIG_BLOCK, &set, &recording->former_mask);
+	recording->signals = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
+	return recording->signals >= 0 || fail_errno(error, "catch", "signals");
 }
 
 static void restore_signals(gpointer mask)
@@ -77,27 +77,27 @@ static void restore_signals(gpointer mask)
 	sigprocmask(SIG_SETMASK, mask, NULL);
 }
 
-static bool child_has_ended(struct session *session)
+static bool child_has_ended(struct recording *recording)
 {
 	g_autoptr(GError) failure = NULL;
 	int status = 0;
 
-	if (!session->child || waitpid(session->child, &status, WNOHANG) <= 0)
+	if (!recording->child || waitpid(recording->child, &status, WNOHANG) <= 0)
 		return false;
-	session->child = 0;
+	recording->child = 0;
 	if (!g_spawn_check_wait_status(status, &failure))
 		cli_remark("%s", failure->message);
 	return true;
 }
 
-static void record_until_done(struct session *session, int64_t duration_us)
+static void record_until_done(struct recording *recording, int64_t duration_us)
 {
 	const int64_t deadline = g_get_monotonic_time() + duration_us;
 	struct signalfd_siginfo caught;
 
-	while (recorder_run(session->recorder, session->signals, deadline) &&
-	       read(session->signals, &caught, sizeof(caught)) > 0)
-		if (caught.ssi_signo == SIGCHLD ? child_has_ended(session)
+	while (recorder_run(recording->recorder, recording->signals, deadline) &&
+	       read(recording->signals, &caught, sizeof(caught)) > 0)
+		if (caught.ssi_signo == SIGCHLD ? child_has_ended(recording)
 						: caught.ssi_signo != SIGPIPE)
 			break;
 }
@@ -114,29 +114,30 @@ static void tell_result(const struct record_result *result, const char *path)
 static bool record(const struct record_request *request, char **command, int64_t duration_us,
 		   GError **error)
 {
-	struct session session = { 0 };
+	struct recording recording = { 0 };
 	struct record_result result = { 0 };
 
-	if (!catch_signals(&session, error) || !(session.recorder = recorder_start(request, error)))
+	if (!catch_signals(&recording, error) ||
+	    !(recording.recorder = recorder_start(request, error)))
 		return false;
 	for (guint i = 0; i < request->remarks->len; i++)
 		cli_remark("%s", (const char *)request->remarks->pdata[i]);
 	if (!command) {
 		cli_remark("Recording. Ctrl-C stops it.");
-	} else if (!g_spawn_async(NULL, command, NULL,
-				  G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD |
-					  G_SPAWN_CHILD_INHERITS_STDIN |
-					  G_SPAWN_LEAVE_DESCRIPTORS_OPEN,
-				  restore_signals, &session.former_mask, &session.child, error)) {
-		recorder_discard(session.recorder);
+	} else if (!g_spawn_async(
+			   NULL, command, NULL,
+			   G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD |
+				   G_SPAWN_CHILD_INHERITS_STDIN | G_SPAWN_LEAVE_DESCRIPTORS_OPEN,
+			   restore_signals, &recording.former_mask, &recording.child, error)) {
+		recorder_discard(recording.recorder);
 		return false;
 	}
-	record_until_done(&session, duration_us);
+	record_until_done(&recording, duration_us);
 
-	const bool ok = recorder_finish(session.recorder, &result, error);
+	const bool ok = recorder_finish(recording.recorder, &result, error);
 
-	if (session.child)
-		kill(session.child, SIGTERM);
+	if (recording.child)
+		kill(recording.child, SIGTERM);
 	if (ok)
 		tell_result(&result, request->path);
 	return ok;

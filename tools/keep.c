@@ -5,7 +5,7 @@
 #include "sim/plugin/plugin.h"
 #include "sim/report/replay_report.h"
 #include "sim/report/run_report.h"
-#include "tools/builtins.h"
+#include "tools/choices.h"
 #include "tools/trace_setup.h"
 
 char *input_hash(enum input_role role, const char *name)
@@ -61,13 +61,10 @@ static bool finish(struct entry *entry, const struct keeping *keeping, const GPt
 			add_input(entry, INPUT_PROFILE,
 				  ((const struct profile *)profiles->pdata[i])->id);
 	for (char *const *path = keeping->policies; path && *path; path++) {
-		const struct ibpb_policy *plugin =
-			plugin_is_path(*path) ? plugin_load(*path, NULL) : NULL;
-
-		if (!plugin)
+		if (!plugin_is_path(*path))
 			continue;
 		add_input(entry, INPUT_PLUGIN, *path);
-		entry_name_plugin(entry, plugin->name);
+		entry_name_plugin(entry, policy_name(*path));
 	}
 	for (char *const *change = keeping->changes; change && *change; change++)
 		entry_add_parameter(entry, *change);

@@ -85,6 +85,17 @@ static struct plot *draw_causes(const struct drawing *drawing)
 	return plot_finish(figure, "causes");
 }
 
+/* Each line's rows come together, and make one of gnuplot's blocks. Returns the line's number. */
+static uint32_t enter_line(const struct drawing *drawing, struct plot *figure, const char *name)
+{
+	const uint32_t lines = drawing->names->len;
+	const uint32_t line = place_of(drawing->names, name);
+
+	if (line > lines && lines)
+		g_string_append(figure->data, "\n\n");
+	return line;
+}
+
 /* The best that the results have: a share of CPU time, or a time, or a count. */
 struct measure {
 	const char *title;
@@ -132,11 +143,8 @@ static struct plot *draw_overhead(const struct drawing *drawing, const char *wha
 		const char *name = table_text(points, row, "name");
 		const double value = y->scale * table_number(points, row, y->value);
 		const double margin = fmax(y->scale * table_number(points, row, y->margin), 0);
-		const uint32_t lines = drawing->names->len;
-		const uint32_t line = place_of(drawing->names, name);
+		const uint32_t line = enter_line(drawing, figure, name);
 
-		if (line > lines && lines)
-			g_string_append(figure->data, "\n\n");
 		PLOT_ROW(figure, name, line, table_number(points, row, "x"), value, value - margin,
 			 y->scale * table_number(points, row, y->high) + margin);
 	}
@@ -188,11 +196,9 @@ static struct plot *draw_time(const struct drawing *drawing)
 
 	g_string_append(figure->data, "# the middle of a bin, IBPBs a second in it\n");
 	for (uint32_t row = 0; row < bins->rows; row++) {
-		const uint32_t lines = drawing->names->len;
 		const double width = table_number(bins, row, "width_ns");
 
-		if (place_of(drawing->names, table_text(bins, row, "name")) > lines && lines)
-			g_string_append(figure->data, "\n\n");
+		enter_line(drawing, figure, table_text(bins, row, "name"));
 		PLOT_ROW(figure, table_text(bins, row, "name"),
 			 (table_number(bins, row, "start_ns") + width / 2) / unit_ns,
 			 1e9 * table_number(bins, row, "ibpb") / width);

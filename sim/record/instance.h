@@ -22,6 +22,6 @@ int instance_open_pages(struct instance *instance, uint32_t cpu);
 /* The system of events that its probes belong to. */
 const char *instance_probe_system(const struct instance *instance);
 
-/* `place` is a function or an address, and any arguments. One event may have several places. */
+/* `place` is a symbol, with any offset and arguments. One event may have several places. */
 bool instance_add_probe(struct instance *instance, const char *event, const char *place,
 			GError **error);
