@@ -36,8 +36,8 @@ GUEST_PACKAGES := $(BUILD_PACKAGES) $(RECORD_PACKAGES) qemu-system-x86 busybox-s
 
 # Only `ibpbsim record` needs libtracefs. TRACEFS=no builds without it.
 TRACEFS ?= $(if $(shell pkg-config --exists libtracefs 2> /dev/null && echo found),yes,no)
-LEFT_OUT_yes := tools/cmd_record_absent.c
-LEFT_OUT_no := tools/cmd_record.c sim/record/%
+LEFT_OUT_yes := tools/ibpbsim/cmd_record_absent.c
+LEFT_OUT_no := tools/ibpbsim/cmd_record.c sim/live/record/%
 
 LIBRARIES := glib-2.0 gmodule-no-export-2.0 sqlite3 libzstd zlib $(if $(filter yes,$(TRACEFS)),libtracefs)
 TEST_LIBRARIES := criterion
@@ -52,12 +52,13 @@ STRICT_WARNINGS := $(WARNINGS) -Werror -Wpedantic -Wconversion -Wshadow -Wformat
 	-Wstrict-prototypes -Wmissing-prototypes -Wold-style-definition -Wwrite-strings \
 	-Wduplicated-cond -Wlogical-op -Wdouble-promotion
 
-sources_in = $(filter-out $(LEFT_OUT_$(TRACEFS)),$(wildcard $1))
-LIBRARY_SOURCES := $(call sources_in,sim/*/*.c sim/*/*/*.c models/*.c models/*/*.c kernel-ref/*.c)
-TOOL_SOURCES := $(call sources_in,tools/*.c)
+# At any depth, so that a moved file cannot drop out of the build.
+sources_in = $(filter-out $(LEFT_OUT_$(TRACEFS)),$(sort $(shell find $1 -name '*.c')))
+LIBRARY_SOURCES := $(call sources_in,sim models kernel-ref/review)
+TOOL_SOURCES := $(call sources_in,tools/ibpbsim)
 BENCH_SOURCES := $(wildcard tools/bench/*.c)
-GENERATOR_SOURCES := $(wildcard tools/bench/gen/*.c) sim/base/bytes.c
-TEST_SOURCES := $(wildcard tests/*.c)
+GENERATOR_SOURCES := $(call sources_in,tools/bench/gen) sim/base/bytes.c
+TEST_SOURCES := $(filter-out tests/fuzz/%,$(call sources_in,tests))
 C_FILES = $(shell find sim models tools tests docs kernel-ref -name '*.[ch]')
 # These compile only against a kernel's headers, with GCC, so clang-tidy cannot read them.
 KERNEL_SIDE := $(wildcard kernel-ref/harness/shim*.c)
@@ -69,8 +70,8 @@ FILES_scenarios := scenarios/*.scenario
 FILES_figures := scenarios/*.figures
 FILES_traces := scenarios/traces/*.txt.zst
 FILES_machines := scenarios/traces/*.machine
-FILES_sql := sim/*/*.sql
-FILES_scripts := sim/plot/scripts/*.gp
+FILES_sql := sim/study/*/*.sql
+FILES_scripts := sim/study/plot/scripts/*.gp
 FILES_harness := kernel-ref/harness/*
 EMBEDDED := $(patsubst %,$(BUILD)/obj/%.o,profiles scenarios figures traces machines sql scripts harness)
 LIBRARY_OBJECTS := $(call objects_of,$(LIBRARY_SOURCES)) $(EMBEDDED)
@@ -127,7 +128,7 @@ demo:
 	$(BUILD)/ibpbsim replay rfc-pingpong-sandbox --cpu a4-9120c
 
 DOCUMENTS = README.md LICENSE kernel-ref/README.md $(wildcard docs/*.* docs/examples/* kernel-ref/patches/* \
-	scenarios/*.* models/profiles/*) sim/store/schema.sql
+	scenarios/*.* models/profiles/*) sim/study/store/schema.sql
 to = "$(DESTDIR)$(PREFIX)/$1"
 
 # All that review compiles from kernel-ref is inside the program.

@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 
-#include "sim/kernel.h"
+#include "sim/core/kernel.h"
 
 /* Distributions backport freely, so a kernel is a set of switches rather than a number. */
 struct kernel_version {

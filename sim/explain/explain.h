@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sim/explain/explanation.h"
-#include "sim/replay/replay.h"
+#include "sim/trace/replay/replay.h"
 #include "sim/verify/move.h"
 
 /* The setup's kernels are booted for the sequence's board. */

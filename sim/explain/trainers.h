@@ -3,7 +3,7 @@
 
 #include <glib.h>
 
-#include "sim/engine/engine.h"
+#include "sim/core/engine.h"
 
 struct trainers_log;
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "sim/base/keyfile.h"
-#include "sim/engine/engine.h"
+#include "sim/core/engine.h"
 
 /* /proc does not show whether a filter was installed with SPEC_ALLOW. */
 #define SOME_FILTER "some-filter"

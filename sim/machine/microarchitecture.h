@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sim/base/error.h"
-#include "sim/kernel.h"
+#include "sim/core/kernel.h"
 
 struct microarchitecture {
 	const char *name;

@@ -1,7 +1,7 @@
 /* Sets of CPUs, as wide as the simulated machine. */
 #pragma once
 
-#include "sim/engine/engine.h"
+#include "sim/core/engine.h"
 
 typedef uint64_t *cpu_set;
 

@@ -1,10 +1,10 @@
 /* Simulates a scenario on one kernel and one CPU, so that costs change the schedule. */
 #pragma once
 
-#include "sim/measure/histogram.h"
-#include "sim/measure/profile.h"
-#include "sim/measure/series.h"
-#include "sim/scenario/scenario.h"
+#include "sim/core/histogram.h"
+#include "sim/core/series.h"
+#include "sim/machine/profile.h"
+#include "sim/sched/scenario/scenario.h"
 
 struct simulation_request {
 	const struct scenario *scenario;

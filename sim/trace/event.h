@@ -3,7 +3,7 @@
 
 #include <glib.h>
 
-#include "sim/step.h"
+#include "sim/core/step.h"
 
 enum event_kind {
 	EVENT_SWITCH,

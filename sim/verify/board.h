@@ -1,7 +1,7 @@
 /* The machines that a world can run on. */
 #pragma once
 
-#include "sim/kernel.h"
+#include "sim/core/kernel.h"
 
 enum board {
 	BOARD_ONE_CPU,

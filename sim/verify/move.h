@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sim/base/error.h"
-#include "sim/engine/roles.h"
+#include "sim/core/roles.h"
 #include "sim/verify/board.h"
 
 /* In the order in which a search tries them, which decides between equally short sequences. */

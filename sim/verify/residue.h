@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "sim/engine/engine.h"
+#include "sim/core/engine.h"
 
 enum {
 	RESIDUE_MAX_VCPU = 63, /* the highest id */

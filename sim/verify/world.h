@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "sim/engine/engine.h"
+#include "sim/core/engine.h"
 #include "sim/verify/move.h"
 
 enum {

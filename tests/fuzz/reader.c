@@ -7,9 +7,9 @@
 #include <unistd.h>
 
 #include "models/models.h"
-#include "sim/infer/labels.h"
-#include "sim/report/inspect_report.h"
-#include "sim/report/replay_report.h"
+#include "sim/trace/infer/labels.h"
+#include "sim/trace/replay/inspect_report.h"
+#include "sim/trace/replay/replay_report.h"
 #include "sim/trace/source.h"
 
 #ifndef FUZZ_MAGIC

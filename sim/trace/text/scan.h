@@ -12,7 +12,7 @@
 #include <emmintrin.h>
 #endif
 
-#include "sim/step.h"
+#include "sim/core/step.h"
 
 enum {
 	SCAN_PADDING = 64

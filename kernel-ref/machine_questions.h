@@ -1,9 +1,0 @@
-/* The fixed questions about idle states, hotplug, guests, kernel entry and the BPF JIT. */
-#pragma once
-
-#include "kernel-ref/answers.h"
-
-/* For a struct hardware with every control. */
-#define MITIGABLE .ibpb = true, .stibp = true, .ibrs = true, .ssbd = true, .ssbd_in_spec_ctrl = true
-
-void ask_machine_questions(GPtrArray *answers, const struct booter *booter);

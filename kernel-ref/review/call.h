@@ -1,0 +1,28 @@
+/* One call of the runner, in the engine's terms. */
+#pragma once
+
+#include "kernel-ref/review/connection.h"
+#include "sim/core/kernel.h"
+
+struct call {
+	enum ref_op op;
+	struct ibpb_cpu *cpu;
+	struct ibpb_thread *running;
+	struct ibpb_thread *subject;
+	struct scene scene;
+	ibpb_mm new_mm;
+	uint64_t which;
+	uint64_t value;
+};
+
+/* Stores the state that the call leaves, and adds its barrier and writes to the exchange. */
+struct ref_reply call_perform(const struct kernel *kernel, const struct step *step,
+			      struct exchange *exchange, const struct call *call);
+
+/* What the call would do. Nothing is stored. */
+struct ref_reply call_try(const struct kernel *kernel, const struct step *step,
+			  const struct exchange *exchange, const struct call *call);
+
+/* The subject alone, running on a CPU, for a step that the real machine did not take. */
+struct call call_aside(enum ref_op op, struct ibpb_cpu *cpu, struct ibpb_thread *subject,
+		       ibpb_mm loaded, ibpb_mm mm);

@@ -1,0 +1,205 @@
+#include "kernel-ref/review/real_kernel.h"
+
+#include <string.h>
+
+#include "kernel-ref/review/real_machine.h"
+#include "sim/core/engine.h"
+
+/* The thread makes its requests on a CPU that is then thrown away. */
+static void preset(const struct kernel *kernel, const struct step *step, struct exchange *exchange,
+		   struct call *in_place)
+{
+	const struct preset *preset = &step->preset;
+	const uint64_t requests[][2] = { { IBPB_PR_IBPB_MODE, preset->mode },
+					 { IBPB_PR_INDIRECT_BRANCH, preset->indirect_branch },
+					 { IBPB_PR_STORE_BYPASS, preset->store_bypass } };
+	struct ibpb_cpu scratch = { 0 };
+	struct call call = call_aside(REF_PRCTL_SET, &scratch, exchange->call.thread, IBPB_MM_NONE,
+				      exchange->call.mm);
+
+	*call.subject = (struct ibpb_thread){ 0 };
+	for (size_t i = 0; i < G_N_ELEMENTS(requests); i++) {
+		call.which = requests[i][0];
+		call.value = requests[i][1];
+		if (call.value)
+			call_perform(kernel, step, exchange, &call);
+	}
+	call.op = REF_SECCOMP;
+	call.value = !preset->spec_allow;
+	if (preset->seccomp)
+		call_perform(kernel, step, exchange, &call);
+	exchange->spec_ctrl_writes = 0;
+	in_place->op = REF_UPDATE_SPEC_CTRL;
+	if (step->task->cpu != NO_CPU)
+		call_perform(kernel, step, exchange, in_place);
+}
+
+/* Blob 0 is a CPU that has just booted. An unknown past is one with some plain task in it. */
+static void restart(const struct kernel *kernel, const struct step *step, struct exchange *exchange)
+{
+	struct ibpb_cpu *cpu = exchange->call.cpu;
+	struct ibpb_thread plain = { 0 };
+	struct call call = call_aside(REF_RELOAD_MM, cpu, &plain, IBPB_MM_NONE, MM_UNKNOWN);
+
+	*cpu = (struct ibpb_cpu){ 0 };
+	*exchange->host = (struct host_cpu){ 0 };
+	if (step->kind == STEP_RESUME)
+		call_perform(kernel, step, exchange, &call);
+	call = call_aside(REF_UPDATE_SPEC_CTRL, cpu, exchange->call.thread,
+			  exchange->scene->loaded_after, exchange->call.mm);
+	call_perform(kernel, step, exchange, &call);
+	exchange->spec_ctrl_writes = 0;
+}
+
+/* Returns false for a step that is not about tasks, or in which no kernel code takes part. */
+static bool choose_op(const struct step *step, struct exchange *exchange, struct call *call)
+{
+	static const uint8_t ops[] = {
+		[STEP_SWITCH] = REF_SWITCH,
+		[STEP_MM_DROP] = REF_DROP,
+		[STEP_CODE_PATCH] = REF_RELOAD_MM,
+		[STEP_FORK] = REF_FORK,
+		[STEP_EXEC] = REF_EXEC,
+		[STEP_NEW_IMAGE] = REF_NEW_IMAGE,
+		[STEP_EXIT] = REF_EXIT,
+		[STEP_PRCTL_SET] = REF_PRCTL_SET,
+		[STEP_PRCTL_GET] = REF_PRCTL_GET,
+		[STEP_SECCOMP] = REF_SECCOMP,
+		[STEP_SECCOMP_SYNC] = REF_SECCOMP,
+		[STEP_ASSUME_MM] = REF_RELOAD_MM,
+	};
+
+	if (step->kind >= G_N_ELEMENTS(ops) || step->kind == STEP_ADOPT_MM ||
+	    step->kind == STEP_REAP || step->stray_arguments ||
+	    (step->kind == STEP_EXIT && call->subject != call->running))
+		return false;
+	call->op = ops[step->kind];
+	if (call->op == REF_SECCOMP)
+		call->value = !(step->value & SECCOMP_SPEC_ALLOW);
+	if (call->op == REF_EXEC)
+		call->new_mm = step->mm;
+	if (call->op == REF_FORK)
+		*call->subject = (struct ibpb_thread){ 0 };
+	if (call->op == REF_EXEC ||
+	    (call->op == REF_FORK && exchange->call.mm != call->scene.outgoing_before))
+		mm_record_set(&exchange->mm_records, exchange->call.mm, 0);
+	return true;
+}
+
+static void real_step(const struct kernel *kernel, const struct step *step,
+		      struct exchange *exchange)
+{
+	struct call call = {
+		.cpu = exchange->call.cpu,
+		.running = exchange->outgoing,
+		.subject = exchange->call.thread,
+		.scene = *exchange->scene,
+		.which = step->which,
+		.value = step->value,
+	};
+	/* The caller of TSYNC runs elsewhere, even if this thread is running too. */
+	struct ibpb_thread caller = { 0 };
+
+	const uint32_t spec_ctrl = call.cpu->spec_ctrl;
+
+	if (step->kind == STEP_SECCOMP_SYNC)
+		call.running = &caller;
+	if (step->kind == STEP_PRESET)
+		preset(kernel, step, exchange, &call);
+	else if (step->kind == STEP_RESUME || step->kind == STEP_CPU_ONLINE)
+		restart(kernel, step, exchange);
+	else if (choose_op(step, exchange, &call))
+		exchange->result = call_perform(kernel, step, exchange, &call).result;
+	if (step->kind == STEP_PRESET || step->kind == STEP_RESUME || step->kind == STEP_ASSUME_MM)
+		exchange->call.barrier = false;
+	/* The CPU's blob is from before the stay. */
+	if (exchange->host->saved)
+		call.cpu->spec_ctrl = spec_ctrl;
+	if (step->kind == STEP_SWITCH)
+		exchange->extras[EXTRA_RSB_FILL] = kernel->rsb_at_switch;
+	else
+		real_machine_step(kernel, step, exchange, &call);
+}
+
+static uint32_t features_of(const struct hardware *hardware)
+{
+	const bool has[] = {
+		hardware->intel,
+		hardware->ibpb,
+		hardware->stibp,
+		hardware->stibp_always_on,
+		hardware->ibrs,
+		hardware->eibrs,
+		hardware->ssbd,
+		hardware->retbleed,
+		hardware->smt,
+		hardware->ssbd && hardware->ssbd_in_spec_ctrl,
+		hardware->pbrsb,
+		hardware->srso,
+		hardware->vmscape,
+		hardware->v_spec_ctrl,
+		hardware->idle_table == IDLE_TABLE_SKYLAKE,
+		hardware->idle_table == IDLE_TABLE_SKYLAKE_X,
+		hardware->idle_table == IDLE_TABLE_ICELAKE_X,
+	};
+	uint32_t features = 0;
+
+	G_STATIC_ASSERT(REF_ICELAKE_X == 1 << (G_N_ELEMENTS(has) - 1));
+	for (size_t i = 0; i < G_N_ELEMENTS(has); i++)
+		features |= (uint32_t)has[i] << i;
+	return features;
+}
+
+static struct connection *start_runner(struct kernel_build *build, uint32_t features,
+				       const char *cmdline)
+{
+	struct connection *connection = connection_open(build, features, cmdline);
+
+	g_ptr_array_add(build->kernels, connection);
+	return connection;
+}
+
+struct kernel real_kernel_boot(struct kernel_build *build, const struct kernel *model,
+			       const struct hardware *hardware, const char *cmdline)
+{
+	struct kernel kernel = *model;
+
+	if (build->reads_filters)
+		kernel.config.ibpb = IBPB_SCOPE_SECCOMP;
+
+	const uint32_t features = features_of(hardware) |
+				  (seccomp_flags_tasks(&kernel.config) ? REF_TRACK_FILTERS : 0);
+	/* Interrupts are late only if they would be on without the option. */
+	g_autofree char *without = g_strconcat(cmdline, " intel_idle.ibrs_off=0", NULL);
+
+	kernel.step = real_step;
+	kernel.has_switch_cases = false;
+	kernel.data = start_runner(build, features, cmdline);
+	real_machine_adopt_choices(&kernel, strstr(cmdline, "intel_idle.ibrs_off")
+						    ? start_runner(build, features, without)
+						    : kernel.data);
+	return kernel;
+}
+
+bool real_kernels_stop(struct kernel_build *build, GError **error)
+{
+	bool ok = true;
+
+	for (guint i = 0; i < build->kernels->len; i++)
+		ok &= connection_close(build->kernels->pdata[i], ok ? error : NULL);
+	g_ptr_array_set_size(build->kernels, 0);
+	return ok;
+}
+
+bool real_kernel_self_test(struct kernel_build *build, GError **error)
+{
+	struct connection *connection =
+		connection_open(build, REF_INTEL | REF_IBPB, "spectre_v2_user=on");
+	struct ref_reply reply;
+
+	connection_ask(connection, &(struct ref_request){ .op = REF_BARRIER }, &reply);
+	return connection_close(connection, error) &&
+	       (reply.end.barriers == 1 ||
+		fail(error, "indirect_branch_prediction_barrier() is not seen to write PRED_CMD "
+			    "under spectre_v2_user=on, so no answer could be trusted"));
+}

@@ -1,0 +1,118 @@
+/*
+ * The engine takes steps from any source, puts each to several kernels side by side (its rows),
+ * and judges their answers against the shadow predictors. It holds all state, the kernels' too.
+ */
+#pragma once
+
+#include "sim/core/kernel.h"
+#include "sim/core/shadow.h"
+
+/* Why a barrier was issued. */
+enum cause {
+	CAUSE_SWITCH,
+	CAUSE_PRCTL,
+	CAUSE_BPF,
+	CAUSE_VCPU,
+	CAUSE_USER_RETURN,
+	CAUSE_ENTRY, /* into the kernel, from user mode or a guest */
+	CAUSE_COUNT,
+};
+
+extern const char *const cause_names[CAUSE_COUNT];
+
+struct cpu {
+	struct task *current;
+	ibpb_mm loaded_mm; /* IBPB_MM_NONE stands for init_mm */
+	uint32_t sibling;  /* the next CPU of the same core, in a ring */
+	rowset exposed;	   /* where the current task runs on forbidden training */
+	bool offline;
+	struct shadow shadow;
+	struct ibpb_cpu rows[MAX_ROWS];
+	struct host_cpu hosts[MAX_ROWS];
+};
+
+/* What came of a step. The rows' answers are in engine->exchanges. */
+struct outcome {
+	uint32_t cpu;
+	const struct task *task;     /* that the step is about */
+	const struct task *outgoing; /* that ran on the CPU before the step */
+	enum cause cause;
+	bool loads_mm; /* the step has reached the switch hook */
+	rowset barriers;
+	rowset entered_exposure;
+	rowset writers; /* of SPEC_CTRL, once each; only if engine->looked_up */
+};
+
+struct engine;
+typedef void (*engine_observer)(void *data, const struct engine *engine, const struct step *step,
+				const struct outcome *outcome);
+
+struct engine_setup {
+	/*
+	 * A NULL kernel makes a row that is the floor: it flushes just before each forbidden run,
+	 * which no schedule can do with fewer barriers.
+	 */
+	const struct kernel *kernels[MAX_ROWS];
+	uint32_t rows;
+	enum threat threat;
+	bool seccomp_opts_in;
+	engine_observer observer;
+	void *observer_data;
+};
+
+struct engine {
+	struct engine_setup setup;
+	rowset all_rows;
+	rowset kernel_rows;
+	rowset rsb_fillers;    /* at every switch */
+	bool has_switch_cases; /* every kernel has */
+	bool looked_up;	       /* the last step's answers came from them */
+	bool smt_lapsed;
+	struct cpu *cpus;
+	uint32_t cpu_count;
+	struct task idle;
+	struct ibpb_thread idle_flags[MAX_ROWS];
+	struct ibpb_global globals[MAX_ROWS];
+	struct exchange exchanges[MAX_ROWS];
+	struct scene scene;
+	uint32_t vcpus_made;
+	struct jit_heap *jit_heaps; /* by row */
+};
+
+#define for_each_row(row, set)                                                  \
+	for (rowset row##_left = (set), (row) = 0;                              \
+	     row##_left && ((row) = (uint32_t)__builtin_ctz(row##_left), true); \
+	     row##_left &= row##_left - 1)
+
+#define for_each_sibling(other, engine, cpu)                                  \
+	for (uint32_t(other) = (engine)->cpus[cpu].sibling; (other) != (cpu); \
+	     (other) = (engine)->cpus[other].sibling)
+
+/* The kernels must outlive the engine. */
+struct engine *engine_new(const struct engine_setup *setup);
+void engine_free(struct engine *engine);
+
+/* New CPUs are idle, and need STEP_CPU_ONLINE or STEP_RESUME before any other step. */
+void engine_reserve_cpus(struct engine *engine, uint32_t count);
+
+/* Puts `cpu`, so far alone, on the core of `sibling`. */
+void engine_join_core(struct engine *engine, uint32_t cpu, uint32_t sibling);
+
+void engine_step(struct engine *engine, const struct step *step);
+
+/* Why a row did or did not flush at the step that has just been taken. May be empty. */
+const char *engine_reason(const struct engine *engine, const struct step *step,
+			  const struct outcome *outcome, uint32_t row);
+
+/* The rows in which the CPU's task should be kept from a running sibling and lacks STIBP. */
+rowset engine_sibling_exposure(const struct engine *engine, uint32_t cpu);
+
+static inline uint16_t mm_record(const struct mm_records *records, ibpb_mm mm)
+{
+	return mm < records->count ? records->items[mm] : 0;
+}
+
+void mm_record_set(struct mm_records *records, ibpb_mm mm, uint16_t record);
+
+void process_add_thread(struct process *process, struct task *task);
+void process_remove_thread(struct task *task);

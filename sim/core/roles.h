@@ -1,0 +1,64 @@
+/* Roles and threat models: what must be kept apart, the same for every policy. */
+#pragma once
+
+#include "sim/core/step.h"
+
+enum role {
+	ROLE_PLAIN = 0,
+	ROLE_SANDBOX = 1 << 0, /* a possible attacker */
+	ROLE_PROTECT = 1 << 1, /* a possible victim */
+	ROLE_FLAGGED = ROLE_SANDBOX | ROLE_PROTECT,
+	ROLE_COUNT,
+};
+
+enum threat {
+	THREAT_PROMISED, /* a sandbox trains no other, and no other trains a protected task */
+	THREAT_PAIRS,	 /* no sandbox trains a protected task */
+	THREAT_ALL,	 /* none trains another */
+	THREAT_COUNT,
+};
+
+/* Whose training a task must not run on, if it comes from another address space. */
+enum trainers {
+	TRAINERS_NONE,
+	TRAINERS_SANDBOXES,
+	TRAINERS_ALL,
+	TRAINERS_COUNT,
+};
+
+/* Both end with NULL. */
+extern const char *const role_names[];
+extern const char *const threat_names[];
+
+const char *threat_meaning(enum threat threat);
+
+static inline enum role role_of(struct intent intent)
+{
+	static const uint8_t by_mode[2][3] = {
+		[true] = { [IBPB_MODE_DEFAULT] = ROLE_FLAGGED,
+			   [IBPB_MODE_SANDBOX] = ROLE_SANDBOX,
+			   [IBPB_MODE_PROTECT] = ROLE_PROTECT },
+	};
+
+	return (enum role)by_mode[intent.disabled][intent.mode];
+}
+
+static inline enum trainers forbidden_trainers(enum threat threat, enum role victim)
+{
+	static const uint8_t by_threat[THREAT_COUNT][2] = {
+		[THREAT_PROMISED] = { TRAINERS_SANDBOXES, TRAINERS_ALL },
+		[THREAT_PAIRS] = { TRAINERS_NONE, TRAINERS_SANDBOXES },
+		[THREAT_ALL] = { TRAINERS_ALL, TRAINERS_ALL },
+	};
+
+	return (enum trainers)by_threat[threat][(victim & ROLE_PROTECT) != 0];
+}
+
+/* Between two address spaces. */
+bool training_is_forbidden(enum threat threat, enum role trainer, enum role victim);
+
+/* The requests that give a thread this role. */
+struct preset preset_for_role(enum role role);
+
+/* Notes what the step asks for, if it is a request. */
+void intent_update(struct intent *intent, const struct step *step, bool seccomp_opts_in);

@@ -1,0 +1,62 @@
+/*
+ * A CPU's shadow predictor: who has trained it since the last IBPB. No policy can see it.
+ *
+ * To judge a task it is enough to know, for each class of trainer, whether none, one or several
+ * address spaces have run. All rows see the same trainers and differ only in when they flush.
+ * So "one" always means the latest, and two bit sets hold the answer for every row at once.
+ */
+#pragma once
+
+#include "sim/core/roles.h"
+
+/* One bit for each of the engine's rows. */
+typedef uint32_t rowset;
+
+struct training {
+	ibpb_mm latest;
+	rowset some;	/* trained since the row's last barrier */
+	rowset several; /* by an address space other than the latest, too */
+};
+
+struct shadow {
+	struct training by[TRAINERS_COUNT]; /* by[TRAINERS_NONE] stays empty */
+};
+
+static inline void shadow_flush(struct shadow *shadow, rowset rows)
+{
+	for (uint32_t i = TRAINERS_SANDBOXES; i < TRAINERS_COUNT; i++) {
+		shadow->by[i].some &= ~rows;
+		shadow->by[i].several &= ~rows;
+	}
+}
+
+/* The rows in which these trainers include an address space other than `mm`. */
+static inline rowset training_foreign_to(const struct training *training, ibpb_mm mm)
+{
+	return training->latest == mm ? training->several : training->some;
+}
+
+static inline void training_add(struct training *training, ibpb_mm mm, rowset all_rows)
+{
+	*training = (struct training){
+		.latest = mm,
+		.some = all_rows,
+		.several = training_foreign_to(training, mm),
+	};
+}
+
+static inline void shadow_train(struct shadow *shadow, ibpb_mm mm, enum role role, rowset all_rows)
+{
+	training_add(&shadow->by[TRAINERS_ALL], mm, all_rows);
+	if (role & ROLE_SANDBOX)
+		training_add(&shadow->by[TRAINERS_SANDBOXES], mm, all_rows);
+}
+
+/* The mm is freed: its training stays, but is now foreign to every task. */
+static inline void shadow_forget_mm(struct shadow *shadow, ibpb_mm mm)
+{
+	for (uint32_t i = TRAINERS_SANDBOXES; i < TRAINERS_COUNT; i++)
+		if (shadow->by[i].latest == mm)
+			shadow->by[i] = (struct training){ IBPB_MM_NONE, shadow->by[i].some,
+							   shadow->by[i].some };
+}

@@ -1,0 +1,155 @@
+#include "sim/core/tally.h"
+
+#include <glib.h>
+
+/* What has held on a CPU since its last step. */
+struct cpu_clock {
+	uint64_t since_ns;
+	rowset exposed;
+	rowset beside_sibling;
+	bool busy;
+};
+
+enum {
+	HALF = MAX_ROWS / 2,
+	HALF_SETS = 1 << HALF
+};
+
+/* Amounts by the set of rows that they are due to, so that a step needs no loop over the rows. */
+struct by_set {
+	uint64_t low[HALF_SETS];
+	uint64_t high[HALF_SETS];
+};
+
+struct unsettled {
+	struct by_set ibpb[CAUSE_COUNT];
+	struct by_set spec_ctrl_writes;
+	struct by_set rsb_fills;
+	struct by_set exposed_entries;
+	struct by_set exposed_ns;
+	struct by_set sibling_ns;
+};
+
+static inline void add(struct by_set *amounts, rowset rows, uint64_t amount)
+{
+	amounts->low[rows % HALF_SETS] += amount;
+	if (rows >= HALF_SETS)
+		amounts->high[rows / HALF_SETS] += amount;
+}
+
+static uint64_t due_to(const struct by_set *amounts, uint32_t row)
+{
+	const uint64_t *half = row < HALF ? amounts->low : amounts->high;
+	uint64_t sum = 0;
+
+	for (uint32_t set = 0; set < HALF_SETS; set++)
+		sum += (set >> row % HALF & 1) * half[set];
+	return sum;
+}
+
+void tally_init(struct tally *tally)
+{
+	*tally = (struct tally){ .cpus = g_new0(struct cpu_clock, MAX_CPUS),
+				 .unsettled = g_new0(struct unsettled, 1) };
+}
+
+void tally_clear(struct tally *tally)
+{
+	g_clear_pointer(&tally->cpus, g_free);
+	g_clear_pointer(&tally->unsettled, g_free);
+}
+
+static inline void pass_time(struct tally *tally, struct cpu_clock *clock, uint64_t now_ns)
+{
+	const uint64_t elapsed = now_ns > clock->since_ns ? now_ns - clock->since_ns : 0;
+
+	clock->since_ns += elapsed;
+	tally->busy_ns += elapsed * clock->busy;
+	add(&tally->unsettled->exposed_ns, clock->exposed, elapsed);
+	add(&tally->unsettled->sibling_ns, clock->beside_sibling, elapsed);
+}
+
+static void add_answers(struct tally *tally, const struct engine *engine,
+			const struct outcome *outcome)
+{
+	for_each_row(row, engine->kernel_rows) {
+		const uint8_t *extras = engine->exchanges[row].extras;
+
+		tally->rows[row].spec_ctrl_writes += engine->exchanges[row].spec_ctrl_writes;
+		for (uint32_t extra = 0; extra < EXTRA_COUNT; extra++)
+			tally->rows[row].extras[extra] += extras[extra];
+		tally->rows[row].ibpb[outcome->cause] += extras[EXTRA_BARRIER];
+	}
+}
+
+void tally_observe(struct tally *tally, const struct engine *engine, const struct step *step,
+		   const struct outcome *outcome)
+{
+	const struct cpu *cpu = &engine->cpus[step->cpu];
+	struct cpu_clock *clock = &tally->cpus[step->cpu];
+
+	/* What ran during a gap is unknown, so its time counts for nothing. */
+	if (step->kind == STEP_RESUME)
+		*clock = (struct cpu_clock){ .since_ns = step->time_ns };
+	pass_time(tally, clock, step->time_ns);
+	clock->busy = cpu->current->process != NULL;
+	clock->exposed = cpu->exposed;
+	tally->slices += clock->busy & (step->kind == STEP_SWITCH);
+	tally->has_roles |= cpu->current->intent.disabled;
+
+	add(&tally->unsettled->ibpb[outcome->cause], outcome->barriers, 1);
+	add(&tally->unsettled->exposed_entries, outcome->entered_exposure, 1);
+	if (engine->looked_up) {
+		add(&tally->unsettled->spec_ctrl_writes, outcome->writers, 1);
+		add(&tally->unsettled->rsb_fills, engine->rsb_fillers, 1);
+	} else {
+		add_answers(tally, engine, outcome);
+	}
+	if (cpu->sibling == step->cpu)
+		return;
+	clock->beside_sibling = engine_sibling_exposure(engine, step->cpu);
+	for_each_sibling(other, engine, step->cpu) {
+		pass_time(tally, &tally->cpus[other], step->time_ns);
+		tally->cpus[other].beside_sibling = engine_sibling_exposure(engine, other);
+	}
+}
+
+void tally_settle(struct tally *tally)
+{
+	const struct unsettled *unsettled = tally->unsettled;
+
+	for (uint32_t row = 0; row < MAX_ROWS; row++) {
+		struct counts *counts = &tally->rows[row];
+
+		for (uint32_t cause = 0; cause < CAUSE_COUNT; cause++)
+			counts->ibpb[cause] += due_to(&unsettled->ibpb[cause], row);
+		counts->spec_ctrl_writes += due_to(&unsettled->spec_ctrl_writes, row);
+		counts->extras[EXTRA_RSB_FILL] += due_to(&unsettled->rsb_fills, row);
+		counts->exposed_entries += due_to(&unsettled->exposed_entries, row);
+		counts->exposed_ns += due_to(&unsettled->exposed_ns, row);
+		counts->sibling_ns += due_to(&unsettled->sibling_ns, row);
+	}
+	*tally->unsettled = (struct unsettled){ 0 };
+}
+
+struct running_total tally_so_far(const struct tally *tally, uint32_t row)
+{
+	const struct counts *settled = &tally->rows[row];
+	struct running_total total = {
+		counts_total(settled),
+		settled->exposed_entries + due_to(&tally->unsettled->exposed_entries, row),
+	};
+
+	for (uint32_t cause = 0; cause < CAUSE_COUNT; cause++)
+		total.ibpb += due_to(&tally->unsettled->ibpb[cause], row);
+	return total;
+}
+
+uint64_t counts_total(const struct counts *counts)
+{
+	uint64_t total = 0;
+
+	for (uint32_t cause = 0; cause < CAUSE_COUNT; cause++)
+		total += counts->ibpb[cause];
+	return total;
+}

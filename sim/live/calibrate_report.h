@@ -1,0 +1,16 @@
+/* What calibrate has measured, and how well its profile predicts other rings. */
+#pragma once
+
+#include "sim/live/calibration.h"
+
+struct calibrate_result {
+	const char *path; /* of the profile */
+	struct calibration calibration;
+	/* Of the trials from FITTED_TRIALS on. */
+	double predicted_ns[TRIALS];
+	char *commands[TRIALS];
+};
+
+void calibrate_report_table(const struct calibrate_result *result, GString *out);
+void calibrate_report_json(const struct calibrate_result *result, GString *out);
+void calibrate_report_csv(const struct calibrate_result *result, GString *out);

@@ -1,0 +1,174 @@
+#include "sim/live/record/events.h"
+
+#include <inttypes.h>
+
+#include "sim/live/host.h"
+#include "sim/live/sites.h"
+
+struct tracepoint {
+	enum event_group group;
+	const char *system;
+	const char *name;
+	const char *filter;
+	const char *needs; /* NULL if it is not worth a word when it is missing */
+};
+
+#define SYSCALLS EVENTS_SCHEDULE, "syscalls"
+
+static const struct tracepoint tracepoints[] = {
+	{ EVENTS_SCHEDULE, "sched", "sched_switch", .needs = "CONFIG_EVENT_TRACING" },
+	{ EVENTS_SCHEDULE, "sched", "sched_process_exec", .needs = "Linux 3.4" },
+	{ EVENTS_SCHEDULE, "sched", "sched_process_exit", .needs = "CONFIG_EVENT_TRACING" },
+	{ EVENTS_SCHEDULE, "task", "task_newtask", .needs = "Linux 3.3" },
+	{ EVENTS_SCHEDULE, "task", "task_rename", .needs = "Linux 3.3" },
+	{ EVENTS_SCHEDULE, "tlb", "tlb_flush", "reason == 0", "x86" },
+	{ SYSCALLS, "sys_enter_prctl", .needs = "CONFIG_FTRACE_SYSCALLS" },
+	{ SYSCALLS, .name = "sys_exit_prctl" },
+	{ SYSCALLS, "sys_enter_seccomp", .needs = "CONFIG_FTRACE_SYSCALLS and CONFIG_SECCOMP" },
+	{ SYSCALLS, .name = "sys_exit_seccomp" },
+	{ EVENTS_IDLE, "power", "cpu_idle", .needs = "CONFIG_EVENT_TRACING" },
+	{ EVENTS_KVM, "kvm", "kvm_entry", .needs = "the module kvm" },
+	{ EVENTS_KVM, "kvm", .name = "kvm_exit" },
+	{ EVENTS_KVM, "kvm", .name = "kvm_userspace_exit" },
+	{ EVENTS_ENTRIES, "raw_syscalls", "sys_enter", .needs = "CONFIG_EVENT_TRACING" },
+	{ EVENTS_ENTRIES, "raw_syscalls", .name = "sys_exit" },
+	{ EVENTS_ENTRIES, "irq", "irq_handler_entry", .needs = "CONFIG_EVENT_TRACING" },
+	{ EVENTS_ENTRIES, "irq_vectors", "local_timer_entry", .needs = "x86" },
+	{ EVENTS_ENTRIES, "irq_vectors", .name = "reschedule_entry" },
+	{ EVENTS_ENTRIES, "irq_vectors", .name = "call_function_entry" },
+	{ EVENTS_ENTRIES, "irq_vectors", .name = "call_function_single_entry" },
+	{ EVENTS_ENTRIES, "exceptions", "page_fault_user", .needs = "x86" },
+	{ EVENTS_PROBES, "msr", "write_msr", "msr == 0x48", "x86" },
+};
+
+struct chooser {
+	struct instance *instance;
+	struct enabled_events *enabled;
+	GPtrArray *remarks;
+	char *kallsyms;
+};
+
+static bool set(struct chooser *chooser, const struct tracepoint *event, const char *file,
+		const char *text, GError **error)
+{
+	g_autofree char *path = g_build_filename("events", event->system, event->name, file, NULL);
+
+	return instance_write(chooser->instance, path, text, error);
+}
+
+static bool enable(struct chooser *chooser, const struct tracepoint *event, GError **error)
+{
+	char *format =
+		instance_read(chooser->instance, "events/%s/%s/format", event->system, event->name);
+
+	if (!format && event == tracepoints)
+		return fail(error, "the kernel has no event %s:%s", event->system, event->name);
+	if (!format && event->needs)
+		g_ptr_array_add(chooser->remarks,
+				g_strdup_printf("The kernel has no event %s:%s; that needs %s.",
+						event->system, event->name, event->needs));
+	if (!format)
+		return true;
+	g_ptr_array_add(chooser->enabled->formats, g_strdup(event->system));
+	g_ptr_array_add(chooser->enabled->formats, format);
+	chooser->enabled->has_prctl |= g_str_equal(event->name, "sys_enter_prctl");
+	chooser->enabled->has_seccomp |= g_str_equal(event->name, "sys_enter_seccomp");
+	return (!event->filter || set(chooser, event, "filter", event->filter, error)) &&
+	       set(chooser, event, "enable", "1", error);
+}
+
+static bool enable_probe(struct chooser *chooser, const char *name, GError **error)
+{
+	const struct tracepoint probe = { .system = instance_probe_system(chooser->instance),
+					  .name = name };
+
+	return enable(chooser, &probe, error);
+}
+
+static bool probe_jit(struct chooser *chooser, GError **error)
+{
+	/* The same series brought the flush, and the allocator's third argument. */
+	if (!kallsyms_has(chooser->kallsyms, "bpf_arch_ibpb")) {
+		g_ptr_array_add(chooser->remarks,
+				g_strdup("This kernel's JIT does not tell classic programs from "
+					 "others, so it is not recorded."));
+		return true;
+	}
+	chooser->enabled->has_jit = true;
+	return instance_add_probe(chooser->instance, "bpf_jit_alloc",
+				  "bpf_prog_pack_alloc classic=$arg3:u8", error) &&
+	       instance_add_probe(chooser->instance, "bpf_jit_free", "bpf_prog_pack_free", error) &&
+	       enable_probe(chooser, "bpf_jit_alloc", error) &&
+	       enable_probe(chooser, "bpf_jit_free", error);
+}
+
+/* A barrier is probed only if the events that predict it are recorded too. */
+static bool is_wanted(const struct site *site, const bool wanted[EVENT_GROUPS])
+{
+	if (g_str_equal(site->event, "ibpb_bpf"))
+		return wanted[EVENTS_BPF];
+	return wanted[EVENTS_KVM] || !g_str_equal(site->event, "ibpb_user_return");
+}
+
+static bool has_barrier_on_return(void)
+{
+	g_autofree char *line = host_mitigation("/", "vmscape");
+
+	return line && strstr(line, "before exit to userspace");
+}
+
+static bool probe_barriers(struct chooser *chooser, const bool wanted[EVENT_GROUPS], GError **error)
+{
+	g_autoptr(GArray) sites = g_array_new(FALSE, FALSE, sizeof(struct site));
+	g_autoptr(GPtrArray) events = g_ptr_array_new();
+	bool ok = sites_find(chooser->kallsyms, "/proc/kcore", sites, error);
+
+	for (guint i = 0; ok && i < sites->len; i++) {
+		const struct site *site = &g_array_index(sites, struct site, i);
+		g_autofree char *place = g_strdup_printf("_stext+%" PRIu64, site->offset);
+
+		if (!is_wanted(site, wanted))
+			continue;
+		ok = instance_add_probe(chooser->instance, site->event, place, error);
+		if (!g_ptr_array_find_with_equal_func(events, site->event, g_str_equal, NULL))
+			g_ptr_array_add(events, (gpointer)site->event);
+	}
+	if (ok && !g_ptr_array_find_with_equal_func(events, "ibpb_switch", g_str_equal, NULL))
+		g_ptr_array_add(chooser->remarks,
+				g_strdup("The kernel's text has no barrier at a switch to probe: "
+					 "IBPB is off, or the CPU lacks it."));
+	if (ok && wanted[EVENTS_KVM] && has_barrier_on_return() &&
+	    !g_ptr_array_find_with_equal_func(events, "ibpb_user_return", g_str_equal, NULL))
+		g_ptr_array_add(chooser->remarks,
+				g_strdup("This kernel's barrier on return to user mode cannot be "
+					 "probed, so replay will show the model's as extra."));
+	for (guint i = 0; ok && i < events->len; i++)
+		ok = enable_probe(chooser, events->pdata[i], error);
+	return ok;
+}
+
+static bool add_probes(struct chooser *chooser, const bool wanted[EVENT_GROUPS], GError **error)
+{
+	const bool ok = g_file_get_contents("/proc/kallsyms", &chooser->kallsyms, NULL, error) &&
+			(!wanted[EVENTS_BPF] || probe_jit(chooser, error)) &&
+			(!wanted[EVENTS_PROBES] || probe_barriers(chooser, wanted, error));
+
+	g_free(chooser->kallsyms);
+	if (!ok)
+		g_prefix_error(error, "--probe and --bpf need root, CONFIG_KPROBE_EVENTS and a "
+				      "kernel that is not locked down: ");
+	return ok;
+}
+
+bool events_enable(struct instance *instance, const bool wanted[EVENT_GROUPS],
+		   struct enabled_events *enabled, GPtrArray *remarks, GError **error)
+{
+	struct chooser chooser = { instance, enabled, remarks, NULL };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(tracepoints); i++)
+		if ((tracepoints[i].group == EVENTS_SCHEDULE || wanted[tracepoints[i].group]) &&
+		    !enable(&chooser, &tracepoints[i], error))
+			return false;
+	return !(wanted[EVENTS_BPF] || wanted[EVENTS_PROBES]) ||
+	       add_probes(&chooser, wanted, error);
+}

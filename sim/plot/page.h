@@ -1,7 +1,0 @@
-/* A database as one HTML page that needs no other file. */
-#pragma once
-
-#include "sim/store/store.h"
-
-/* Writes index.html into the folder, with the tables as CSV and the figures' own files. */
-bool page_write(struct store *store, const char *folder, GError **error);

@@ -1,0 +1,185 @@
+/* A run for programs to read. */
+#include "sim/base/csv.h"
+#include "sim/core/kernel_text.h"
+#include "sim/machine/counts_report.h"
+#include "sim/sched/run_report.h"
+
+/* A cost with no figure is missing, not 0. */
+static bool loss_is_known(const struct simulation_result *result, uint32_t kind)
+{
+	return result->lost[kind] || !result->unpriced[kind];
+}
+
+static void json_part(struct json *json, const struct run_row *row, uint32_t index)
+{
+	const struct part *part = scenario_part(row->request.scenario, index);
+	const struct part_result *result = &row->result.parts[index];
+
+	json_open_object(json, NULL);
+	json_string(json, "name", part->name.text);
+	json_count(json, "count", result->tasks);
+	json_count(json, "operations", result->operations);
+	json_number_if(json, "operations_per_s", result->lifetime, row_throughput(row, index));
+	json_count(json, "ibpb", result->barriers);
+	json_number_if(json, "lost_ns", row->request.profile || result->lost,
+		       nanoseconds(result->lost));
+	json_count(json, "wakeups", result->wakeups.count);
+	json_open_object(json, "latency_ns");
+	for (uint32_t i = 0; i < PERCENTILES; i++)
+		json_number_if(json, percentiles[i].name, result->wakeups.count,
+			       nanoseconds(histogram_percentile(&result->wakeups,
+								percentiles[i].percent)));
+	json_close_object(json);
+	json_count_if(json, "deadlines", part->period.low, result->deadlines);
+	json_count_if(json, "missed_deadlines", part->period.low, result->missed);
+	json_close_object(json);
+}
+
+static void json_costs(struct json *json, const struct run_row *row)
+{
+	const struct simulation_result *result = &row->result;
+
+	json_open_object(json, "lost_ns");
+	for (uint32_t kind = 0; kind < COST_KINDS; kind++)
+		json_number_if(json, cost_names[kind], loss_is_known(result, kind),
+			       nanoseconds(result->lost[kind]));
+	json_number_if(json, "total", row->request.profile, nanoseconds(simulation_lost(result)));
+	json_close_object(json);
+	json_number_if(json, "lost_share", row->request.profile, row_lost_share(row));
+	json_open_object(json, "unpriced");
+	for (uint32_t kind = 0; kind < TIMED_COSTS; kind++)
+		json_count(json, cost_names[kind], result->unpriced[kind]);
+	json_count(json, "interrupt_latency", result->counts.extras[EXTRA_LATE_INTERRUPTS]);
+	json_count(json, "actions", simulation_unpriced_actions(result));
+	json_count(json, "sibling_ibrs_ns", result->unpriced[COST_SIBLING_IBRS] / PS_PER_NS);
+	json_count(json, "sibling_stibp_ns", result->unpriced[COST_SIBLING_STIBP] / PS_PER_NS);
+	json_close_object(json);
+}
+
+static void json_row(struct json *json, const struct run_row *row)
+{
+	const struct simulation_result *result = &row->result;
+	const struct counts *counts = &result->counts;
+	const bool defined = row_has_exposure(row);
+	g_autofree char *choices = kernel_text(&row->request.kernel);
+
+	json_open_object(json, NULL);
+	json_string(json, "name", row->name);
+	json_string(json, "boot", row->boot);
+	json_string(json, "cpu", row->request.profile ? row->request.profile->id : NULL);
+	json_string(json, "mitigations", choices);
+	json_string(json, "accuracy", "exact");
+	json_open_object(json, "ibpb");
+	for (uint32_t cause = 0; cause < CAUSE_COUNT; cause++)
+		json_count(json, cause_names[cause], counts->ibpb[cause]);
+	json_count(json, "total", counts_total(counts));
+	json_close_object(json);
+	json_count(json, "spec_ctrl_writes", counts->spec_ctrl_writes);
+	for (uint32_t extra = 0; extra < EXTRA_BARRIER; extra++)
+		json_count(json, extra_names[extra], counts->extras[extra]);
+	json_open_object(json, "exposure");
+	json_count_if(json, "entries", defined, counts->exposed_entries);
+	json_count_if(json, "time_ns", defined, counts->exposed_ns);
+	json_count_if(json, "sibling_time_ns", defined && !row->request.with_floor,
+		      counts->sibling_ns);
+	json_close_object(json);
+	json_count(json, "switches", result->switches);
+	json_count(json, "kernel_entries", result->kernel_entries);
+	json_count(json, "vm_exits", result->vm_exits);
+	json_count(json, "elapsed_ns", result->elapsed / PS_PER_NS);
+	json_count(json, "busy_ns", result->busy_ns);
+	json_costs(json, row);
+	json_open_array(json, "tasks");
+	for (uint32_t part = 0; part < result->part_count; part++)
+		json_part(json, row, part);
+	json_close_array(json);
+	json_close_object(json);
+}
+
+void run_report_json(const struct run *run, GString *out)
+{
+	const struct simulation_request *request = &run_row(run, 0)->request;
+	struct json json = { .out = out };
+
+	json_open_object(&json, NULL);
+	json_string(&json, "scenario", run->scenario->id);
+	json_string(&json, "about", run->scenario->about);
+	json_count(&json, "cpus", scenario_cpus(run->scenario));
+	json_count(&json, "seed", request->seed);
+	json_string(&json, "kernel", run->kernel_version);
+	json_string(&json, "threat", threat_names[request->threat]);
+	json_open_array(&json, "policies");
+	for (guint i = 0; i < run->rows->len; i++)
+		json_row(&json, run_row(run, i));
+	json_close_array(&json);
+	json_profiles(&json, run->profiles, COST_KINDS);
+	json_open_array(&json, "notes");
+	for (guint i = 0; i < run->notes->len; i++)
+		json_string(&json, NULL, run->notes->pdata[i]);
+	json_close_array(&json);
+	json_close_object(&json);
+}
+
+static void csv_row(GString *out, const struct run_row *row)
+{
+	const struct simulation_result *result = &row->result;
+	const struct counts *counts = &result->counts;
+
+	csv_text(out, row->name);
+	csv_text(out, row->boot ? row->boot : "");
+	csv_text(out, row->request.profile ? row->request.profile->id : "");
+	for (uint32_t cause = 0; cause < CAUSE_COUNT; cause++)
+		csv_count_if(out, true, counts->ibpb[cause]);
+	csv_count_if(out, true, counts_total(counts));
+	csv_count_if(out, true, counts->spec_ctrl_writes);
+	for (uint32_t extra = 0; extra < EXTRA_BARRIER; extra++)
+		csv_count_if(out, true, counts->extras[extra]);
+	csv_count_if(out, row_has_exposure(row), counts->exposed_entries);
+	csv_count_if(out, row_has_exposure(row), counts->exposed_ns);
+	csv_count_if(out, true, result->switches);
+	csv_count_if(out, true, result->elapsed / PS_PER_NS);
+	csv_count_if(out, true, result->busy_ns);
+	for (uint32_t kind = 0; kind < COST_KINDS; kind++)
+		csv_number_if(out, loss_is_known(result, kind), nanoseconds(result->lost[kind]));
+	csv_number_if(out, row->request.profile, row_lost_share(row));
+	csv_count_if(out, true, simulation_unpriced_actions(result));
+}
+
+static void csv_part(GString *out, const struct run_row *row, uint32_t index)
+{
+	const struct part *part = scenario_part(row->request.scenario, index);
+	const struct part_result *result = &row->result.parts[index];
+
+	csv_text(out, part->name.text);
+	csv_count_if(out, true, result->operations);
+	csv_number_if(out, result->lifetime, row_throughput(row, index));
+	for (uint32_t i = 0; i < PERCENTILES; i++)
+		csv_number_if(out, result->wakeups.count,
+			      nanoseconds(histogram_percentile(&result->wakeups,
+							       percentiles[i].percent)));
+	csv_count_if(out, part->period.low, result->missed);
+}
+
+void run_report_csv(const struct run *run, GString *out)
+{
+	g_string_append(out, "policy,boot,profile,");
+	for (uint32_t cause = 0; cause < CAUSE_COUNT; cause++)
+		g_string_append_printf(out, "ibpb_%s,", cause_names[cause]);
+	g_string_append(out, "ibpb_total,spec_ctrl_writes,");
+	for (uint32_t extra = 0; extra < EXTRA_BARRIER; extra++)
+		g_string_append_printf(out, "%s,", extra_names[extra]);
+	g_string_append(out, "exposure_entries,exposure_time_ns,switches,elapsed_ns,busy_ns,");
+	for (uint32_t kind = 0; kind < COST_KINDS; kind++)
+		g_string_append_printf(out, "lost_%s_ns,", cost_names[kind]);
+	g_string_append(out, "lost_share,unpriced,task,operations,operations_per_s,");
+	for (uint32_t i = 0; i < PERCENTILES; i++)
+		g_string_append_printf(out, "latency_%s_ns,", percentiles[i].name);
+	g_string_append(out, "missed_deadlines\n");
+	for (guint i = 0; i < run->rows->len; i++) {
+		for (uint32_t part = 0; part < run->scenario->parts->len; part++) {
+			csv_row(out, run_row(run, i));
+			csv_part(out, run_row(run, i), part);
+			csv_end_line(out);
+		}
+	}
+}

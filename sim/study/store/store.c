@@ -1,0 +1,289 @@
+#include "sim/study/store/store.h"
+
+#include <errno.h>
+#include <glib/gstdio.h>
+#include <math.h>
+#include <sqlite3.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "sim/base/statistics.h"
+
+#define SCHEMA_VERSION 1
+#define APPLICATION_ID 0x49425042 /* "IBPB" */
+
+enum {
+	PATIENCE_MS = 10 * 60 * 1000
+};
+
+struct store {
+	sqlite3 *db;
+	char *path;
+};
+
+/* The start of every SQLite file. Its numbers are big-endian. */
+struct header {
+	char magic[60];
+	uint32_t user_version;
+	uint32_t incremental_vacuum;
+	uint32_t application_id;
+};
+
+/* Reads the file itself, as SQLite would recover or checkpoint one that it had only looked at. */
+static bool check_header(const char *path, enum store_mode mode, GError **error)
+{
+	struct header header = { 0 };
+
+	if (g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR))
+		return fail(error, "%s is not a results database, nor even a regular file", path);
+
+	FILE *file = fopen(path, "re");
+
+	if (!file)
+		return (mode == STORE_WRITE && errno == ENOENT) || fail_errno(error, "read", path);
+
+	const size_t size = fread(&header, 1, sizeof(header), file);
+
+	fclose(file);
+	if (!size && mode == STORE_WRITE)
+		return true;
+	if (GUINT32_FROM_BE(header.application_id) != APPLICATION_ID ||
+	    !g_str_has_prefix(header.magic, "SQLite format 3"))
+		return fail(error, "%s is not a results database of ibpbsim, and is left as it is",
+			    path);
+	return GUINT32_FROM_BE(header.user_version) == SCHEMA_VERSION ||
+	       fail(error, "%s has schema version %u, and this ibpbsim knows only %d", path,
+		    GUINT32_FROM_BE(header.user_version), SCHEMA_VERSION);
+}
+
+bool store_check(const char *path, enum store_mode mode, GError **error)
+{
+	g_autofree char *folder = g_path_get_dirname(path);
+
+	if (!*path)
+		return fail(error, "a database needs a file name");
+	return check_header(path, mode, error) &&
+	       (mode == STORE_READ ||
+		(g_access(folder, W_OK) == 0 && (g_access(path, W_OK) == 0 || errno == ENOENT)) ||
+		fail_errno(error, "write", path));
+}
+
+static bool fail_sql(const struct store *store, GError **error)
+{
+	const int cause =
+		sqlite3_errcode(store->db) == SQLITE_IOERR ? sqlite3_system_errno(store->db) : 0;
+
+	return fail(error, "%s: %s%s%s", store->path, sqlite3_errmsg(store->db), cause ? ": " : "",
+		    cause ? g_strerror(cause) : "");
+}
+
+static bool run_statement(sqlite3_stmt *statement, const struct binding *bindings,
+			  struct table *table)
+{
+	int status;
+
+	for (; bindings && bindings->name; bindings++)
+		sqlite3_bind_text(statement,
+				  sqlite3_bind_parameter_index(statement, bindings->name),
+				  bindings->text, -1, SQLITE_STATIC);
+	for (int column = 0; column < sqlite3_column_count(statement); column++)
+		table_add_column(table, sqlite3_column_name(statement, column));
+	while ((status = sqlite3_step(statement)) == SQLITE_ROW) {
+		for (int column = 0; column < sqlite3_column_count(statement); column++) {
+			const int type = sqlite3_column_type(statement, column);
+			const bool is_number = type == SQLITE_INTEGER || type == SQLITE_FLOAT;
+			const double number =
+				is_number ? sqlite3_column_double(statement, column) : (double)NAN;
+
+			table_add_cell(table, (const char *)sqlite3_column_text(statement, column),
+				       number);
+		}
+	}
+	return status == SQLITE_DONE;
+}
+
+struct table *store_query(struct store *store, const char *sql, const struct binding *bindings,
+			  GError **error)
+{
+	struct table *table = NULL;
+	bool ok = true;
+
+	while (ok && *sql) {
+		sqlite3_stmt *statement = NULL;
+
+		ok = sqlite3_prepare_v2(store->db, sql, -1, &statement, &sql) == SQLITE_OK;
+		if (statement) {
+			table_free(table);
+			table = table_new();
+			ok = run_statement(statement, bindings, table);
+		}
+		if (!ok)
+			fail_sql(store, error);
+		sqlite3_finalize(statement);
+	}
+	if (!ok)
+		g_clear_pointer(&table, table_free);
+	return table;
+}
+
+bool store_execute(struct store *store, const char *sql, const struct binding *bindings,
+		   GError **error)
+{
+	g_autoptr(Table) table = store_query(store, sql, bindings, error);
+
+	return table != NULL;
+}
+
+bool store_begin(struct store *store, GError **error)
+{
+	return store_execute(store, "BEGIN IMMEDIATE", NULL, error);
+}
+
+bool store_end(struct store *store, bool ok, GError **error)
+{
+	if (ok && store_execute(store, "COMMIT", NULL, error))
+		return true;
+	store_execute(store, "ROLLBACK", NULL, NULL);
+	return false;
+}
+
+/* Another writer may have got there first. */
+static bool create_schema(struct store *store, GError **error)
+{
+	if (!store_begin(store, error))
+		return false;
+
+	g_autoptr(Table) known = store_query(store, "SELECT 1 FROM sqlite_schema", NULL, error);
+
+	return store_end(
+		store,
+		known && (known->rows ||
+			  (store_execute(store, builtin_find(builtin_sql, "schema")->text, NULL,
+					 error) &&
+			   store_execute(
+				   store,
+				   "PRAGMA application_id = " G_STRINGIFY(
+					   APPLICATION_ID) ";"
+							   "PRAGMA user_version = " G_STRINGIFY(
+								   SCHEMA_VERSION),
+				   NULL, error))),
+		error);
+}
+
+static void margin_add(sqlite3_context *context, int count G_GNUC_UNUSED, sqlite3_value **arguments)
+{
+	GArray **values = sqlite3_aggregate_context(context, sizeof(*values));
+	const double value = sqlite3_value_double(arguments[0]);
+
+	if (!values || sqlite3_value_type(arguments[0]) == SQLITE_NULL)
+		return;
+	if (!*values)
+		*values = g_array_new(FALSE, FALSE, sizeof(double));
+	g_array_append_val(*values, value);
+}
+
+/* Half the width of the mean's 95% interval. SQLite takes NaN for NULL. */
+static void margin_finish(sqlite3_context *context)
+{
+	GArray **values = sqlite3_aggregate_context(context, 0);
+
+	if (!values || !*values)
+		return;
+
+	const struct estimate mean = estimate_mean((double *)(*values)->data, (*values)->len);
+
+	sqlite3_result_double(context, mean.interval.high - mean.value);
+	g_array_unref(*values);
+}
+
+static bool connect_to(struct store *store, enum store_mode mode, GError **error)
+{
+	/* SQLite gives ":memory:" and "file:..." meanings of their own. */
+	g_autofree char *file =
+		g_strconcat(g_path_is_absolute(store->path) ? "" : "./", store->path, NULL);
+
+	/* Even a reader must be able to roll back what a killed writer has left. */
+	if (sqlite3_open_v2(file, &store->db,
+			    SQLITE_OPEN_READWRITE | (mode == STORE_WRITE ? SQLITE_OPEN_CREATE : 0),
+			    NULL) != SQLITE_OK)
+		return fail_sql(store, error);
+	sqlite3_busy_timeout(store->db, PATIENCE_MS);
+	sqlite3_create_function(store->db, "margin", 1, SQLITE_UTF8 | SQLITE_INNOCUOUS, NULL, NULL,
+				margin_add, margin_finish);
+	return store_execute(store, "PRAGMA trusted_schema = off; PRAGMA temp_store = memory", NULL,
+			     error);
+}
+
+struct store *store_open(const char *path, enum store_mode mode, GError **error)
+{
+	struct store *store = g_new0(struct store, 1);
+
+	store->path = g_strdup(path);
+	if (store_check(path, mode, error) && connect_to(store, mode, error) &&
+	    (mode == STORE_READ || create_schema(store, error)) &&
+	    store_execute(store, builtin_find(builtin_sql, "views")->text, NULL, error))
+		return store;
+	store_close(store);
+	return NULL;
+}
+
+void store_close(struct store *store)
+{
+	if (!store)
+		return;
+	sqlite3_close(store->db);
+	g_free(store->path);
+	g_free(store);
+}
+
+const char *store_path(const struct store *store)
+{
+	return store->path;
+}
+
+/* Every table has a column `run`. The other's numbers are moved past our own. */
+static bool copy_runs(struct store *store, uint64_t *added, GError **error)
+{
+	static const char *const tables[] = { "runs",	    "inputs", "parameters", "results",
+					      "breakdowns", "tasks",  "series",	    "notes" };
+	g_autoptr(Table) fresh = store_query(
+		store,
+		"CREATE TEMP TABLE fresh AS SELECT max(run) AS run,"
+		" (SELECT coalesce(max(run), 0) FROM main.runs) AS shift FROM other.runs"
+		" WHERE fingerprint NOT IN (SELECT fingerprint FROM main.runs) GROUP BY "
+		"fingerprint;"
+		"SELECT run FROM fresh",
+		NULL, error);
+	bool ok = fresh != NULL;
+
+	for (size_t i = 0; ok && i < G_N_ELEMENTS(tables); i++) {
+		g_autofree char *sql =
+			g_strdup_printf("CREATE TEMP TABLE moved AS SELECT * FROM other.%s WHERE "
+					"run IN (SELECT run FROM fresh);"
+					"UPDATE moved SET run = run + (SELECT shift FROM fresh);"
+					"INSERT INTO main.%s SELECT * FROM moved; DROP TABLE moved",
+					tables[i], tables[i]);
+
+		ok = store_execute(store, sql, NULL, error);
+	}
+	*added += ok ? fresh->rows : 0;
+	return ok && store_execute(store, "DROP TABLE fresh", NULL, error);
+}
+
+bool store_merge(struct store *store, const char *other_path, uint64_t *added, GError **error)
+{
+	g_autofree char *file = g_canonicalize_filename(other_path, NULL);
+
+	if (!check_header(other_path, STORE_READ, error))
+		return false;
+
+	const bool ok =
+		store_execute(store, "ATTACH :file AS other", BIND({ ":file", file }), error) &&
+		store_begin(store, error) &&
+		store_end(store, copy_runs(store, added, error), error);
+
+	store_execute(store, "DETACH other", NULL, NULL);
+	if (!ok)
+		g_prefix_error(error, "cannot merge %s into ", other_path);
+	return ok;
+}

@@ -1,0 +1,55 @@
+/* Turns a trace's events into steps: works out processes, address spaces and requests. */
+#pragma once
+
+#include "sim/core/engine.h"
+#include "sim/machine/machine.h"
+#include "sim/trace/reader.h"
+
+/* Where the trace left something open, and a default was taken. */
+enum doubt {
+	DOUBT_BROKEN_CHAIN,    /* an event came from a task that was not switched in */
+	DOUBT_GUESSED_TASK,    /* neither the machine file nor a birth describes it */
+	DOUBT_UNTYPED_FORK,    /* thread or process? */
+	DOUBT_UNSEEN_VFORK,    /* a process, but with an address space of its own? */
+	DOUBT_GUESSED_KIND,    /* the trace lists the task, but not whether it is a kernel thread */
+	DOUBT_UNEXPLAINED_MM,  /* an mm load, or the lack of one, that no rule accounts for */
+	DOUBT_NO_RESULT,       /* a seccomp install whose result was not recorded */
+	DOUBT_SYNC_RACE,       /* a thread switched or forked at about the time of a TSYNC */
+	DOUBT_EARLIER_FLAG,    /* a task may have opted in before the trace */
+	DOUBT_EARLIER_SECCOMP, /* or installed a filter */
+	DOUBT_EARLIER_ALLOW,   /* or passed SPEC_ALLOW with one */
+	DOUBT_EARLIER_SYNC,    /* or have a filter that makes TSYNC pass it over */
+	DOUBT_EARLIER_MODE,    /* or chosen an IBPB mode */
+	DOUBT_EARLIER_FORCE,   /* was it forced by prctl or by seccomp? */
+	DOUBT_OTHER_ANSWER,    /* the recorded kernel answered a prctl unlike its model */
+	DOUBT_UNLISTED_CPU,    /* the machine file has cores, and not this CPU */
+	DOUBT_KINDS,
+};
+
+struct evidence {
+	uint64_t events[EVENT_KINDS];
+	uint64_t doubts[DOUBT_KINDS];
+	uint32_t cpus;		  /* that have a switch */
+	uint64_t first_decisions; /* made on a CPU whose token was unknown */
+	uint64_t opt_ins;	  /* requests seen, and tasks that began flagged */
+	int32_t first_tgid;	  /* of an outgoing task, or 0 if the trace has none */
+	bool several_have_left;	  /* processes, idle among them */
+	bool idle_has_left;	  /* some switch is from idle */
+	uint64_t first_ns;
+	uint64_t last_ns;
+};
+
+struct infer_setup {
+	struct engine *engine;
+	const struct machine *machine;
+	GArray *labels;	       /* struct label; if there are any, they replace all requests */
+	int32_t recorded_row;  /* whose answers are checked against the trace, or -1 */
+	bool recorded_seccomp; /* the traced kernel flagged tasks for their filters */
+	void (*on_probe)(void *data, uint32_t cpu, enum probe probe);
+	void *probe_data;
+	void (*on_progress)(double share); /* optional; see reader_progress() */
+};
+
+/* Drives the engine through the whole trace. Every task has been reaped when it returns. */
+bool infer_trace(const struct infer_setup *setup, struct reader *reader, struct evidence *evidence,
+		 GError **error);

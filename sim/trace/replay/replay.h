@@ -1,0 +1,90 @@
+/* Replays one trace through several policies in one pass, and says how far to trust the result. */
+#pragma once
+
+#include "sim/core/breakdown.h"
+#include "sim/core/series.h"
+#include "sim/machine/profile.h"
+#include "sim/trace/infer/infer.h"
+#include "sim/trace/replay/probes.h"
+
+enum accuracy {
+	ACCURACY_EXACT,
+	ACCURACY_ESTIMATED,
+	ACCURACY_UNKNOWN,
+	ACCURACY_UNDEFINED, /* of exposure, where nothing is forbidden */
+};
+
+extern const char *const accuracy_names[];
+
+struct replay_row {
+	const char *name;
+	const char *boot; /* the user's options, or NULL */
+	bool is_floor;
+	bool is_recorded;
+	struct kernel kernel; /* unless it is the floor */
+};
+
+struct replay_request {
+	const char *trace_path;
+	struct reader *reader;		   /* open, and not yet read from */
+	void (*on_progress)(double share); /* optional; see reader_progress() */
+	const struct machine *machine;
+	const char *kernel_version; /* that rows other than `recorded` model */
+	bool version_matches;	    /* the traced kernel is of a modelled series */
+	bool modes_from_sysfs;
+	bool traced_seccomp_mode; /* the traced kernel flagged tasks for their filters */
+	struct replay_row rows[MAX_ROWS];
+	uint32_t row_count;
+	GArray *labels; /* struct label, which come back with what they matched */
+	enum threat threat;
+	bool seccomp_opts_in;
+	bool splits[SPLIT_COUNT];
+	bool with_series;
+	GPtrArray *profiles;
+	GPtrArray *remarks;	  /* about the request, to be shown among the notes */
+	engine_observer observer; /* optional */
+	void *observer_data;
+};
+
+/* An assumption, or something to record or pass. */
+struct note {
+	char *text;
+	rowset barriers; /* the rows whose barrier counts rest on it */
+	rowset exposure;
+	bool is_remark; /* worth knowing, but no count is less exact for it */
+};
+
+struct row_verdict {
+	enum accuracy barriers;
+	enum accuracy exposure;
+	bool cause_known[CAUSE_COUNT];
+	bool extra_known[EXTRA_COUNT];
+	bool writes_known;
+};
+
+struct replay {
+	const struct replay_request *request;
+	struct trace_facts facts;
+	struct evidence evidence;
+	struct tally tally;
+	struct row_verdict verdicts[MAX_ROWS];
+	GArray *notes;
+	struct probes *probes; /* if `recorded` ran on the trace's own requests */
+	struct breakdown *breakdowns[SPLIT_COUNT];
+	struct series *series;
+};
+
+/* The request must outlive the result. */
+struct replay *replay_run(const struct replay_request *request, GError **error);
+void replay_free(struct replay *replay);
+
+/* Whether the trace has probes that `recorded` was compared with. */
+bool replay_has_probes(const struct replay *replay);
+
+/* Whether times are in ns of a real machine, so that a cost can be a share of them. */
+bool replay_has_real_time(const struct replay *replay);
+
+/* Whether only some tasks' switches were recorded, as by perf record without -a. */
+bool replay_is_of_one_process(const struct replay *replay);
+
+bool replay_knows_topology(const struct replay *replay);

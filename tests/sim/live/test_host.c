@@ -1,0 +1,98 @@
+/* What record reads of a machine, from a made-up /proc and /sys. tests/guest records real ones. */
+#include <elf.h>
+
+#include "sim/live/sites.h"
+#include "sim/live/snapshot.h"
+#include "tests/support/command.h"
+
+static void put_thread(int32_t pid, int32_t tid, const char *name, const char *lines)
+{
+	scratch_file(formatted("proc/%d/task/%d/status", pid, tid),
+		     formatted("Name:\t%s\nTgid:\t%d\n%s", name, pid, lines));
+}
+
+#define USER "VmSize:\t 4 kB\n"
+#define BRANCH(state) "SpeculationIndirectBranch:\tconditional " state "\n"
+
+Test(host, a_snapshot_is_a_machine_file_that_makes_a_replay_exact)
+{
+	scratch_file("proc/sys/kernel/osrelease", "6.1.100\n");
+	scratch_file("proc/cmdline", "quiet\n");
+	scratch_file("proc/cpuinfo", "vendor_id\t: AuthenticAMD\n");
+	scratch_file("sys/devices/system/cpu/vulnerabilities/spectre_v2",
+		     "Mitigation: Retpolines; IBPB: conditional; STIBP: disabled\n");
+	scratch_file("sys/devices/system/cpu/online", "0-3\n");
+	for (uint32_t cpu = 0; cpu < 4; cpu++)
+		scratch_file(formatted("sys/devices/system/cpu/cpu%u/topology/thread_siblings_list",
+				       cpu),
+			     cpu % 2 ? "1,3\n" : "0,2\n");
+	put_thread(5, 5, "kworker", BRANCH("enabled"));
+	put_thread(10, 10, "a;b #c\033", USER BRANCH("enabled"));
+	put_thread(20, 20, "b", USER "Seccomp:\t2\n" BRANCH("enabled"));
+
+	g_autoptr(GHashTable) before = tasks_list(scratch_path(""));
+
+	put_thread(10, 11, "new", USER BRANCH("force disabled"));
+
+	g_autoptr(GHashTable) after = tasks_list(scratch_path(""));
+	g_autofree char *machine = snapshot_machine_file(&(struct snapshot){
+		scratch_path(""), before, after, .traced_prctl = true, .traced_seccomp = true });
+	const struct run run = replay_text(trace_of("run 20; run 10; run 20; run 11; run 20"),
+					   machine, "--policy recorded --policy seccomp");
+
+	expect_part(machine, "cores=0,2;1,3\n");
+	expect_part(
+		machine,
+		"5=5;kernel;conditional enabled;kworker\n10=10;user;conditional enabled;a;b #c?\n");
+	expect_part(machine, "unsettled=0\n");
+	/* Only thread 11 has opted in, and nobody knows whether 20's filter has SPEC_ALLOW. */
+	expect_column(run, "ibpb.total", "2 5");
+	expect_column(run, "accuracy", "exact estimated");
+
+	put_thread(20, 20, "b", USER "Seccomp:\t2\n" BRANCH("disabled"));
+
+	g_autoptr(GHashTable) later = tasks_list(scratch_path(""));
+	g_autofree char *unsettled = snapshot_machine_file(
+		&(struct snapshot){ scratch_path(""), after, .after = later });
+
+	expect_part(unsettled, "unsettled=1\n");
+}
+
+Test(host, barriers_are_found_in_the_kernels_text)
+{
+	static const char kallsyms[] = "0000000000001000 T _stext\n"
+				       "0000000000001000 t cond_mitigation.part.0\n"
+				       "0000000000001010 t ib_prctl_set\n"
+				       "0000000000001020 t cond_mitigation_other\n"
+				       "0000000000001030 T write_ibpb\n"
+				       "0000000000001040 T _etext\n";
+	struct {
+		Elf64_Ehdr file;
+		Elf64_Phdr part;
+		uint8_t text[4][16];
+	} core = {
+		{ .e_machine = EM_X86_64, .e_phoff = sizeof(core.file), .e_phnum = 1 },
+		{ PT_LOAD, .p_offset = sizeof(core.file) + sizeof(core.part), .p_vaddr = 0x1000,
+		  .p_memsz = sizeof(core.text) },
+		{
+			/* A write to SPEC_CTRL, and then one to PRED_CMD. */
+			{ 0xb9, 0x48, 0, 0, 0, 0x0f, 0x30, 0xb9, 0x49, 0, 0, 0, 0x0f, 0x30 },
+			{ 0x90, 0xe8, 0x30 - 0x16, 0, 0, 0 }, /* call write_ibpb */
+			{ 0xb9, 0x49, 0, 0, 0, 0x0f, 0x30 },
+			{ 0xb9, 0x49, 0, 0, 0, 0x0f, 0x30 },
+		},
+	};
+	const char *path = scratch_bytes("kcore", &core, sizeof(core));
+	g_autoptr(GArray) sites = g_array_new(FALSE, FALSE, sizeof(struct site));
+	g_autoptr(GError) error = NULL;
+
+	cr_assert(sites_find(kallsyms, path, sites, NULL));
+	cr_assert_eq(sites->len, 2);
+	cr_expect_str_eq(g_array_index(sites, struct site, 0).event, "ibpb_switch");
+	cr_expect_eq(g_array_index(sites, struct site, 0).offset, 12);
+	cr_expect_str_eq(g_array_index(sites, struct site, 1).event, "ibpb_prctl");
+	cr_expect_eq(g_array_index(sites, struct site, 1).offset, 0x11);
+
+	cr_assert_not(sites_find("0000000000000000 T _stext\n", path, sites, &error));
+	expect_part(error->message, "kptr_restrict");
+}

@@ -1,0 +1,214 @@
+#include "tools/ibpbsim/sweep_plan.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "sim/base/spelling.h"
+#include "sim/setup/plugin.h"
+#include "sim/study/sweep/jobs.h"
+#include "sim/study/sweep/values.h"
+#include "tools/ibpbsim/builtins.h"
+#include "tools/ibpbsim/choices.h"
+#include "tools/ibpbsim/keep.h"
+
+#define ONLY(value) ((char *const[]){ (value), NULL })
+
+/* By its first section, or for a file that cannot be read so, by its name. */
+static bool is_scenario(const char *id)
+{
+	if (builtin_find(builtin_scenarios, id) || g_str_has_suffix(id, ".scenario"))
+		return true;
+
+	g_autofree const char **names = builtin_names(builtin_scenarios);
+	g_autofree char *hint = spelling_hint(id, names);
+
+	/* Then run says which was meant. */
+	if (*hint && !g_file_test(id, G_FILE_TEST_EXISTS))
+		return true;
+
+	FILE *file = g_file_test(id, G_FILE_TEST_IS_REGULAR) ? fopen(id, "re") : NULL;
+	char head[BUFSIZ] = "";
+
+	if (file) {
+		head[fread(head, 1, sizeof(head) - 1, file)] = '\0';
+		fclose(file);
+	}
+	return g_regex_match_simple("^(\xef\xbb\xbf)?\\s*\\[\\s*(scenario|machine|task)\\b", head,
+				    G_REGEX_RAW | G_REGEX_MULTILINE | G_REGEX_CASELESS, 0);
+}
+
+static bool vary(GPtrArray *jobs, const char *variation, bool of_scenario, GError **error)
+{
+	g_auto(GStrv) halves = g_strsplit(variation, "=", 2);
+
+	if (!halves[0] || !halves[1])
+		return fail(error,
+			    "--vary takes KEY=VALUES, as in 'audio.period=1..10 ms'; not '%s'",
+			    variation);
+
+	const bool is_cost = g_ascii_strcasecmp(g_strstrip(halves[0]), IBPB_COST) == 0;
+	g_autofree char *prefix = is_cost ? g_strdup("--" IBPB_COST "=")
+					  : g_strconcat("--set=", halves[0], "=", NULL);
+	g_auto(GStrv) values = values_expand(halves[1], error);
+
+	return values && (!(is_cost || of_scenario) || jobs_multiply(jobs, prefix, values, error));
+}
+
+/* "N" is 1 to N. */
+static bool add_seeds(GPtrArray *jobs, const char *text, GError **error)
+{
+	g_autofree char *range =
+		text && !strpbrk(text, ".,") ? g_strconcat("1..", text, NULL) : g_strdup(text);
+	g_auto(GStrv) seeds = range ? values_expand(range, NULL) : NULL;
+	bool ok = !text || seeds;
+
+	for (char **seed = seeds; ok && seed && *seed; seed++)
+		ok = g_ascii_string_to_unsigned(*seed, 10, 0, UINT32_MAX, NULL, NULL);
+	if (!ok)
+		return fail(error,
+			    "--seeds takes a count, or the likes of 11..20 or 3,5,8; not '%s'",
+			    text);
+	return jobs_multiply(jobs, "--seed=", seeds, error);
+}
+
+/* One pass over a trace serves every policy and CPU, while each is a simulation of its own. */
+static bool add_choices(GPtrArray *jobs, const struct sweep_options *options, GStrv profiles,
+			bool of_scenario, GError **error)
+{
+	if (of_scenario) {
+		jobs_add(jobs, "set", options->changes);
+		return jobs_multiply(jobs, "--cpu=", profiles, error) &&
+		       jobs_multiply(jobs, "--policy=", options->common.policies, error) &&
+		       add_seeds(jobs, options->seeds, error);
+	}
+	jobs_add(jobs, "machine", ONLY(options->trace.machine_path));
+	for (uint32_t role = ROLE_PLAIN + 1; role < ROLE_COUNT; role++)
+		jobs_add(jobs, label_options[role], options->trace.patterns[role]);
+	jobs_add(jobs, "cpu", profiles);
+	jobs_add(jobs, "policy", options->common.policies);
+	return true;
+}
+
+static bool add_workload(GPtrArray *all, const struct sweep_options *options, GStrv profiles,
+			 const char *id, GError **error)
+{
+	const struct common_options *common = &options->common;
+	const bool of_scenario = is_scenario(id);
+	g_autoptr(GPtrArray) jobs = jobs_new(of_scenario ? "run" : "replay", id);
+
+	jobs_add(jobs, "kernel", ONLY(common->kernel));
+	jobs_add(jobs, "threat", ONLY(common->threat));
+	jobs_add(jobs, "boot", common->boots);
+	jobs_add(jobs, IBPB_COST, ONLY(options->ibpb_cost));
+	jobs_multiply(jobs, "--", common->seccomp_opts_in ? ONLY((char *)"seccomp-opts-in") : NULL,
+		      NULL);
+	for (char **variation = options->variations; variation && *variation; variation++)
+		if (!vary(jobs, *variation, of_scenario, error))
+			return false;
+	if (!add_choices(jobs, options, profiles, of_scenario, error))
+		return false;
+	g_ptr_array_extend_and_steal(all, g_steal_pointer(&jobs));
+	return true;
+}
+
+/* An option that no workload takes would be ignored in silence. */
+static bool check_options(const struct sweep_options *options, GError **error)
+{
+	bool for_scenario = options->changes || options->seeds;
+	bool for_trace = trace_setup_has_options(&options->trace);
+
+	for (char **variation = options->variations; variation && *variation; variation++)
+		for_scenario |= g_ascii_strncasecmp(g_strchug(*variation), IBPB_COST,
+						    strlen(IBPB_COST)) != 0;
+	for (char **id = options->common.operands; *id; id++) {
+		if (g_str_equal(*id, "-"))
+			return fail(error, "a sweep reads files, and not standard input");
+		*(is_scenario(*id) ? &for_scenario : &for_trace) = false;
+	}
+	if (for_scenario)
+		return fail(error,
+			    "--seeds, --set and any --vary but " IBPB_COST " need a scenario");
+	return !for_trace ||
+	       fail(error, "labels and --machine need a trace; a scenario's tasks have a role");
+}
+
+static bool names_key(char *const *settings, const char *key)
+{
+	g_autofree char *pattern = g_strconcat("^\\s*\\Q", key, "\\E\\s*=", NULL);
+
+	for (; settings && *settings; settings++)
+		if (g_regex_match_simple(pattern, *settings, G_REGEX_RAW | G_REGEX_CASELESS, 0))
+			return true;
+	return false;
+}
+
+/* The option would win, and the tables would be headed with a value that was not used. */
+static bool check_clashes(const struct sweep_options *options, GError **error)
+{
+	const struct {
+		const char *key;
+		const char *option;
+		bool given;
+	} rivals[] = {
+		{ IBPB_COST, IBPB_COST, options->ibpb_cost != NULL },
+		{ "machine.cpu", "cpu", options->profiles != NULL },
+		{ "machine.kernel", "kernel", options->common.kernel != NULL },
+		{ "scenario.policies", "policy", options->common.policies != NULL },
+		{ "scenario.compare", "boot", options->common.boots != NULL },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(rivals); i++)
+		if (rivals[i].given && (names_key(options->variations, rivals[i].key) ||
+					names_key(options->changes, rivals[i].key)))
+			return fail(error,
+				    "--%s and the key %s choose the same thing; give one of them",
+				    rivals[i].option, rivals[i].key);
+	return true;
+}
+
+/* A mistyped name would fail every job. A file that is at fault fails only its own. */
+static bool check_names(char *const *policies, char *const *profiles, GError **error)
+{
+	static const char *const specials[] = { "recorded", "floor", NULL };
+	g_autofree const char **names = builtin_names(builtin_profiles);
+	guint index;
+
+	for (; policies && *policies; policies++)
+		if (!plugin_is_path(*policies) &&
+		    !choose("policy", *policies, specials, &index, NULL) &&
+		    !choose_policy(*policies, specials, error))
+			return false;
+	for (; profiles && *profiles; profiles++)
+		if (!strpbrk(*profiles, "/.") && !g_file_test(*profiles, G_FILE_TEST_EXISTS) &&
+		    !choose("CPU profile", *profiles, names, &index, error))
+			return false;
+	return true;
+}
+
+static bool read_shard(const char *text, uint32_t *number, uint32_t *count, GError **error)
+{
+	g_auto(GStrv) halves = g_strsplit(text ? text : "1/1", "/", 2);
+
+	return (halves[0] && halves[1] &&
+		cli_number("shard", halves[1], 1, MAX_SWEEP_JOBS, count, NULL) &&
+		cli_number("shard", halves[0], 1, *count, number, NULL)) ||
+	       fail(error, "--shard takes I/N, with I from 1 to N; not '%s'", text);
+}
+
+GPtrArray *sweep_plan(const struct sweep_options *options, GError **error)
+{
+	g_autoptr(GPtrArray) jobs = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
+	g_auto(GStrv) profiles = choose_profiles(options->profiles);
+	uint32_t shard = 1;
+	uint32_t shards = 1;
+
+	if (!check_options(options, error) || !check_clashes(options, error) ||
+	    !check_names(options->common.policies, profiles, error) ||
+	    !read_shard(options->shard, &shard, &shards, error))
+		return NULL;
+	for (char **id = options->common.operands; *id; id++)
+		if (!add_workload(jobs, options, profiles, *id, error))
+			return NULL;
+	jobs_keep_shard(jobs, shard - 1, shards);
+	return g_steal_pointer(&jobs);
+}
