@@ -4,8 +4,8 @@
 
 #include "sim/base/spelling.h"
 #include "sim/base/text.h"
-#include "tools/ibpbsim/boot_choice.h"
-#include "tools/ibpbsim/choices.h"
+#include "sim/setup/rows.h"
+#include "sim/setup/choices.h"
 #include "tools/ibpbsim/progress.h"
 
 void common_options_clear(struct common_options *options)

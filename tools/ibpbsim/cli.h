@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sim/base/error.h"
-#include "tools/ibpbsim/builtins.h"
+#include "sim/setup/builtins.h"
 
 enum status {
 	STATUS_DONE = 0,

@@ -3,7 +3,7 @@
 #include "sim/base/text.h"
 #include "sim/live/calibrate_report.h"
 #include "tools/ibpbsim/progress.h"
-#include "tools/ibpbsim/run_setup.h"
+#include "sim/setup/run_setup.h"
 
 /*
  * A scenario is told what its work takes without barriers, and the profile adds the rest. The

@@ -4,9 +4,9 @@
 #include "sim/explain/explain.h"
 #include "sim/explain/explain_report.h"
 #include "sim/trace/replay/replay_report.h"
-#include "tools/ibpbsim/boot_choice.h"
-#include "tools/ibpbsim/choices.h"
-#include "tools/ibpbsim/trace_setup.h"
+#include "sim/setup/rows.h"
+#include "sim/setup/choices.h"
+#include "sim/setup/trace_setup.h"
 #include "tools/ibpbsim/window_options.h"
 
 struct options {

@@ -1,6 +1,6 @@
 /* ibpbsim inspect */
 #include "sim/trace/replay/inspect_report.h"
-#include "tools/ibpbsim/trace_setup.h"
+#include "sim/setup/trace_setup.h"
 
 static bool inspect(struct trace_setup *trace, struct common_options *common, GString *out,
 		    GError **error)

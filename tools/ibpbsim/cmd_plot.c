@@ -4,7 +4,7 @@
 #include "sim/base/grid.h"
 #include "sim/study/plot/charts.h"
 #include "sim/study/plot/timeline.h"
-#include "tools/ibpbsim/trace_setup.h"
+#include "sim/setup/trace_setup.h"
 #include "tools/ibpbsim/window_options.h"
 
 struct options {

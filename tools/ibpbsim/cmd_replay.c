@@ -4,10 +4,10 @@
 #include "sim/base/draft.h"
 #include "sim/trace/replay/decisions.h"
 #include "sim/trace/replay/replay_report.h"
-#include "tools/ibpbsim/choices.h"
-#include "tools/ibpbsim/keep.h"
+#include "sim/setup/choices.h"
+#include "sim/setup/keep.h"
 #include "tools/ibpbsim/progress.h"
-#include "tools/ibpbsim/trace_setup.h"
+#include "sim/setup/trace_setup.h"
 
 struct options {
 	struct common_options common;

@@ -5,9 +5,9 @@
 #include "kernel-ref/review/review_report.h"
 #include "sim/base/draft.h"
 #include "sim/setup/traced_boot.h"
-#include "tools/ibpbsim/booters.h"
-#include "tools/ibpbsim/choices.h"
-#include "tools/ibpbsim/trace_setup.h"
+#include "kernel-ref/review/family.h"
+#include "sim/setup/choices.h"
+#include "sim/setup/trace_setup.h"
 
 struct job {
 	struct common_options common;

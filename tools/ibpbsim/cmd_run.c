@@ -1,6 +1,6 @@
 /* ibpbsim run */
 #include "sim/sched/run_report.h"
-#include "tools/ibpbsim/run_setup.h"
+#include "sim/setup/run_setup.h"
 
 static enum status run(const struct command *command G_GNUC_UNUSED, char ***argv, GString *out,
 		       GError **error)

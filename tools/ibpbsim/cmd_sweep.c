@@ -1,11 +1,11 @@
 /* ibpbsim sweep */
 #include "sim/base/text.h"
 #include "sim/study/sweep/jobs.h"
-#include "tools/ibpbsim/builtins.h"
-#include "tools/ibpbsim/keep.h"
+#include "sim/setup/builtins.h"
+#include "sim/setup/keep.h"
 #include "tools/ibpbsim/progress.h"
 #include "tools/ibpbsim/summarize.h"
-#include "tools/ibpbsim/sweep_plan.h"
+#include "sim/setup/sweep_plan.h"
 
 enum {
 	MOST_AT_ONCE = 4096

@@ -1,7 +1,7 @@
 /* ibpbsim validate */
 #include "sim/sched/validate/measure.h"
 #include "sim/sched/validate/validate_report.h"
-#include "tools/ibpbsim/run_setup.h"
+#include "sim/setup/run_setup.h"
 
 static bool run_and_measure(const char *arguments, const char *measure, double *value,
 			    GError **error)

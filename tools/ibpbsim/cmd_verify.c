@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "sim/verify/verify_report.h"
-#include "tools/ibpbsim/boot_choice.h"
-#include "tools/ibpbsim/choices.h"
+#include "sim/setup/rows.h"
+#include "sim/setup/choices.h"
 
 enum {
 	DEFAULT_MAX_STATES = 8000000,

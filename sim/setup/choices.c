@@ -1,4 +1,4 @@
-#include "tools/ibpbsim/choices.h"
+#include "sim/setup/choices.h"
 
 #include "sim/machine/profile.h"
 #include "sim/setup/plugin.h"

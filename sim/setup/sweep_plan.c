@@ -1,4 +1,4 @@
-#include "tools/ibpbsim/sweep_plan.h"
+#include "sim/setup/sweep_plan.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -7,9 +7,9 @@
 #include "sim/setup/plugin.h"
 #include "sim/study/sweep/jobs.h"
 #include "sim/study/sweep/values.h"
-#include "tools/ibpbsim/builtins.h"
-#include "tools/ibpbsim/choices.h"
-#include "tools/ibpbsim/keep.h"
+#include "sim/setup/builtins.h"
+#include "sim/setup/choices.h"
+#include "sim/setup/keep.h"
 
 #define ONLY(value) ((char *const[]){ (value), NULL })
 

@@ -1,4 +1,4 @@
-#include "tools/ibpbsim/booters.h"
+#include "kernel-ref/review/family.h"
 
 #include "kernel-ref/review/real_kernel.h"
 

@@ -1,4 +1,4 @@
-#include "tools/ibpbsim/boot_choice.h"
+#include "sim/setup/rows.h"
 
 #include <string.h>
 

@@ -1,10 +1,10 @@
-#include "tools/ibpbsim/trace_setup.h"
+#include "sim/setup/trace_setup.h"
 
 #include "sim/base/spelling.h"
 #include "sim/setup/traced_boot.h"
 #include "sim/trace/infer/labels.h"
-#include "tools/ibpbsim/boot_choice.h"
-#include "tools/ibpbsim/choices.h"
+#include "sim/setup/rows.h"
+#include "sim/setup/choices.h"
 #include "tools/ibpbsim/progress.h"
 
 const char *const label_options[ROLE_COUNT] = {

@@ -1,12 +1,12 @@
-#include "tools/ibpbsim/keep.h"
+#include "sim/setup/keep.h"
 
 #include "sim/base/text.h"
 #include "sim/sched/run_report.h"
 #include "sim/setup/plugin.h"
 #include "sim/trace/infer/labels.h"
 #include "sim/trace/replay/replay_report.h"
-#include "tools/ibpbsim/choices.h"
-#include "tools/ibpbsim/trace_setup.h"
+#include "sim/setup/choices.h"
+#include "sim/setup/trace_setup.h"
 
 char *input_hash(enum input_role role, const char *name)
 {

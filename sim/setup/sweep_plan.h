@@ -1,7 +1,7 @@
 /* From the options of `ibpbsim sweep` to its jobs. */
 #pragma once
 
-#include "tools/ibpbsim/trace_setup.h"
+#include "sim/setup/trace_setup.h"
 
 struct sweep_options {
 	struct common_options common;

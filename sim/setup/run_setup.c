@@ -1,10 +1,10 @@
-#include "tools/ibpbsim/run_setup.h"
+#include "sim/setup/run_setup.h"
 
 #include "sim/base/draft.h"
 #include "sim/sched/trace_writer.h"
-#include "tools/ibpbsim/boot_choice.h"
-#include "tools/ibpbsim/choices.h"
-#include "tools/ibpbsim/keep.h"
+#include "sim/setup/rows.h"
+#include "sim/setup/choices.h"
+#include "sim/setup/keep.h"
 
 struct plan {
 	struct common_options common;
