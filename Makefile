@@ -36,8 +36,8 @@ GUEST_PACKAGES := $(BUILD_PACKAGES) $(RECORD_PACKAGES) qemu-system-x86 busybox-s
 
 # Only `ibpbsim record` needs libtracefs. TRACEFS=no builds without it.
 TRACEFS ?= $(if $(shell pkg-config --exists libtracefs 2> /dev/null && echo found),yes,no)
-LEFT_OUT_yes := tools/ibpbsim/cmd_record_absent.c
-LEFT_OUT_no := tools/ibpbsim/cmd_record.c sim/live/record/%
+LEFT_OUT_yes := sim/live/recording_absent.c
+LEFT_OUT_no := sim/live/record/%
 
 LIBRARIES := glib-2.0 gmodule-no-export-2.0 sqlite3 libzstd zlib $(if $(filter yes,$(TRACEFS)),libtracefs)
 TEST_LIBRARIES := criterion
@@ -59,7 +59,7 @@ TOOL_SOURCES := $(call sources_in,tools/ibpbsim)
 BENCH_SOURCES := $(wildcard tools/bench/*.c)
 GENERATOR_SOURCES := $(call sources_in,tools/bench/gen) sim/base/bytes.c
 TEST_SOURCES := $(filter-out tests/fuzz/%,$(call sources_in,tests))
-C_FILES = $(shell find sim models tools tests docs kernel-ref -name '*.[ch]')
+C_FILES = $(shell find sim models tools tests docs kernel-ref -name '*.[ch]' ! -path 'tests/released/*')
 # These compile only against a kernel's headers, with GCC, so clang-tidy cannot read them.
 KERNEL_SIDE := $(wildcard kernel-ref/harness/shim*.c)
 
@@ -107,7 +107,7 @@ $(VERSION_SOURCE):
 $(BUILD)/ibpbsim: $(call objects_of,$(TOOL_SOURCES)) $(LIBRARY_OBJECTS) $(VERSION_SOURCE)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
 
-$(BUILD)/tests: $(call objects_of,$(TEST_SOURCES)) $(LIBRARY_OBJECTS)
+$(BUILD)/tests: $(call objects_of,$(TEST_SOURCES)) $(LIBRARY_OBJECTS) $(VERSION_SOURCE)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) $(shell pkg-config --libs $(TEST_LIBRARIES)) -o $@
 
 $(BENCH_PROGRAMS): $(BUILD)/bench/%: $(BUILD)/obj/tools/bench/%.o
@@ -225,12 +225,13 @@ fuzz:
 FUZZ_MAGIC_dat := -DFUZZ_MAGIC=TRACE_DAT_MAGIC
 FUZZ_MAGIC_perf := -DFUZZ_MAGIC=PERF_DATA_MAGIC
 fuzzers: $(patsubst %,$(BUILD)/fuzz_%,text dat perf)
-$(BUILD)/fuzz_%: tests/fuzz/reader.c $(LIBRARY_OBJECTS)
+$(BUILD)/fuzz_%: tests/fuzz/reader.c $(LIBRARY_OBJECTS) $(VERSION_SOURCE)
 	$(CC) $(BASE_FLAGS) $(FUZZ_MAGIC_$*) $(CFLAGS) -fsanitize=fuzzer $^ $(LIBS) -o $@
 
 lint:
 	@tools/install-packages $(LINT_PACKAGES)
 	@clang-format --dry-run --Werror $(C_FILES)
+	@tools/check-includes $(C_FILES)
 	@$(SUBMAKE) strict BUILD=$(BUILD)/strict CFLAGS=-O2 WARNINGS='$(STRICT_WARNINGS)'
 	@$(SUBMAKE) $(patsubst %,tidy/%,$(filter-out $(KERNEL_SIDE),$(filter %.c,$(C_FILES))))
 

@@ -11,25 +11,23 @@ static enum ibpb_kernel_mode select_kernel_mode(const struct cmdline *cmdline,
 						const struct hardware *hardware)
 {
 	const bool legacy_ibrs = hardware->intel && hardware->ibrs;
+	const enum boot_value asked = cmdline->asks[BOOT_SPECTRE_V2];
 
-	if (option_is(cmdline, "spectre_v2", "off") || find_option(cmdline, "nospectre_v2") ||
-	    option_is(cmdline, "mitigations", "off"))
+	if (asked == ASK_OFF || cmdline->asks[BOOT_NO_SPECTRE_V2] ||
+	    cmdline->asks[BOOT_MITIGATIONS] == ASK_OFF)
 		return IBPB_KERNEL_OFF;
-	if (option_is(cmdline, "spectre_v2", "retpoline") ||
-	    option_is(cmdline, "spectre_v2", "retpoline,generic"))
+	if (asked == ASK_RETPOLINE)
 		return IBPB_KERNEL_RETPOLINE;
-	if (option_is(cmdline, "spectre_v2", "retpoline,lfence") ||
-	    option_is(cmdline, "spectre_v2", "retpoline,amd"))
+	if (asked == ASK_LFENCE)
 		return IBPB_KERNEL_LFENCE;
-	if (legacy_ibrs && option_is(cmdline, "spectre_v2", "ibrs"))
+	if (legacy_ibrs && asked == ASK_IBRS)
 		return IBPB_KERNEL_IBRS;
 	if (hardware->eibrs)
-		return option_is(cmdline, "spectre_v2", "eibrs,retpoline")
-			       ? IBPB_KERNEL_EIBRS_RETPOLINE
-			       : IBPB_KERNEL_EIBRS;
+		return asked == ASK_EIBRS_RETPOLINE ? IBPB_KERNEL_EIBRS_RETPOLINE
+						    : IBPB_KERNEL_EIBRS;
 	if (legacy_ibrs && has_retbleed(version, hardware) &&
-	    !option_is(cmdline, "retbleed", "off") &&
-	    !(version->retbleed_stuff && option_is(cmdline, "retbleed", "stuff")))
+	    cmdline->asks[BOOT_RETBLEED] != ASK_OFF &&
+	    !(version->retbleed_stuff && cmdline->asks[BOOT_RETBLEED] == ASK_STUFF))
 		return IBPB_KERNEL_IBRS;
 	return IBPB_KERNEL_RETPOLINE;
 }
@@ -38,15 +36,15 @@ static enum ibpb_kernel_mode select_kernel_mode(const struct cmdline *cmdline,
 static enum ibpb_scope requested_scope(const struct cmdline *cmdline,
 				       const struct kernel_version *version)
 {
-	static const char name[] = "spectre_v2_user";
+	const enum boot_value asked = cmdline->asks[BOOT_USER_MODE];
 
-	if (option_is(cmdline, "spectre_v2", "on") || option_is(cmdline, name, "on"))
+	if (cmdline->asks[BOOT_SPECTRE_V2] == ASK_ON || asked == ASK_ON)
 		return IBPB_SCOPE_ALWAYS;
-	if (option_is(cmdline, name, "off"))
+	if (asked == ASK_OFF)
 		return IBPB_SCOPE_NONE;
-	if (option_is(cmdline, name, "prctl") || option_is(cmdline, name, "prctl,ibpb"))
+	if (asked == ASK_PRCTL || asked == ASK_PRCTL_IBPB)
 		return IBPB_SCOPE_PRCTL;
-	if (option_is(cmdline, name, "seccomp") || option_is(cmdline, name, "seccomp,ibpb"))
+	if (asked == ASK_SECCOMP || asked == ASK_SECCOMP_IBPB)
 		return IBPB_SCOPE_SECCOMP;
 	return version->auto_means_seccomp ? IBPB_SCOPE_SECCOMP : IBPB_SCOPE_PRCTL;
 }
@@ -70,9 +68,9 @@ static bool retbleed_needs_stibp(enum ibpb_kernel_mode mode, const struct cmdlin
 	if (!has_retbleed(version, hardware) || !retbleed_choice_stands(mode, version, hardware))
 		return false;
 	if (!hardware->intel)
-		return !option_is(cmdline, "retbleed", "off");
-	return option_is(cmdline, "retbleed", "unret") ||
-	       (hardware->ibpb && option_is(cmdline, "retbleed", "ibpb"));
+		return cmdline->asks[BOOT_RETBLEED] != ASK_OFF;
+	return cmdline->asks[BOOT_RETBLEED] == ASK_UNRET ||
+	       (hardware->ibpb && cmdline->asks[BOOT_RETBLEED] == ASK_IBPB);
 }
 
 static void select_user_modes(struct kernel *kernel, const struct cmdline *cmdline,
@@ -84,11 +82,11 @@ static void select_user_modes(struct kernel *kernel, const struct cmdline *cmdli
 	if (config->kernel_mode == IBPB_KERNEL_OFF || scope == IBPB_SCOPE_NONE)
 		return;
 	if (hardware->ibpb)
-		config->ibpb = option_is(cmdline, "spectre_v2_user", "prctl,ibpb") ||
-					       option_is(cmdline, "spectre_v2_user", "seccomp,ibpb")
+		config->ibpb = cmdline->asks[BOOT_USER_MODE] == ASK_PRCTL_IBPB ||
+					       cmdline->asks[BOOT_USER_MODE] == ASK_SECCOMP_IBPB
 				       ? IBPB_SCOPE_ALWAYS
 				       : scope;
-	if (!hardware->stibp || !hardware->smt || option_is(cmdline, "nosmt", "force") ||
+	if (!hardware->stibp || !hardware->smt || cmdline->asks[BOOT_NOSMT] == ASK_FORCE ||
 	    kernel->siblings_isolated)
 		return;
 	config->stibp =
@@ -102,17 +100,16 @@ static enum ibpb_scope select_ssbd(const struct cmdline *cmdline,
 				   const struct kernel_version *version,
 				   const struct hardware *hardware)
 {
-	static const char name[] = "spec_store_bypass_disable";
+	const enum boot_value asked = cmdline->asks[BOOT_STORE_BYPASS];
 
-	if (!hardware->ssbd || option_is(cmdline, name, "off") ||
-	    find_option(cmdline, "nospec_store_bypass_disable") ||
-	    option_is(cmdline, "mitigations", "off"))
+	if (!hardware->ssbd || asked == ASK_OFF || cmdline->asks[BOOT_NO_STORE_BYPASS] ||
+	    cmdline->asks[BOOT_MITIGATIONS] == ASK_OFF)
 		return IBPB_SCOPE_NONE;
-	if (option_is(cmdline, name, "on"))
+	if (asked == ASK_ON)
 		return IBPB_SCOPE_ALWAYS;
-	if (option_is(cmdline, name, "prctl"))
+	if (asked == ASK_PRCTL)
 		return IBPB_SCOPE_PRCTL;
-	if (option_is(cmdline, name, "seccomp") || version->auto_means_seccomp)
+	if (asked == ASK_SECCOMP || version->auto_means_seccomp)
 		return IBPB_SCOPE_SECCOMP;
 	return IBPB_SCOPE_PRCTL;
 }
@@ -121,7 +118,7 @@ static enum ibpb_scope select_ssbd(const struct cmdline *cmdline,
 static bool has_srso(const struct cmdline *cmdline, const struct hardware *hardware)
 {
 	return hardware->srso &&
-	       (!hardware->retbleed || (hardware->smt && !option_is(cmdline, "nosmt", "force")));
+	       (!hardware->retbleed || (hardware->smt && cmdline->asks[BOOT_NOSMT] != ASK_FORCE));
 }
 
 /* retbleed_select_mitigation() and srso_select_mitigation() */
@@ -130,13 +127,14 @@ static struct return_barriers select_return_barriers(enum ibpb_kernel_mode mode,
 						     const struct kernel_version *version,
 						     const struct hardware *hardware)
 {
-	static const char name[] = "spec_rstack_overflow";
+	const enum boot_value asked = cmdline->asks[BOOT_SRSO];
 	const bool able = version->return_mitigations && hardware->ibpb &&
-			  !option_is(cmdline, "mitigations", "off");
-	const bool retbleed = able && hardware->retbleed && option_is(cmdline, "retbleed", "ibpb");
+			  cmdline->asks[BOOT_MITIGATIONS] != ASK_OFF;
+	const bool retbleed =
+		able && hardware->retbleed && cmdline->asks[BOOT_RETBLEED] == ASK_IBPB;
 	const bool asks_srso = able && has_srso(cmdline, hardware);
-	const bool srso = asks_srso && option_is(cmdline, name, "ibpb");
-	const bool srso_exit = asks_srso && option_is(cmdline, name, "ibpb-vmexit");
+	const bool srso = asks_srso && asked == ASK_IBPB;
+	const bool srso_exit = asks_srso && asked == ASK_IBPB_VMEXIT;
 
 	return (struct return_barriers){
 		.at_entry = retbleed || srso,
@@ -151,16 +149,16 @@ static enum bpf_stage select_bpf_stage(const struct kernel *kernel, const struct
 				       const struct kernel_version *version,
 				       const struct hardware *hardware)
 {
-	const uint32_t stage = option_number(cmdline, "ibpbsim.bpf_stage", 0);
+	const uint32_t stage = cmdline_number(cmdline, BOOT_BPF_STAGE, 0);
 
 	if (!hardware->ibpb || kernel->retpolines || kernel->config.kernel_mode == IBPB_KERNEL_OFF)
 		return BPF_NEVER;
-	if (stage >= BPF_NEVER && stage <= BPF_STEER_EBPF)
+	if (stage)
 		return stage;
 	return version->bpf_barrier ? BPF_STEER_EBPF : BPF_NEVER;
 }
 
-static struct kernel boot(const struct ibpb_policy *policy, const struct kernel_version *version,
+struct kernel kernel_boot(const struct ibpb_policy *policy, const struct kernel_version *version,
 			  const struct hardware *hardware, const struct cmdline *cmdline)
 {
 	const enum ibpb_kernel_mode mode = select_kernel_mode(cmdline, version, hardware);
@@ -172,11 +170,11 @@ static struct kernel boot(const struct ibpb_policy *policy, const struct kernel_
 		.config = {
 			.kernel_mode = mode,
 			.ssbd = select_ssbd(cmdline, version, hardware),
-			.smt_active = hardware->smt && !find_option(cmdline, "nosmt"),
+			.smt_active = hardware->smt && !cmdline->asks[BOOT_NOSMT],
 			.ssbd_in_spec_ctrl = hardware->ssbd && hardware->ssbd_in_spec_ctrl,
 			.prctl_barrier = version->prctl_barrier,
 			.l1d_prctl = version->l1d_prctl,
-			.l1d_flush = version->l1d_prctl && option_is(cmdline, "l1d_flush", "on"),
+			.l1d_flush = version->l1d_prctl && cmdline->asks[BOOT_L1D_FLUSH] == ASK_ON,
 		},
 		.entry_barrier = returns.at_entry,
 		.has_spec_ctrl = hardware->ibrs || hardware->stibp || hardware->ssbd_in_spec_ctrl,
@@ -195,18 +193,4 @@ static struct kernel boot(const struct ibpb_policy *policy, const struct kernel_
 	linux_select_kvm(&kernel, cmdline, version, hardware, &returns);
 	linux_tabulate_switches(&kernel);
 	return kernel;
-}
-
-struct kernel kernel_boot_with(const struct ibpb_policy *policy,
-			       const struct kernel_version *version,
-			       const struct hardware *hardware, const char *cmdline)
-{
-	return boot(policy, version, hardware, &(struct cmdline){ { cmdline, "" } });
-}
-
-struct kernel kernel_boot(const struct ibpb_policy *policy, const struct kernel_version *version,
-			  const struct hardware *hardware, const char *cmdline)
-{
-	return boot(policy, version, hardware,
-		    &(struct cmdline){ { cmdline, policy_boot_options(policy) } });
 }

@@ -40,15 +40,15 @@ void linux_select_idle(struct kernel *kernel, const struct cmdline *cmdline,
 {
 	const struct entry *table = tables[hardware->idle_table];
 	const bool ibrs = kernel->config.kernel_mode == IBPB_KERNEL_IBRS;
-	const bool series = option_flag(cmdline, "ibpbsim.idle_series", version->idle_series);
-	const bool deep = option_flag(cmdline, "ibpbsim.deep_ibrs_off", version->idle_clears_ibrs);
-	const bool all = ibrs && series && option_flag(cmdline, "intel_idle.ibrs_off", false);
+	const bool series = cmdline_flag(cmdline, BOOT_IDLE_SERIES, version->idle_series);
+	const bool deep = cmdline_flag(cmdline, BOOT_DEEP_IBRS_OFF, version->idle_clears_ibrs);
+	const bool all = ibrs && series && cmdline_flag(cmdline, BOOT_IBRS_OFF, false);
 	/* It counts entries of the table, whatever they are called. */
-	const uint32_t most = option_number(cmdline, "intel_idle.max_cstate", MAX_IDLE_STATES);
+	const uint32_t most = cmdline_number(cmdline, BOOT_MAX_CSTATE, MAX_IDLE_STATES);
 	struct idle_rules *idle = &kernel->idle;
 
-	idle->keeps_cache = ibrs && option_flag(cmdline, "ibpbsim.idle_keeps_cache", series);
-	idle->clears_offline = ibrs && option_flag(cmdline, "ibpbsim.offline_ibrs_off", series);
+	idle->keeps_cache = ibrs && cmdline_flag(cmdline, BOOT_IDLE_KEEPS_CACHE, series);
+	idle->clears_offline = ibrs && cmdline_flag(cmdline, BOOT_OFFLINE_IBRS_OFF, series);
 	for (; idle->count < most && idle->count < MAX_IDLE_STATES && table->name; table++)
 		idle->states[idle->count++] = (struct idle_state){
 			.name = table->name,

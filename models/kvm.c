@@ -6,19 +6,19 @@ static enum exit_rsb select_exit_rsb(const struct kernel *kernel, const struct c
 				     const struct kernel_version *version,
 				     const struct hardware *hardware, bool exit_barrier)
 {
-	static const char *const variants[] = { [EXIT_RSB_NONE] = "none",
-						[EXIT_RSB_CALL] = "call",
-						[EXIT_RSB_FILL] = "fill",
-						[EXIT_RSB_WRMSR] = "wrmsr" };
+	static const enum boot_value variants[] = { [EXIT_RSB_NONE] = ASK_OFF,
+						    [EXIT_RSB_CALL] = ASK_CALL,
+						    [EXIT_RSB_FILL] = ASK_FILL,
+						    [EXIT_RSB_WRMSR] = ASK_WRMSR };
 	const enum ibpb_kernel_mode mode = kernel->config.kernel_mode;
 	const bool eibrs = mode >= IBPB_KERNEL_EIBRS;
 	/* X86_FEATURE_RETPOLINE, which the LFENCE forms set too. */
 	const bool thunks = kernel->retpolines || mode == IBPB_KERNEL_LFENCE ||
-			    (eibrs && option_is(cmdline, "spectre_v2", "eibrs,lfence"));
+			    (eibrs && cmdline->asks[BOOT_SPECTRE_V2] == ASK_EIBRS_LFENCE);
 
 	if (eibrs && hardware->intel && hardware->pbrsb) {
-		for (uint32_t i = 0; i < sizeof(variants) / sizeof(*variants); i++)
-			if (option_is(cmdline, "ibpbsim.pbrsb", variants[i]))
+		for (uint32_t i = 0; i < G_N_ELEMENTS(variants); i++)
+			if (cmdline->asks[BOOT_PBRSB] == variants[i])
 				return i;
 		if (version->return_mitigations)
 			return EXIT_RSB_CALL;
@@ -35,8 +35,8 @@ void linux_select_kvm(struct kernel *kernel, const struct cmdline *cmdline,
 {
 	const bool use_ibpb = kernel->config.ibpb != IBPB_SCOPE_NONE;
 	const bool svm_exit_barrier = !hardware->intel && returns->at_vm_exit;
-	const bool vmscape = version->vmscape && !option_is(cmdline, "vmscape", "off") &&
-			     (hardware->vmscape || option_is(cmdline, "vmscape", "force"));
+	const bool vmscape = version->vmscape && cmdline->asks[BOOT_VMSCAPE] != ASK_OFF &&
+			     (hardware->vmscape || cmdline->asks[BOOT_VMSCAPE] == ASK_FORCE);
 
 	kernel->kvm = (struct kvm_rules){
 		.vmx = hardware->intel,

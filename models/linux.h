@@ -1,7 +1,6 @@
 /* The parts of the model of Linux, as they know each other. */
 #pragma once
 
-#include "models/cmdline.h"
 #include "models/models.h"
 
 /* For returning from a prctl. */

@@ -1,13 +1,25 @@
-/* The built-in policies, and the model of Linux that every policy runs in. */
+/*
+ * The model of Linux, and the built-in policies that run in it.
+ *
+ * A policy is a rule for when to issue a barrier between user tasks. Everything else that Linux
+ * does about the branch predictor is the same for all policies, and is decided at boot from three
+ * things: the kernel's version, the CPU's features and the command line.
+ */
 #pragma once
 
-#include <stddef.h>
+#include "models/cmdline.h"
 
-#include "sim/core/kernel.h"
+/* A release such as 6.1.5, as one number that sorts. */
+#define RELEASE(major, minor, patch) ((uint64_t)(major) << 32 | (minor) << 16 | (patch))
+#define LAST_PATCH 0xffffU
 
 /* Distributions backport freely, so a kernel is a set of switches rather than a number. */
 struct kernel_version {
 	const char *name;
+	const char *about;
+	uint64_t
+		nearest_from; /* it is the nearest model from this release up to the next model's */
+	uint64_t mirrors_from; /* it mirrors this release, and the later ones of the same series */
 	bool auto_means_seccomp;
 	bool prctl_barrier;
 	bool l1d_prctl;
@@ -23,11 +35,20 @@ struct kernel_version {
 			      IBPB */
 };
 
-/* Both end with NULL. */
-extern const struct kernel_version *const kernel_versions[];
-extern const struct ibpb_policy *const builtin_policies[];
+/* Oldest first; ends with a NULL name. The default is for a kernel of which nothing is known. */
+extern const struct kernel_version kernel_versions[];
+extern const struct kernel_version *const default_kernel_version;
 
-extern const struct kernel_version linux_5_12, linux_6_1, linux_6_12;
+struct builtin_policy {
+	const struct ibpb_policy *policy;
+	/* Its switch rule reads only the token and the thread's flags, so its answers fit a table.
+	 */
+	bool is_stateless;
+};
+
+/* Ends with a NULL policy. */
+extern const struct builtin_policy builtin_policies[];
+
 extern const struct ibpb_policy policy_off, policy_prctl, policy_seccomp, policy_on;
 extern const struct ibpb_policy policy_rfc_v2, policy_in_out;
 
@@ -35,19 +56,14 @@ extern const struct ibpb_policy policy_rfc_v2, policy_in_out;
 extern const struct ibpb_policy policy_cve_2020_10767, policy_cve_2020_10768;
 extern const struct ibpb_policy policy_cve_2023_0045, policy_cve_2023_1998;
 
-/* The modelled version nearest to `uname -r`. *same says whether it is that very series. */
-const struct kernel_version *kernel_version_nearest(const char *release, bool *same);
+/* The model nearest to what `uname -r` prints. *mirrors says whether it is of that very series. */
+const struct kernel_version *kernel_version_nearest(const char *release, bool *mirrors);
 
-/* Boots with exactly this command line: the policy's own boot_options are not added. */
-struct kernel kernel_boot_with(const struct ibpb_policy *policy,
-			       const struct kernel_version *version,
-			       const struct hardware *hardware, const char *cmdline);
-
+/* The options with which a policy chooses its mode. kernel_boot() does not add them. */
 static inline const char *policy_boot_options(const struct ibpb_policy *policy)
 {
 	return policy->boot_options ? policy->boot_options : "spectre_v2_user=prctl";
 }
 
-/* Boots with the policy's boot_options after `cmdline`, so that they win. */
 struct kernel kernel_boot(const struct ibpb_policy *policy, const struct kernel_version *version,
-			  const struct hardware *hardware, const char *cmdline);
+			  const struct hardware *hardware, const struct cmdline *cmdline);

@@ -1,23 +1,12 @@
 #include "models/options.h"
 
-#include <string.h>
-
-static bool asks(const struct booted *boot, const char *prefix)
-{
-	return strncmp(boot->value, prefix, strlen(prefix)) == 0;
-}
-
-static const char *no_obstacle(const struct booted *boot)
-{
-	(void)boot;
-	return NULL;
-}
+#include "models/models.h"
 
 static const char *spectre_v2(const struct booted *boot)
 {
-	if (asks(boot, "eibrs") && !boot->hardware->eibrs)
+	if (boot->value >= ASK_EIBRS && boot->value <= ASK_EIBRS_LFENCE && !boot->hardware->eibrs)
 		return "this CPU has neither eIBRS nor AutoIBRS";
-	if (asks(boot, "ibrs") && !(boot->hardware->intel && boot->hardware->ibrs))
+	if (boot->value == ASK_IBRS && !(boot->hardware->intel && boot->hardware->ibrs))
 		return "Linux uses legacy IBRS only on Intel CPUs that have it";
 	return NULL;
 }
@@ -48,7 +37,7 @@ static const char *retbleed(const struct booted *boot)
 {
 	if (!boot->hardware->retbleed)
 		return "this CPU is not affected by Retbleed";
-	if (asks(boot, "stuff") && !boot->version->retbleed_stuff)
+	if (boot->value == ASK_STUFF && !boot->version->retbleed_stuff)
 		return "this kernel lacks it; pass --kernel 6.12";
 	return needs_return_mitigations(boot);
 }
@@ -63,7 +52,7 @@ static const char *vmscape(const struct booted *boot)
 {
 	if (!boot->version->vmscape)
 		return "this kernel is older than the option";
-	if (!boot->hardware->vmscape && !asks(boot, "force"))
+	if (!boot->hardware->vmscape && boot->value != ASK_FORCE)
 		return "this CPU is not affected by VMSCAPE";
 	return boot->kernel->config.ibpb == IBPB_SCOPE_NONE
 		       ? "its barrier needs an IBPB mode, and spectre_v2_user= is off"
@@ -116,35 +105,75 @@ static const char *bpf_stage(const struct booted *boot)
 		       : needs_spectre_v2(boot);
 }
 
-#define VALUES(...) ((const char *const[]){ __VA_ARGS__, NULL })
-#define BOOLEAN VALUES("", "1", "0", "y", "n", "on", "off")
+#define VALUES(...) ((const struct spelling[]){ __VA_ARGS__, { 0 } })
+#define BARE               \
+	{                  \
+		"", ASK_ON \
+	}
+#define ON                   \
+	{                    \
+		"on", ASK_ON \
+	}
+#define OFF                    \
+	{                      \
+		"off", ASK_OFF \
+	}
+#define AUTO                     \
+	{                        \
+		"auto", ASK_AUTO \
+	}
+#define BOOLEAN \
+	VALUES(BARE, { "1", ASK_ON }, { "0", ASK_OFF }, { "y", ASK_ON }, { "n", ASK_OFF }, ON, OFF)
 
-const struct boot_option boot_options[] = {
-	{ "mitigations", VALUES("off", "auto"), no_obstacle },
-	{ "spectre_v2",
-	  VALUES("on", "off", "auto", "retpoline", "retpoline,generic", "retpoline,lfence",
-		 "retpoline,amd", "ibrs", "eibrs", "eibrs,retpoline", "eibrs,lfence"),
-	  spectre_v2 },
-	{ "nospectre_v2", VALUES(""), no_obstacle },
-	{ "spectre_v2_user",
-	  VALUES("on", "off", "auto", "prctl", "prctl,ibpb", "seccomp", "seccomp,ibpb"),
-	  needs_spectre_v2 },
-	{ "spec_store_bypass_disable", VALUES("on", "off", "auto", "prctl", "seccomp"),
-	  store_bypass },
-	{ "nospec_store_bypass_disable", VALUES(""), store_bypass },
-	{ "l1d_flush", VALUES("on"), no_obstacle },
-	{ "nosmt", VALUES("", "force"), needs_smt },
-	{ "retbleed", VALUES("off", "auto", "unret", "ibpb", "stuff"), retbleed },
-	{ "spec_rstack_overflow", VALUES("off", "microcode", "safe-ret", "ibpb", "ibpb-vmexit"),
-	  srso },
-	{ "vmscape", VALUES("off", "ibpb", "force"), vmscape },
-	{ "intel_idle.max_cstate", VALUES("N"), needs_idle_table },
-	{ "intel_idle.ibrs_off", BOOLEAN, ibrs_off },
-	{ "ibpbsim.idle_series", BOOLEAN, needs_legacy_ibrs },
-	{ "ibpbsim.deep_ibrs_off", BOOLEAN, idle_ibrs },
-	{ "ibpbsim.idle_keeps_cache", BOOLEAN, idle_ibrs },
-	{ "ibpbsim.offline_ibrs_off", BOOLEAN, needs_legacy_ibrs },
-	{ "ibpbsim.pbrsb", VALUES("none", "call", "fill", "wrmsr"), pbrsb },
-	{ "ibpbsim.bpf_stage", VALUES("1", "2", "3", "4", "5", "6"), bpf_stage },
-	{ 0 },
+const struct boot_option boot_options[BOOT_KEYS] = {
+	[BOOT_MITIGATIONS] = { "mitigations", VALUES(OFF, AUTO),
+			       .unmodelled = "every other mitigation" },
+	[BOOT_SPECTRE_V2] = { "spectre_v2",
+			      VALUES(ON, OFF, AUTO, { "retpoline", ASK_RETPOLINE },
+				     { "retpoline,generic", ASK_RETPOLINE },
+				     { "retpoline,lfence", ASK_LFENCE },
+				     { "retpoline,amd", ASK_LFENCE }, { "ibrs", ASK_IBRS },
+				     { "eibrs", ASK_EIBRS },
+				     { "eibrs,retpoline", ASK_EIBRS_RETPOLINE },
+				     { "eibrs,lfence", ASK_EIBRS_LFENCE }),
+			      spectre_v2, "spectre_v2", "retpolines" },
+	[BOOT_NO_SPECTRE_V2] = { "nospectre_v2", VALUES(BARE), NULL, "spectre_v2", "retpolines" },
+	[BOOT_USER_MODE] = { "spectre_v2_user",
+			     VALUES(ON, OFF, AUTO, { "prctl", ASK_PRCTL },
+				    { "prctl,ibpb", ASK_PRCTL_IBPB }, { "seccomp", ASK_SECCOMP },
+				    { "seccomp,ibpb", ASK_SECCOMP_IBPB }),
+			     needs_spectre_v2, "spectre_v2" },
+	[BOOT_STORE_BYPASS] = { "spec_store_bypass_disable",
+				VALUES(ON, OFF, AUTO, { "prctl", ASK_PRCTL },
+				       { "seccomp", ASK_SECCOMP }),
+				store_bypass, "spec_store_bypass" },
+	[BOOT_NO_STORE_BYPASS] = { "nospec_store_bypass_disable", VALUES(BARE), store_bypass,
+				   "spec_store_bypass" },
+	[BOOT_L1D_FLUSH] = { "l1d_flush", VALUES(ON), .unmodelled = "L1D flushes" },
+	[BOOT_NOSMT] = { "nosmt", VALUES(BARE, { "force", ASK_FORCE }), needs_smt },
+	[BOOT_RETBLEED] = { "retbleed",
+			    VALUES(OFF, AUTO, { "unret", ASK_UNRET }, { "ibpb", ASK_IBPB },
+				   { "stuff", ASK_STUFF }),
+			    retbleed, "retbleed", "return thunks" },
+	[BOOT_SRSO] = { "spec_rstack_overflow",
+			VALUES(OFF, { "microcode", ASK_MICROCODE }, { "safe-ret", ASK_SAFE_RET },
+			       { "ibpb", ASK_IBPB }, { "ibpb-vmexit", ASK_IBPB_VMEXIT }),
+			srso, "spec_rstack_overflow", "return thunks" },
+	[BOOT_VMSCAPE] = { "vmscape", VALUES(OFF, { "ibpb", ASK_IBPB }, { "force", ASK_FORCE }),
+			   vmscape, "vmscape" },
+	[BOOT_MAX_CSTATE] = { "intel_idle.max_cstate", VALUES({ "N", ASK_NUMBER }),
+			      needs_idle_table },
+	[BOOT_IBRS_OFF] = { "intel_idle.ibrs_off", BOOLEAN, ibrs_off },
+	[BOOT_IDLE_SERIES] = { "ibpbsim.idle_series", BOOLEAN, needs_legacy_ibrs },
+	[BOOT_DEEP_IBRS_OFF] = { "ibpbsim.deep_ibrs_off", BOOLEAN, idle_ibrs },
+	[BOOT_IDLE_KEEPS_CACHE] = { "ibpbsim.idle_keeps_cache", BOOLEAN, idle_ibrs },
+	[BOOT_OFFLINE_IBRS_OFF] = { "ibpbsim.offline_ibrs_off", BOOLEAN, needs_legacy_ibrs },
+	[BOOT_PBRSB] = { "ibpbsim.pbrsb",
+			 VALUES({ "none", ASK_OFF }, { "call", ASK_CALL }, { "fill", ASK_FILL },
+				{ "wrmsr", ASK_WRMSR }),
+			 pbrsb },
+	[BOOT_BPF_STAGE] = { "ibpbsim.bpf_stage",
+			     VALUES({ "1", ASK_NUMBER }, { "2", ASK_NUMBER }, { "3", ASK_NUMBER },
+				    { "4", ASK_NUMBER }, { "5", ASK_NUMBER }, { "6", ASK_NUMBER }),
+			     bpf_stage },
 };

@@ -29,16 +29,16 @@ const struct ibpb_policy policy_on = {
 	.boot_options = "spectre_v2_user=on",
 };
 
-const struct ibpb_policy *const builtin_policies[] = {
-	&policy_off,
-	&policy_prctl,
-	&policy_seccomp,
-	&policy_on,
-	&policy_rfc_v2,
-	&policy_in_out,
-	&policy_cve_2020_10767,
-	&policy_cve_2020_10768,
-	&policy_cve_2023_0045,
-	&policy_cve_2023_1998,
-	NULL,
+const struct builtin_policy builtin_policies[] = {
+	{ &policy_off, .is_stateless = true },
+	{ &policy_prctl, .is_stateless = true },
+	{ &policy_seccomp, .is_stateless = true },
+	{ &policy_on, .is_stateless = true },
+	{ &policy_rfc_v2, .is_stateless = true },
+	{ &policy_in_out, .is_stateless = true },
+	{ &policy_cve_2020_10767, .is_stateless = true },
+	{ &policy_cve_2020_10768, .is_stateless = true },
+	{ &policy_cve_2023_0045, .is_stateless = true },
+	{ &policy_cve_2023_1998, .is_stateless = true },
+	{ 0 },
 };

@@ -1,12 +1,12 @@
 /* Puts every case of a switch to the model once, so that the engine can look the answers up. */
 #include "models/linux.h"
 
-/* A plug-in may keep state of its own, which no table has room for. */
-static bool is_built_in(const struct ibpb_policy *policy)
+/* Only a built-in policy can be known to keep no state of its own, which no table has room for. */
+static bool is_stateless(const struct ibpb_policy *policy)
 {
-	for (const struct ibpb_policy *const *each = builtin_policies; *each; each++)
-		if (*each == policy)
-			return true;
+	for (const struct builtin_policy *each = builtin_policies; each->policy; each++)
+		if (each->policy == policy)
+			return each->is_stateless;
 	return false;
 }
 
@@ -38,7 +38,7 @@ static void tabulate(struct kernel *kernel, bool loads, bool same_mm, uint32_t l
 
 void linux_tabulate_switches(struct kernel *kernel)
 {
-	kernel->has_switch_cases = is_built_in(kernel->policy) && !kernel->policy->after;
+	kernel->has_switch_cases = is_stateless(kernel->policy);
 	for (uint32_t i = 0; kernel->has_switch_cases && i < TIF_CASES; i++) {
 		const uint32_t tif = (i & TABULATED_STOCK_TIFS) |
 				     i / (TABULATED_STOCK_TIFS + 1) * IBPB_FIRST_OWN_FLAG;

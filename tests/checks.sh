@@ -30,5 +30,5 @@ run() {
 # conclude NAME
 conclude() {
 	echo "$1: $passed passed, $failed failed, $skipped skipped"
-	[ "$failed" -eq 0 ]
+	[ "$failed" -eq 0 ] && [ "$passed" -gt 0 ]
 }

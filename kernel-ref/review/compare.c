@@ -2,8 +2,6 @@
 
 #include "kernel-ref/harness/protocol.h"
 
-const char *const mode_names[MODES + 1] = { "prctl", "seccomp", "on", "off", NULL };
-
 static void boot_rows(struct mode_comparison *mode, const struct comparison_request *request,
 		      const char *name)
 {
@@ -80,10 +78,7 @@ static bool is_void(const struct comparison_request *request)
 static void compare_mode(struct mode_comparison *mode, const struct comparison_request *request,
 			 uint32_t index)
 {
-	g_autofree char *news =
-		g_strdup_printf("searching with spectre_v2_user=%s", mode_names[index]);
-
-	request->progress(news);
+	remark(request->progress, "searching with spectre_v2_user=%s", mode_names[index]);
 	mode->request = request->wide;
 	/* A filter is the way to opt in there. */
 	mode->request.seccomp_opts_in |= g_str_equal(mode_names[index], "seccomp");
@@ -105,7 +100,7 @@ struct comparison *comparison_run(const struct comparison_request *request)
 {
 	struct comparison *comparison = g_new0(struct comparison, 1);
 
-	request->progress("asking the fixed questions");
+	remark(request->progress, "asking the fixed questions");
 	comparison->subject_answers = answers_of(request->subject, request->walks);
 	comparison->reference_answers = answers_of(request->reference, request->walks);
 	for (guint i = 0; i < comparison->subject_answers->len; i++)

@@ -2,15 +2,11 @@
 #pragma once
 
 #include "kernel-ref/review/answers.h"
-#include "sim/verify/verify.h"
+#include "sim/setup/choices.h"
 
 enum {
-	MODES = 4,
 	NARROW_THREADS = 3, /* in the other modes, and in the search for violations that are gone */
 };
-
-/* prctl, seccomp, on and off; ends with NULL. */
-extern const char *const mode_names[MODES + 1];
 
 struct comparison_request {
 	const struct booter *subject;
@@ -19,7 +15,7 @@ struct comparison_request {
 	uint32_t wide_modes;	    /* a bit for each mode to search within those bounds */
 	bool seeks_removed;	    /* also search with the two swapped, where they differ */
 	bool walks;
-	void (*progress)(const char *text);
+	remark_handler progress;
 	bool (*is_void)(const struct booter *booter); /* one of its kernels has failed */
 };
 

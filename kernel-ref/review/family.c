@@ -1,6 +1,7 @@
 #include "kernel-ref/review/family.h"
 
 #include "kernel-ref/review/real_kernel.h"
+#include "sim/setup/rows.h"
 
 /* Generated from kernel-ref/harness. */
 extern const struct builtin_file builtin_harness[];
@@ -10,8 +11,8 @@ static struct kernel boot(const struct booter *booter, const struct hardware *ha
 {
 	const struct family *family = booter->data;
 	g_autofree char *cmdline = g_strjoin(" ", given, family->options, NULL);
-	const struct kernel model =
-		kernel_boot_with(family->policy, family->version, hardware, cmdline);
+	const struct platform platform = { family->version, *hardware, .is_board = false };
+	const struct kernel model = platform_boot(&platform, family->policy, cmdline);
 
 	return family->build ? real_kernel_boot(family->build, &model, hardware, cmdline) : model;
 }
@@ -22,14 +23,14 @@ void family_of_model(struct family *family, const struct ibpb_policy *policy,
 	*family = (struct family){ policy, version, .booter = { boot, family } };
 }
 
-bool family_of_tree(struct family *family, const char *tree, char *const *patches, GError **error)
+bool family_of_tree(struct family *family, const char *tree, const char *const *patches,
+		    GError **error)
 {
 	bool same_series;
 
 	/* Of the built-in policies, the RFC's depends on the most: a patched tree may too. */
-	family_of_model(family, patches ? &policy_rfc_v2 : &policy_prctl, &linux_6_1);
-	family->build =
-		kernel_build_new(builtin_harness, tree, (const char *const *)patches, error);
+	family_of_model(family, patches ? &policy_rfc_v2 : &policy_prctl, default_kernel_version);
+	family->build = kernel_build_new(builtin_harness, tree, patches, error);
 	if (!family->build)
 		return false;
 	family->version = kernel_version_nearest(family->build->release, &same_series);

@@ -17,7 +17,8 @@ void family_of_model(struct family *family, const struct ibpb_policy *policy,
 		     const struct kernel_version *version);
 
 /* Builds the tree with the patches, and proves that its barrier can be seen. */
-bool family_of_tree(struct family *family, const char *tree, char *const *patches, GError **error);
+bool family_of_tree(struct family *family, const char *tree, const char *const *patches,
+		    GError **error);
 
 /* Whether a kernel of the booter's family has failed so far. */
 bool family_is_void(const struct booter *booter);

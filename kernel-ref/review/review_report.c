@@ -147,7 +147,7 @@ static void write_bounds(GString *out, const struct review *review)
 		    main->threads < NARROW_THREADS ? (int)main->threads : NARROW_THREADS);
 }
 
-void review_report_text(const struct review *review, GString *out)
+void review_report_table(const struct review *review, GString *out)
 {
 	const struct findings *findings = &review->findings;
 

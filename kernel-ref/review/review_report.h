@@ -14,6 +14,6 @@ struct review {
 };
 
 /* Plain text of 72 columns, for a mail. */
-void review_report_text(const struct review *review, GString *out);
+void review_report_table(const struct review *review, GString *out);
 void review_report_json(const struct review *review, GString *out);
 void review_report_csv(const struct review *review, GString *out);

@@ -22,6 +22,19 @@ bool fail_errno(GError **error, const char *action, const char *path)
 	return fail(error, "cannot %s %s: %s", action, path, g_strerror(errno));
 }
 
+void remark(remark_handler handler, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+
+	g_autofree char *text = g_strdup_vprintf(format, arguments);
+
+	va_end(arguments);
+	if (handler)
+		handler(text);
+}
+
 bool choose(const char *what, const char *word, const char *const *choices, guint *index,
 	    GError **error)
 {

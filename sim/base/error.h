@@ -19,6 +19,12 @@ bool fail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* The same, for an `action` on `path` that has just set errno. */
 bool fail_errno(GError **error, const char *action, const char *path);
 
+/* Takes a line for the user that is no part of a result, at the moment when it arises. */
+typedef void (*remark_handler)(const char *text);
+
+/* Does nothing if the handler is NULL. */
+void remark(remark_handler handler, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
 /* Finds `word` in the NULL-terminated `choices`, ignoring case, or fails and lists them. */
 bool choose(const char *what, const char *word, const char *const *choices, guint *index,
 	    GError **error);

@@ -7,7 +7,7 @@ struct table *table_new(void)
 	struct table *table = g_new(struct table, 1);
 
 	*table = (struct table){ g_ptr_array_new(), 0,
-				 g_array_new(FALSE, FALSE, sizeof(struct cell)),
+				 g_array_new(FALSE, FALSE, sizeof(struct table_cell)),
 				 g_string_chunk_new(1024) };
 	return table;
 }
@@ -29,8 +29,8 @@ void table_add_column(struct table *table, const char *name)
 
 void table_add_cell(struct table *table, const char *text, double number)
 {
-	const struct cell cell = { text ? g_string_chunk_insert(table->texts, text) : NULL,
-				   number };
+	const struct table_cell cell = { text ? g_string_chunk_insert(table->texts, text) : NULL,
+					 number };
 
 	g_array_append_val(table->cells, cell);
 	table->rows = table->cells->len / table->columns->len;
@@ -47,12 +47,13 @@ void table_take_text(struct table *table, char *text)
 	g_free(text);
 }
 
-const struct cell *table_cell(const struct table *table, uint32_t row, uint32_t column)
+const struct table_cell *table_cell(const struct table *table, uint32_t row, uint32_t column)
 {
-	return &g_array_index(table->cells, struct cell, row * table->columns->len + column);
+	return &g_array_index(table->cells, struct table_cell, row * table->columns->len + column);
 }
 
-static const struct cell *cell_named(const struct table *table, uint32_t row, const char *name)
+static const struct table_cell *cell_named(const struct table *table, uint32_t row,
+					   const char *name)
 {
 	guint column = 0;
 	const bool found =

@@ -3,7 +3,7 @@
 
 #include "sim/base/error.h"
 
-struct cell {
+struct table_cell {
 	const char *text; /* NULL for SQL's NULL */
 	double number;	  /* NaN unless it is one */
 };
@@ -29,7 +29,7 @@ void table_add_text(struct table *table, const char *text);
 /* The same, for a string that the table then frees. */
 void table_take_text(struct table *table, char *text);
 
-const struct cell *table_cell(const struct table *table, uint32_t row, uint32_t column);
+const struct table_cell *table_cell(const struct table *table, uint32_t row, uint32_t column);
 
 /* By a column's name, which must exist. NULL gives "" and NaN. */
 const char *table_text(const struct table *table, uint32_t row, const char *column);

@@ -10,7 +10,7 @@ void table_json(const struct table *table, const char *key, struct json *json)
 	for (uint32_t row = 0; row < table->rows; row++) {
 		json_open_object(json, NULL);
 		for (uint32_t column = 0; column < table->columns->len; column++) {
-			const struct cell *cell = table_cell(table, row, column);
+			const struct table_cell *cell = table_cell(table, row, column);
 
 			if (isnan(cell->number))
 				json_string(json, table->columns->pdata[column], cell->text);
@@ -30,7 +30,7 @@ void table_csv(const struct table *table, GString *out)
 	csv_end_line(out);
 	for (uint32_t row = 0; row < table->rows; row++) {
 		for (uint32_t column = 0; column < table->columns->len; column++) {
-			const struct cell *cell = table_cell(table, row, column);
+			const struct table_cell *cell = table_cell(table, row, column);
 
 			if (isnan(cell->number))
 				csv_text(out, cell->text ? cell->text : "");

@@ -118,3 +118,11 @@ char *text_command(char *const *arguments)
 		text_append_word(g_string_append_c(line, ' '), *arguments);
 	return g_string_free(line, FALSE);
 }
+
+void texts_add_once(GPtrArray *texts, char *text)
+{
+	if (text && !g_ptr_array_find_with_equal_func(texts, text, g_str_equal, NULL))
+		g_ptr_array_add(texts, text);
+	else
+		g_free(text);
+}

@@ -12,6 +12,9 @@ char *text_command(char *const *arguments);
 
 void text_append_word(GString *line, const char *word);
 
+/* Adds a text to an array that frees its items, unless it is there already or NULL. Takes it. */
+void texts_add_once(GPtrArray *texts, char *text);
+
 /* 1234567 as "1,234,567". */
 char *text_count(uint64_t count);
 

@@ -1,4 +1,4 @@
-#include "sim/core/kernel_text.h"
+#include "sim/core/kernel.h"
 
 #include <glib.h>
 
@@ -50,4 +50,25 @@ char *kernel_text(const struct kernel *kernel)
 	append_kvm(text, &kernel->kvm);
 	append_idle(text, &kernel->idle);
 	return g_string_free(text, FALSE);
+}
+
+static bool idle_states_alike(const struct idle_rules *one, const struct idle_rules *other)
+{
+	bool alike = one->count == other->count;
+
+	for (uint32_t i = 0; alike && i < one->count; i++)
+		alike = one->states[i].clears_ibrs == other->states[i].clears_ibrs;
+	return alike;
+}
+
+#define SAME(field) (one->field == other->field)
+
+bool kernels_choose_alike(const struct kernel *one, const struct kernel *other)
+{
+	return SAME(config.kernel_mode) && SAME(config.ibpb) && SAME(config.stibp) &&
+	       SAME(config.ssbd) && SAME(config.smt_active) && SAME(config.l1d_flush) &&
+	       SAME(rsb_at_switch) && SAME(entry_barrier) && SAME(bpf_stage) &&
+	       SAME(kvm.exit_rsb) && SAME(kvm.exit_barriers) && SAME(kvm.load_barrier) &&
+	       SAME(kvm.user_return_barrier) && SAME(idle.keeps_cache) &&
+	       SAME(idle.clears_offline) && idle_states_alike(&one->idle, &other->idle);
 }

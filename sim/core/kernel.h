@@ -202,6 +202,12 @@ struct kernel {
 		     struct exchange *exchange);
 };
 
+/* What it has chosen at boot, as one line for people. The caller frees it. */
+char *kernel_text(const struct kernel *kernel);
+
+/* Whether two boots of one version on one CPU have come to the same choices. */
+bool kernels_choose_alike(const struct kernel *one, const struct kernel *other);
+
 /* SPEC_CTRL as the hardware has it. */
 static inline uint32_t spec_ctrl_msr(const struct ibpb_cpu *cpu, const struct host_cpu *host)
 {

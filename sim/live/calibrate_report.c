@@ -127,3 +127,9 @@ void calibrate_report_csv(const struct calibrate_result *result, GString *out)
 		csv_end_line(out);
 	}
 }
+
+void calibrate_result_clear(struct calibrate_result *result)
+{
+	for (uint32_t trial = 0; trial < TRIALS; trial++)
+		g_free(result->commands[trial]);
+}

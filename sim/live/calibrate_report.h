@@ -11,6 +11,8 @@ struct calibrate_result {
 	char *commands[TRIALS];
 };
 
+void calibrate_result_clear(struct calibrate_result *result);
+
 void calibrate_report_table(const struct calibrate_result *result, GString *out);
 void calibrate_report_json(const struct calibrate_result *result, GString *out);
 void calibrate_report_csv(const struct calibrate_result *result, GString *out);

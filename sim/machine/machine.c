@@ -75,7 +75,7 @@ static bool add_to_core(struct machine *machine, const char *range, int32_t *fir
 	return true;
 }
 
-static bool read_cores(struct machine *machine, const char *value, GError **error)
+bool machine_read_cores(struct machine *machine, const char *value, GError **error)
 {
 	g_auto(GStrv) cores = g_strsplit(value, ";", -1);
 
@@ -116,7 +116,7 @@ static bool read_cpu(struct loader *loader, const struct keyfile_entry *entry, G
 		return (machine->microarchitecture = microarchitecture_named(entry->bare, error)) !=
 		       NULL;
 	if (key == CORES)
-		return read_cores(machine, entry->value, error);
+		return machine_read_cores(machine, entry->value, error);
 	return keyfile_boolean(entry->bare,
 			       key == EMULATED ? &machine->emulated : &machine->ssbd_in_spec_ctrl,
 			       error);
@@ -327,41 +327,6 @@ struct machine *machine_read(const char *path, const char *text, GError **error)
 		return loader.machine;
 	machine_free(loader.machine);
 	return NULL;
-}
-
-static void adopt_task(struct machine *machine, GHashTable *by_tid,
-		       const struct listed_task *listed)
-{
-	enum {
-		KTHREADD = 2
-	};
-	struct machine_task *task = g_hash_table_lookup(by_tid, &listed->tid);
-
-	if (task) {
-		task->name = listed->name;
-		return;
-	}
-	task = g_new(struct machine_task, 1);
-	*task = (struct machine_task){ listed->tid, listed->tgid, .name = listed->name,
-				       .kernel = listed->parent == KTHREADD ||
-						 (listed->parent == 0 && listed->tid == KTHREADD),
-				       .kind_unknown = listed->parent < 0 };
-	g_ptr_array_add(machine->tasks, task);
-	g_hash_table_add(by_tid, task);
-}
-
-void machine_adopt(struct machine *machine, const struct trace_facts *facts)
-{
-	g_autoptr(GHashTable) by_tid = g_hash_table_new(g_int_hash, g_int_equal);
-	const guint count = machine->tasks->len ? 0 : facts->tasks->len;
-
-	for (guint i = 0; i < count; i++)
-		adopt_task(machine, by_tid, &g_array_index(facts->tasks, struct listed_task, i));
-	if (facts->cores && !machine->first_sibling->len &&
-	    !read_cores(machine, facts->cores, NULL)) {
-		g_array_set_size(machine->first_sibling, 0);
-		machine->smt = false;
-	}
 }
 
 void machine_free(struct machine *machine)

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "sim/machine/microarchitecture.h"
-#include "sim/trace/event.h"
 
 /* A fact about a task that the file may or may not give. */
 enum task_fact {
@@ -24,7 +23,8 @@ struct machine_task {
 };
 
 enum {
-	NO_MODE_PRCTL = 0
+	NO_MODE_PRCTL = 0,
+	MAX_LIVE_TASKS = 1 << 20,
 };
 
 /* A string is NULL where the file is silent. */
@@ -57,8 +57,8 @@ struct machine *machine_new(void);
 struct machine *machine_read(const char *path, const char *text, GError **error);
 void machine_free(struct machine *machine);
 
-/* Takes the tasks and the cores from a trace that has them, where the machine has none. */
-void machine_adopt(struct machine *machine, const struct trace_facts *facts);
+/* Sets first_sibling and smt from a list such as "0,4;1,5". */
+bool machine_read_cores(struct machine *machine, const char *value, GError **error);
 
 /* The existing NAME.machine for a trace called NAME.txt, NAME.txt.zst and so on, or NULL. */
 char *machine_path_beside(const char *trace_path);

@@ -7,7 +7,7 @@
 #define ZEN .srso = true, .vmscape = true
 #define ZEN3 ZEN, SPEC_CTRL, .ibrs = true, .stibp_always_on = true, .v_spec_ctrl = true
 
-static const struct microarchitecture all[] = {
+const struct microarchitecture microarchitectures[] = {
 	{ "generic", { INTEL } },
 	{ "broadwell", { INTEL, .vmscape = true } },
 	{ "skylake",
@@ -26,18 +26,20 @@ static const struct microarchitecture all[] = {
 	{ "zen3", { ZEN3 } },
 	{ "zen4", { ZEN3, .eibrs = true } },
 	{ "zen5", { ZEN3, .eibrs = true } },
+	{ 0 },
 };
 
-const struct microarchitecture *const generic_microarchitecture = &all[0];
+const struct microarchitecture *const generic_microarchitecture = &microarchitectures[0];
 
 const struct microarchitecture *microarchitecture_named(const char *name, GError **error)
 {
-	const char *names[G_N_ELEMENTS(all) + 1] = { NULL };
+	const char *names[G_N_ELEMENTS(microarchitectures)] = { NULL };
 	guint index;
 
-	for (size_t i = 0; i < G_N_ELEMENTS(all); i++)
-		names[i] = all[i].name;
-	return choose("microarchitecture", name, names, &index, error) ? &all[index] : NULL;
+	for (size_t i = 0; microarchitectures[i].name; i++)
+		names[i] = microarchitectures[i].name;
+	return choose("microarchitecture", name, names, &index, error) ? &microarchitectures[index]
+								       : NULL;
 }
 
 const struct microarchitecture *microarchitecture_of_model(uint32_t family, uint32_t model,
@@ -73,4 +75,14 @@ const struct microarchitecture *microarchitecture_of_model(uint32_t family, uint
 			return each;
 	}
 	return generic_microarchitecture;
+}
+
+char *hardware_text(const struct hardware *hardware)
+{
+	const char *eibrs = hardware->intel ? ", eIBRS" : ", AutoIBRS";
+
+	return g_strconcat(hardware->intel ? "Intel" : "AMD", hardware->eibrs ? eibrs : "",
+			   hardware->retbleed ? ", Retbleed" : "", hardware->srso ? ", SRSO" : "",
+			   hardware->pbrsb ? ", PBRSB" : "", hardware->vmscape ? ", VMSCAPE" : "",
+			   NULL);
 }

@@ -9,6 +9,12 @@ struct microarchitecture {
 	struct hardware hardware; /* smt is left to the machine */
 };
 
+/* Ends with a NULL name. */
+extern const struct microarchitecture microarchitectures[];
+
+/* The maker, and the features and flaws that tell families apart. */
+char *hardware_text(const struct hardware *hardware);
+
 /* For a CPU of which nothing is said. */
 extern const struct microarchitecture *const generic_microarchitecture;
 

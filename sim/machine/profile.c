@@ -211,3 +211,8 @@ struct price profile_price(const struct profile *profile, const struct counts *c
 	}
 	return price;
 }
+
+GPtrArray *profiles_new(void)
+{
+	return g_ptr_array_new_with_free_func((GDestroyNotify)profile_free);
+}

@@ -56,6 +56,9 @@ struct profile *profile_load(const char *id, const struct builtin_file *builtins
 			     struct profile_changes changes, GError **error);
 void profile_free(struct profile *profile);
 
+/* An empty array that frees its profiles. */
+GPtrArray *profiles_new(void);
+
 struct price {
 	struct range total; /* from bare barriers to barriers with their warm-up */
 	bool in_cycles;

@@ -1,5 +1,7 @@
 #include "sim/sched/run.h"
 
+#include "sim/base/text.h"
+
 static void clear_row(gpointer data)
 {
 	struct run_row *row = data;
@@ -9,16 +11,11 @@ static void clear_row(gpointer data)
 	simulation_result_clear(&row->result);
 }
 
-static void free_profile(gpointer profile)
-{
-	profile_free(profile);
-}
-
 struct run *run_new(struct scenario *scenario)
 {
 	struct run *run = g_new(struct run, 1);
 
-	*run = (struct run){ scenario, .profiles = g_ptr_array_new_with_free_func(free_profile),
+	*run = (struct run){ scenario, .profiles = profiles_new(),
 			     .rows = g_array_new(FALSE, FALSE, sizeof(struct run_row)),
 			     .notes = g_ptr_array_new_with_free_func(g_free) };
 	g_array_set_clear_func(run->rows, clear_row);
@@ -36,48 +33,53 @@ void run_free(struct run *run)
 	g_free(run);
 }
 
-/* Takes the text. */
-static void note(struct run *run, char *text)
-{
-	if (g_ptr_array_find_with_equal_func(run->notes, text, g_str_equal, NULL))
-		g_free(text);
-	else
-		g_ptr_array_add(run->notes, text);
-}
-
 static void note_row(struct run *run, const struct run_row *row)
 {
 	const struct profile *profile = row->request.profile;
 
 	if (!profile)
-		note(run, g_strdup("With no CPU profile nothing has a price, so barriers take no "
-				   "time; pass --cpu."));
+		texts_add_once(
+			run->notes,
+			g_strdup("With no CPU profile nothing has a price, so barriers take no "
+				 "time; pass --cpu."));
 	for (uint32_t kind = 0; profile && kind < COST_KINDS; kind++)
 		if (profile->costs[kind].each.low != profile->costs[kind].each.high)
-			note(run,
-			     g_strdup("Where a profile gives a range, its middle is simulated."));
+			texts_add_once(
+				run->notes,
+				g_strdup(
+					"Where a profile gives a range, its middle is simulated."));
 	if (row->result.counts.extras[EXTRA_LATE_INTERRUPTS])
-		note(run, g_strdup("With ibrs_off, C1 is entered with interrupts off. The latency "
-				   "that this adds to each interrupt is not published, so each "
-				   "such stay is an unpriced action."));
+		texts_add_once(
+			run->notes,
+			g_strdup("With ibrs_off, C1 is entered with interrupts off. The latency "
+				 "that this adds to each interrupt is not published, so each "
+				 "such stay is an unpriced action."));
 	for (uint32_t i = 0; profile && i < row->result.part_count; i++)
 		if (profile->costs[COST_IBPB].includes_warmup &&
 		    scenario_part(run->scenario, i)->has_warmup)
-			note(run, g_strdup("A task's warmup comes on top of the one that the "
-					   "profile's IBPB includes."));
+			texts_add_once(run->notes,
+				       g_strdup("A task's warmup comes on top of the one that the "
+						"profile's IBPB includes."));
 	for (uint32_t i = 0; profile && !profile->branch_sites && i < row->result.part_count; i++)
 		if (scenario_part(run->scenario, i)->has_branch_sites)
-			note(run, g_strdup("A task's branch_sites count only with a profile whose "
-					   "[warmup] has them, such as calibrate writes."));
+			texts_add_once(
+				run->notes,
+				g_strdup("A task's branch_sites count only with a profile whose "
+					 "[warmup] has them, such as calibrate writes."));
 	if (profile && profile->branch_sites && row->result.unpriced[COST_WARMUP])
-		note(run, g_strdup("The profile's warm-up goes by branch sites, so it is unpriced "
-				   "for a task with no branch_sites."));
+		texts_add_once(
+			run->notes,
+			g_strdup("The profile's warm-up goes by branch sites, so it is unpriced "
+				 "for a task with no branch_sites."));
 	if (row->result.broke_affinity)
-		note(run, g_strdup("A task's CPUs were all offline, so it ran on others."));
+		texts_add_once(run->notes,
+			       g_strdup("A task's CPUs were all offline, so it ran on others."));
 	for (uint32_t i = 0; i < row->result.part_count; i++)
 		if (row->result.parts[i].left_waiting)
-			note(run, g_strdup_printf("'%s' was left waiting for tasks that had ended.",
-						  scenario_part(run->scenario, i)->name.text));
+			texts_add_once(
+				run->notes,
+				g_strdup_printf("'%s' was left waiting for tasks that had ended.",
+						scenario_part(run->scenario, i)->name.text));
 }
 
 struct job {

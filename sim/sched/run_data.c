@@ -1,6 +1,5 @@
 /* A run for programs to read. */
 #include "sim/base/csv.h"
-#include "sim/core/kernel_text.h"
 #include "sim/machine/counts_report.h"
 #include "sim/sched/run_report.h"
 

@@ -1,27 +1,30 @@
 #include "sim/setup/choices.h"
 
 #include "sim/machine/profile.h"
+#include "sim/setup/builtins.h"
+#include "sim/setup/catalogue.h"
 #include "sim/setup/plugin.h"
+
+const char *const format_names[] = { "table", "json", "csv", NULL };
+const char *const mode_names[MODES + 1] = { "prctl", "seccomp", "on", "off", NULL };
+const char *const default_policies[] = { "off", "prctl", "seccomp", "on", "rfc-v2", "floor", NULL };
 
 const struct ibpb_policy *choose_policy(const char *name, const char *const *others, GError **error)
 {
-	g_autoptr(GPtrArray) names = g_ptr_array_new();
+	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 	guint index;
 
 	if (plugin_is_path(name))
 		return plugin_load(name, error);
-	for (const struct ibpb_policy *const *policy = builtin_policies; *policy; policy++)
-		g_ptr_array_add(names, (gpointer)(*policy)->name);
+	for (const struct builtin_policy *each = builtin_policies; each->policy; each++)
+		g_strv_builder_add(builder, each->policy->name);
+	g_strv_builder_addv(builder, (const char **)others);
 
-	const guint builtins = names->len;
+	g_auto(GStrv) names = g_strv_builder_end(builder);
 
-	for (; *others; others++)
-		g_ptr_array_add(names, (gpointer)*others);
-	g_ptr_array_add(names, NULL);
-	if (!choose("policy", name, (const char *const *)names->pdata, &index, error))
-		return NULL;
-	g_assert(index < builtins);
-	return builtin_policies[index];
+	return choose("policy", name, (const char *const *)names, &index, error)
+		       ? builtin_policies[index].policy
+		       : NULL;
 }
 
 const char *policy_name(const char *policy)
@@ -32,25 +35,11 @@ const char *policy_name(const char *policy)
 	return plugin ? plugin->name : policy;
 }
 
-bool check_policy_names(char *const *policies, GError **error)
-{
-	for (char *const *one = policies; one && *one; one++)
-		for (char *const *other = policies; other < one; other++)
-			if ((plugin_is_path(*one) || plugin_is_path(*other)) &&
-			    !g_str_equal(*one, *other) &&
-			    g_str_equal(policy_name(*one), policy_name(*other)))
-				return fail(error,
-					    "%s and %s are both named '%s'; give each plug-in a "
-					    ".name of its own",
-					    *other, *one, policy_name(*one));
-	return true;
-}
-
-GStrv choose_profiles(char *const *ids)
+GStrv choose_profiles(const char *const *ids)
 {
 	g_autoptr(GStrvBuilder) chosen = g_strv_builder_new();
 
-	for (char *const *id = ids; id && *id; id++) {
+	for (const char *const *id = ids; id && *id; id++) {
 		const bool is_all = g_ascii_strcasecmp(*id, "all") == 0;
 
 		if (!is_all)
@@ -68,30 +57,105 @@ GStrv choose_profiles(char *const *ids)
 	return ids ? g_strv_builder_end(chosen) : NULL;
 }
 
-bool choose_kernel(const struct common_options *options, const struct kernel_version **version,
-		   GError **error)
+bool choose_kernel(const char *text, const struct kernel_version **version, GError **error)
 {
-	g_autoptr(GPtrArray) names = g_ptr_array_new();
-	guint index;
+	g_auto(GStrv) names = catalogue_names("kernels");
+	guint index = (guint)(*version - kernel_versions);
+	const bool ok = !text || choose("kernel", text, (const char *const *)names, &index, error);
 
-	if (!options->kernel)
-		return true;
-	for (const struct kernel_version *const *each = kernel_versions; *each; each++)
-		g_ptr_array_add(names, (gpointer)(*each)->name);
-	g_ptr_array_add(names, NULL);
-	if (!choose("kernel", options->kernel, (const char *const *)names->pdata, &index, error))
-		return false;
-	*version = kernel_versions[index];
+	*version = &kernel_versions[index];
+	return ok;
+}
+
+bool choose_threat(const char *text, enum threat *threat, GError **error)
+{
+	guint index = *threat;
+	const bool ok = !text || choose("threat model", text, threat_names, &index, error);
+
+	*threat = index;
+	return ok;
+}
+
+bool choose_format(const char *text, enum format *format, GError **error)
+{
+	guint index = *format;
+	const bool ok = !text || choose("format", text, format_names, &index, error);
+
+	*format = index;
+	return ok;
+}
+
+bool choose_number(const char *option, const char *text, uint32_t min, uint32_t max,
+		   uint32_t *number, GError **error)
+{
+	guint64 value = *number;
+
+	if (text && !g_ascii_string_to_unsigned(text, 10, min, max, &value, NULL))
+		return fail(error, "--%s takes a whole number from %u to %u, not '%s'", option, min,
+			    max, text);
+	*number = (uint32_t)value;
 	return true;
 }
 
-bool choose_threat(const struct common_options *options, enum threat *threat, GError **error)
+/* Seconds, as the trace prints them. A double would lose the last digits of a long uptime. */
+static bool parse_time(const char *option, const char *text, uint64_t *ns, GError **error)
 {
-	guint index = *threat;
+	enum {
+		NS_DIGITS = 9
+	};
 
-	if (options->threat &&
-	    !choose("threat model", options->threat, threat_names, &index, error))
-		return false;
-	*threat = index;
+	if (!text)
+		return true;
+	if (!g_regex_match_simple("^\\d{1,10}(\\.\\d{0,9})?$", text,
+				  G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0))
+		return fail(
+			error,
+			"--%s takes a timestamp of the trace in seconds, such as 38.6005, not '%s'",
+			option, text);
+
+	char *end;
+
+	*ns = g_ascii_strtoull(text, &end, 10);
+	end += *end == '.';
+	for (uint32_t digit = 0; digit < NS_DIGITS; digit++)
+		*ns = *ns * 10 + (*end ? (uint64_t)(*end++ - '0') : 0);
 	return true;
+}
+
+bool choose_window(const struct request *request, struct window *window, GError **error)
+{
+	uint32_t cpu = 0;
+
+	*window = (struct window){ .to_ns = UINT64_MAX };
+	if (!parse_time("from", request->from, &window->from_ns, error) ||
+	    !parse_time("to", request->to, &window->to_ns, error) ||
+	    !choose_number("on-cpu", request->on_cpu, 0, MAX_CPUS - 1, &cpu, error))
+		return false;
+	window->cpu = request->on_cpu ? (int32_t)cpu : NO_CPU;
+	return true;
+}
+
+bool choose_bounds(const struct request *request, struct verify_request *bounds, GError **error)
+{
+	const uint32_t most_states = 1000000000;
+
+	*bounds = verify_defaults();
+	bounds->seccomp_opts_in = request->seccomp_opts_in;
+	bounds->reuse = request->reuse;
+	if (!choose_number("processes", request->processes, 2, SEARCH_MAX_TASKS, &bounds->processes,
+			   error) ||
+	    !choose_number("threads", request->threads, 2, SEARCH_MAX_TASKS, &bounds->threads,
+			   error) ||
+	    !choose_number("forced", request->forced, 0, SEARCH_MAX_TASKS, &bounds->forced,
+			   error) ||
+	    !choose_number("smt-tasks", request->smt_tasks, 1, SEARCH_MAX_TASKS, &bounds->smt_tasks,
+			   error) ||
+	    !choose_number("max-states", request->max_states, 1, most_states, &bounds->max_states,
+			   error))
+		return false;
+	if (request->processes && bounds->processes > bounds->threads)
+		return fail(error, "%u processes need as many threads; pass --threads too",
+			    bounds->processes);
+	bounds->processes = MIN(bounds->processes, bounds->threads);
+	return choose_threat(request->threat, &bounds->threat, error);
 }

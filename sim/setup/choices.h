@@ -1,9 +1,25 @@
-/* From the names that users type to the things that they mean. */
+/* From the names and numbers that users type to the things that they mean. */
 #pragma once
 
 #include "models/models.h"
-#include "sim/core/roles.h"
-#include "tools/ibpbsim/cli.h"
+#include "sim/explain/explain.h"
+#include "sim/setup/request.h"
+#include "sim/verify/verify.h"
+
+enum format {
+	FORMAT_TABLE,
+	FORMAT_JSON,
+	FORMAT_CSV,
+};
+
+enum {
+	MODES = 4
+};
+
+/* These end with NULL. The modes are the values of spectre_v2_user= that review searches. */
+extern const char *const format_names[];
+extern const char *const mode_names[MODES + 1];
+extern const char *const default_policies[];
 
 /* `others` are further valid names, which the caller handles itself; NULL-terminated. */
 const struct ibpb_policy *choose_policy(const char *name, const char *const *others,
@@ -12,13 +28,23 @@ const struct ibpb_policy *choose_policy(const char *name, const char *const *oth
 /* What a --policy argument's rows are called. */
 const char *policy_name(const char *policy);
 
-/* Rows are told apart by name, so a plug-in cannot have that of another of these policies. */
-bool check_policy_names(char *const *policies, GError **error);
-
 /* A copy of --cpu's values, in which "all" has become each built-in CPU whose IBPB has a time. */
-GStrv choose_profiles(char *const *ids);
+GStrv choose_profiles(const char *const *ids);
 
-/* These two leave the default in place if the option was not given. */
-bool choose_kernel(const struct common_options *options, const struct kernel_version **version,
-		   GError **error);
-bool choose_threat(const struct common_options *options, enum threat *threat, GError **error);
+/* Each of these leaves its result as it is if the text is NULL. */
+bool choose_kernel(const char *text, const struct kernel_version **version, GError **error);
+bool choose_threat(const char *text, enum threat *threat, GError **error);
+bool choose_format(const char *text, enum format *format, GError **error);
+bool choose_number(const char *option, const char *text, uint32_t min, uint32_t max,
+		   uint32_t *number, GError **error);
+
+/* The stretch of a trace that --from, --to and --on-cpu ask for. */
+bool choose_window(const struct request *request, struct window *window, GError **error);
+
+/* The bounds of a search and its threat model, without any kernels. */
+bool choose_bounds(const struct request *request, struct verify_request *bounds, GError **error);
+
+static inline bool request_has_window(const struct request *request)
+{
+	return request->from || request->to || request->on_cpu;
+}

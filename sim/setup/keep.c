@@ -2,11 +2,12 @@
 
 #include "sim/base/text.h"
 #include "sim/sched/run_report.h"
+#include "sim/setup/builtins.h"
+#include "sim/setup/choices.h"
 #include "sim/setup/plugin.h"
+#include "sim/setup/usage.h"
 #include "sim/trace/infer/labels.h"
 #include "sim/trace/replay/replay_report.h"
-#include "sim/setup/choices.h"
-#include "sim/setup/trace_setup.h"
 
 char *input_hash(enum input_role role, const char *name)
 {
@@ -27,11 +28,13 @@ static void add_input(struct entry *entry, enum input_role role, const char *nam
 }
 
 /* Without --db, so that the same run has the same command in every database. */
-static char *command_text(char *const *command)
+static char *command_text(enum command kind, const struct request *request)
 {
+	g_auto(GStrv) all =
+		request->words ? g_strdupv((GStrv)request->words) : request_words(kind, request);
 	g_autoptr(GPtrArray) words = g_ptr_array_new();
 
-	for (; *command; command++) {
+	for (char **command = all; *command; command++) {
 		if (g_str_equal(*command, "--db") && command[1])
 			command++;
 		else if (!g_str_has_prefix(*command, "--db="))
@@ -43,38 +46,37 @@ static char *command_text(char *const *command)
 
 static void add_option(struct entry *entry, const char *name, const char *value)
 {
-	g_string_append_printf(entry->options, " --%s ", name);
+	g_string_append_printf(entry->options, " %s ", name);
 	text_append_word(entry->options, value);
 }
 
 /* Adds what both commands have, stores the entry and clears it. */
-static bool finish(struct entry *entry, const struct keeping *keeping, const GPtrArray *profiles,
-		   enum threat threat, GError **error)
+static bool finish(struct entry *entry, const struct request *asked, const char *const *policies,
+		   const GPtrArray *profiles, enum threat threat, GError **error)
 {
-	entry->command = command_text(keeping->command);
 	if (threat != THREAT_PROMISED)
-		add_option(entry, "threat", threat_names[threat]);
-	if (keeping->common->seccomp_opts_in)
+		add_option(entry, "--threat", threat_names[threat]);
+	if (asked->seccomp_opts_in)
 		g_string_append(entry->options, " --seccomp-opts-in");
 	for (guint i = 0; i < profiles->len; i++)
 		if (!((const struct profile *)profiles->pdata[i])->is_blank)
 			add_input(entry, INPUT_PROFILE,
 				  ((const struct profile *)profiles->pdata[i])->id);
-	for (char *const *path = keeping->policies; path && *path; path++) {
+	for (const char *const *path = policies; path && *path; path++) {
 		if (!plugin_is_path(*path))
 			continue;
 		add_input(entry, INPUT_PLUGIN, *path);
 		entry_name_plugin(entry, policy_name(*path));
 	}
-	for (char *const *change = keeping->changes; change && *change; change++)
+	for (const char *const *change = asked->changes; change && *change; change++)
 		entry_add_parameter(entry, *change);
-	if (keeping->ibpb_cost) {
-		g_autofree char *cost = g_strconcat(IBPB_COST "=", keeping->ibpb_cost, NULL);
+	if (asked->ibpb_cost) {
+		g_autofree char *cost = g_strconcat(IBPB_COST "=", asked->ibpb_cost, NULL);
 
 		entry_add_parameter(entry, cost);
 	}
 
-	const bool ok = entry_store(entry, keeping->path, error);
+	const bool ok = entry_store(entry, asked->db, error);
 
 	entry_clear(entry);
 	if (!ok)
@@ -82,13 +84,14 @@ static bool finish(struct entry *entry, const struct keeping *keeping, const GPt
 	return ok;
 }
 
-bool keep_replay(const struct keeping *keeping, const struct replay *replay, GError **error)
+bool keep_replay(const struct request *asked, const struct replay *replay, GError **error)
 {
 	const struct replay_request *request = replay->request;
 	const char *machine = request->machine->path;
 	struct entry entry;
 
 	entry_init(&entry, "replay", ibpbsim_version);
+	entry.command = command_text(COMMAND_REPLAY, asked);
 	replay_report_json(replay, entry.json);
 	entry_add_input(&entry, INPUT_TRACE, request->trace_path, reader_hash(request->reader));
 	if (machine && !(replay->facts.machine && g_str_equal(machine, request->trace_path)))
@@ -96,22 +99,25 @@ bool keep_replay(const struct keeping *keeping, const struct replay *replay, GEr
 	for (guint i = 0; i < request->labels->len; i++) {
 		const struct label *label = &g_array_index(request->labels, struct label, i);
 
-		add_option(&entry, label_options[label->role], label->pattern);
+		add_option(&entry, label_option(label), label->pattern);
 	}
 	for (uint32_t row = 0;
 	     replay->series && !replay->facts.unitless_clock && row < request->row_count; row++)
 		entry_add_series(&entry, row, replay->series, row);
-	return finish(&entry, keeping, request->profiles, request->threat, error);
+	return finish(&entry, asked, asked->policies, request->profiles, request->threat, error);
 }
 
-bool keep_run(const struct keeping *keeping, const struct run *run, GError **error)
+bool keep_run(const struct request *asked, const char *const *policies, const struct run *run,
+	      GError **error)
 {
 	struct entry entry;
 
 	entry_init(&entry, "run", ibpbsim_version);
+	entry.command = command_text(COMMAND_RUN, asked);
 	run_report_json(run, entry.json);
 	add_input(&entry, INPUT_SCENARIO, run->scenario->id);
 	for (guint i = 0; i < run->rows->len; i++)
 		entry_add_series(&entry, i, run_row(run, i)->result.series, 0);
-	return finish(&entry, keeping, run->profiles, run_row(run, 0)->request.threat, error);
+	return finish(&entry, asked, policies, run->profiles, run_row(run, 0)->request.threat,
+		      error);
 }

@@ -96,11 +96,6 @@ static bool check(const struct ibpb_policy *policy, const char *path, GError **e
 	const struct addresses rising = { 10, 11 };
 	const struct addresses falling = { 1001, 20 };
 
-	if (policy->abi != IBPB_POLICY_ABI)
-		return fail(error,
-			    "plug-in %s is built for version %u of ibpbsim/policy.h, and this "
-			    "ibpbsim takes version %d; set .abi = IBPB_POLICY_ABI and rebuild it",
-			    path, policy->abi, IBPB_POLICY_ABI);
 	if (!policy->name || !*policy->name)
 		return fail(error, "plug-in %s has no .name", path);
 	if (answers_differ(policy, rising, rising))
@@ -114,6 +109,37 @@ static bool check(const struct ibpb_policy *policy, const char *path, GError **e
 			    "last_mm or own_mm",
 			    path);
 	return true;
+}
+
+#define END_OF(field) \
+	(offsetof(struct ibpb_policy, field) + sizeof(((struct ibpb_policy){ 0 }).field))
+
+/* How much of struct ibpb_policy each version of the header has. */
+static const size_t abi_sizes[] = { [1] = END_OF(after) };
+
+G_STATIC_ASSERT(G_N_ELEMENTS(abi_sizes) == IBPB_POLICY_ABI + 1);
+/* A new hook needs a new version, with its line above. */
+G_STATIC_ASSERT(END_OF(after) == sizeof(struct ibpb_policy));
+
+/* A copy of today's size, in which the hooks that the plug-in's header lacked are NULL. */
+static const struct ibpb_policy *adopt(const struct ibpb_policy *symbol, const char *path,
+				       GError **error)
+{
+	static GSList *adopted; /* they last as long as the code that they point to */
+
+	if (symbol->abi < 1 || symbol->abi > IBPB_POLICY_ABI) {
+		fail(error,
+		     "plug-in %s is built for version %u of ibpbsim/policy.h, and this "
+		     "ibpbsim takes versions up to %d; set .abi = IBPB_POLICY_ABI and rebuild it",
+		     path, symbol->abi, IBPB_POLICY_ABI);
+		return NULL;
+	}
+
+	struct ibpb_policy *policy =
+		memcpy(g_new0(struct ibpb_policy, 1), symbol, abi_sizes[symbol->abi]);
+
+	adopted = g_slist_prepend(adopted, policy);
+	return check(policy, path, error) ? policy : NULL;
 }
 
 const struct ibpb_policy *plugin_load(const char *path, GError **error)
@@ -146,5 +172,5 @@ const struct ibpb_policy *plugin_load(const char *path, GError **error)
 		     path);
 		return NULL;
 	}
-	return check(policy, path, error) ? policy : NULL;
+	return adopt(policy, path, error);
 }

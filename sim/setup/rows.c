@@ -1,137 +1,217 @@
 #include "sim/setup/rows.h"
 
-#include <string.h>
+#include "sim/base/text.h"
+#include "sim/setup/choices.h"
+#include "sim/setup/plugin.h"
 
-#include "models/options.h"
-#include "sim/core/kernel_text.h"
-
-static GStrv words_of(const char *options)
+static void clear_row(gpointer data)
 {
-	g_autofree char *lower = g_ascii_strdown(options ? options : "", -1);
+	struct row *row = data;
 
-	return g_regex_split_simple("\\s+", g_strstrip(lower), G_REGEX_RAW, 0);
+	g_free(row->name);
+	g_free(row->boot);
+	g_free(row->cmdline);
 }
 
-static const char *value_of(const char *word)
+GArray *rows_new(void)
 {
-	return strchr(word, '=') ? strchr(word, '=') + 1 : "";
+	GArray *rows = g_array_new(FALSE, FALSE, sizeof(struct row));
+
+	g_array_set_clear_func(rows, clear_row);
+	return rows;
 }
 
-static const struct boot_option *option_of(const char *word, GError **error)
+struct platform platform_of_board(enum board board, const struct kernel_version *version)
 {
-	g_autofree char *name = g_strndup(word, strcspn(word, "="));
-	g_autoptr(GPtrArray) names = g_ptr_array_new();
-	guint index;
+	struct platform platform = { version, boards[board].hardware, .is_board = true };
 
-	for (const struct boot_option *option = boot_options; option->name; option++)
-		g_ptr_array_add(names, (gpointer)option->name);
-	g_ptr_array_add(names, NULL);
-	return choose("boot option", name, (const char *const *)names->pdata, &index, error)
-		       ? &boot_options[index]
-		       : NULL;
+	cmdline_add(&platform.cmdline, boards[board].cmdline);
+	return platform;
 }
 
-static bool check_word(const char *word, GError **error)
+struct kernel platform_boot(const struct platform *platform, const struct ibpb_policy *policy,
+			    const char *options)
 {
-	const struct boot_option *option = option_of(word, error);
-	const char *value = value_of(word);
+	struct cmdline cmdline = platform->cmdline;
 
-	if (!option)
-		return false;
-	if (g_strv_contains(option->values, "N"))
-		return g_ascii_string_to_unsigned(value, 10, 0, UINT8_MAX, NULL, NULL) ||
-		       fail(error, "%s takes a small whole number, not '%s'", option->name, value);
-	if (g_strv_contains(option->values, value) && !g_str_has_suffix(word, "="))
-		return true;
+	cmdline_add(&cmdline, options);
 
-	const bool bare = !*option->values[0];
-	g_autofree char *values = g_strjoinv(" | ", (char **)option->values + bare);
+	struct kernel kernel =
+		kernel_boot(policy, platform->version, &platform->hardware, &cmdline);
 
-	return fail(error, "%s takes %s%s%s, not '%s'", option->name, bare ? "no value" : "",
-		    bare && *values ? " or " : "", values, value);
+	/* The rows share a board's two CPUs, so to one without SMT they must count as two cores. */
+	kernel.siblings_isolated |= platform->is_board && cmdline.asks[BOOT_NOSMT];
+	return kernel;
 }
 
-bool boot_options_check(const char *options, GError **error)
+/* The platform with the policy's own options added, on which the user's then go. */
+static struct platform for_policy(const struct platform *platform, const struct ibpb_policy *policy)
 {
-	g_auto(GStrv) words = words_of(options);
+	struct platform amended = *platform;
 
-	for (char **word = words; *word; word++)
-		if (!check_word(*word, error))
-			return false;
-	return true;
+	cmdline_add(&amended.cmdline, policy_boot_options(policy));
+	return amended;
 }
 
-char *boot_choice_cmdline(const struct boot_choice *choice)
+/* What there is to say about one of the user's words, or NULL if it simply works. */
+static char *remark_on(const struct platform *platform, const struct ibpb_policy *policy,
+		       char *const *words, char *const *word)
 {
-	g_autofree char *all = g_strjoin(" ", choice->given, policy_boot_options(choice->policy),
-					 choice->options, NULL);
-	g_auto(GStrv) words = words_of(all);
+	struct cmdline alone = { 0 };
+	const enum boot_key key = cmdline_add_word(&alone, *word);
+	struct cmdline with = platform->cmdline;
+	struct cmdline without = platform->cmdline;
 
-	return g_strjoinv(" ", words);
-}
+	for (; *words; words++) {
+		cmdline_add_word(&with, *words);
+		if (words != word)
+			cmdline_add_word(&without, *words);
+	}
 
-struct kernel boot_choice_kernel(const struct boot_choice *choice)
-{
-	g_autofree char *cmdline = boot_choice_cmdline(choice);
-
-	return kernel_boot_with(choice->policy, choice->version, choice->hardware, cmdline);
-}
-
-static bool changes_nothing(const struct boot_choice *choice, const struct kernel *kernel,
-			    char *const *words, char *const *left_out)
-{
-	g_autoptr(GString) others = g_string_new(NULL);
-	struct boot_choice without = *choice;
-
-	for (; *words; words++)
-		if (words != left_out)
-			g_string_append_printf(others, " %s", *words);
-	without.options = others->str;
-
-	const struct kernel other = boot_choice_kernel(&without);
-	g_autofree char *text = kernel_text(kernel);
-	g_autofree char *other_text = kernel_text(&other);
-
-	return g_str_equal(text, other_text);
-}
-
-/* NULL if the option simply works. */
-static char *remark_on(const struct boot_choice *choice, char *const *words, char *const *word)
-{
-	const struct kernel kernel = boot_choice_kernel(choice);
-	const char *why = option_of(*word, NULL)
-				  ->obstacle(&(struct booted){ &kernel, choice->version,
-							       choice->hardware, value_of(*word) });
+	const struct kernel kernel =
+		kernel_boot(policy, platform->version, &platform->hardware, &with);
+	const struct kernel other =
+		kernel_boot(policy, platform->version, &platform->hardware, &without);
+	const struct booted booted = { &kernel, platform->version, &platform->hardware,
+				       alone.asks[key] };
+	const char *why = boot_options[key].obstacle ? boot_options[key].obstacle(&booted) : NULL;
 
 	if (why)
 		return g_strdup_printf("%s has no effect: %s.", *word, why);
-	if (changes_nothing(choice, &kernel, words, word))
+	if (kernels_choose_alike(&kernel, &other))
 		return g_strdup_printf(
 			"%s makes no difference: the kernel makes the same choices without it.",
 			*word);
-	if (g_str_has_prefix(*word, "spectre_v2_user=") || g_str_equal(*word, "spectre_v2=on"))
+	if (key == BOOT_USER_MODE || alone.asks[BOOT_SPECTRE_V2] == ASK_ON)
 		return g_strdup_printf(
 			"%s takes the place of the mode that a row's policy would choose.", *word);
 	return NULL;
 }
 
-void boot_choice_remarks(const struct boot_choice *choice, GPtrArray *remarks)
+static void add_remarks(const struct platform *platform, const struct ibpb_policy *policy,
+			const char *options, GPtrArray *remarks)
 {
-	g_auto(GStrv) words = words_of(choice->options);
+	g_auto(GStrv) words = cmdline_words(options);
 
-	for (char **word = words; *word; word++) {
-		g_autofree char *remark = remark_on(choice, words, word);
-
-		if (remark && !g_ptr_array_find_with_equal_func(remarks, remark, g_str_equal, NULL))
-			g_ptr_array_add(remarks, g_steal_pointer(&remark));
-	}
+	for (char **word = words; *word; word++)
+		texts_add_once(remarks, remark_on(platform, policy, words, word));
 }
 
-char *boot_choice_name(const struct boot_choice *choice, bool among_others)
+void platform_remark(const struct platform *platform, const char *options, GPtrArray *remarks)
 {
-	g_auto(GStrv) words = words_of(choice->options);
-	g_autofree char *options = g_strjoinv(" ", words);
+	const struct platform bare = { platform->version, platform->hardware, .is_board = false };
+	const struct platform base = for_policy(&bare, &policy_prctl);
 
-	return among_others && *options ? g_strdup_printf("%s [%s]", choice->policy->name, options)
-					: g_strdup(choice->policy->name);
+	add_remarks(&base, &policy_prctl, options, remarks);
+}
+
+/* A row is named by its options too, if it has to be told from the same policy's other boots. */
+static struct row boot_row(const struct platform *base, const struct ibpb_policy *policy,
+			   const char *name, const char *options, bool among_others)
+{
+	g_auto(GStrv) words = cmdline_words(options);
+	g_autofree char *plain = g_strjoinv(" ", words);
+	struct cmdline cmdline = base->cmdline;
+
+	cmdline_add(&cmdline, options);
+	return (struct row){
+		.name = among_others && *plain ? g_strdup_printf("%s [%s]", name, plain)
+					       : g_strdup(name),
+		.boot = options ? g_strstrip(g_strdup(options)) : NULL,
+		.cmdline = cmdline_text(&cmdline),
+		.kernel = platform_boot(base, policy, options),
+	};
+}
+
+static bool add_boots(GArray *rows, const struct platform *platform, const struct lineup *lineup,
+		      const struct ibpb_policy *policy, bool is_floor, GPtrArray *remarks,
+		      GError **error)
+{
+	const struct platform base = for_policy(platform, policy);
+	const guint count = word_count(lineup->boots);
+
+	for (guint i = 0; i < MAX(count, 1); i++) {
+		const char *options = count ? lineup->boots[i] : NULL;
+		struct row row = boot_row(&base, policy, is_floor ? "floor" : policy->name, options,
+					  count > 1);
+
+		row.is_floor = is_floor;
+		g_array_append_val(rows, row);
+		if (is_floor && row.kernel.config.ibpb != IBPB_SCOPE_NONE)
+			return fail(error,
+				    "the floor needs a kernel with no barriers between tasks, and "
+				    "the boot options turn them on; choose rows with --policy");
+		add_remarks(&base, policy, options, remarks);
+	}
+	return true;
+}
+
+static bool add_policy(GArray *rows, const struct platform *platform, const struct lineup *lineup,
+		       const char *name, GPtrArray *remarks, GError **error)
+{
+	const char *const *others =
+		WORDS("recorded", "floor") + !lineup->has_recorded + !lineup->has_floor;
+	const bool is_floor = lineup->has_floor && g_ascii_strcasecmp(name, "floor") == 0;
+
+	if (lineup->has_recorded && g_ascii_strcasecmp(name, "recorded") == 0) {
+		if (!lineup->recorded)
+			return fail(error, "policy 'recorded' needs a machine file with spectre_v2 "
+					   "or cmdline in "
+					   "[kernel]; pass --machine FILE");
+		g_array_append_vals(rows,
+				    &(struct row){ g_strdup("recorded"), .is_recorded = true,
+						   .kernel = *lineup->recorded },
+				    1);
+		return true;
+	}
+	if (is_floor && !lineup->floor_has_kernel) {
+		g_array_append_vals(rows, &(struct row){ g_strdup("floor"), .is_floor = true }, 1);
+		return true;
+	}
+
+	const struct ibpb_policy *policy =
+		is_floor ? &policy_off : choose_policy(name, others, error);
+
+	return policy && add_boots(rows, platform, lineup, policy, is_floor, remarks, error);
+}
+
+/* Rows are told apart by name, so a plug-in cannot have that of another of these policies. */
+static bool check_names(const char *const *policies, GError **error)
+{
+	for (const char *const *one = policies; *one; one++)
+		for (const char *const *other = policies; other < one; other++)
+			if ((plugin_is_path(*one) || plugin_is_path(*other)) &&
+			    !g_str_equal(*one, *other) &&
+			    g_str_equal(policy_name(*one), policy_name(*other)))
+				return fail(error,
+					    "%s and %s are both named '%s'; give each plug-in a "
+					    ".name of its own",
+					    *other, *one, policy_name(*one));
+	return true;
+}
+
+bool lineup_check(const char *const *policies, const char *const *boots, GError **error)
+{
+	for (; boots && *boots; boots++)
+		if (!cmdline_check(*boots, error))
+			return false;
+	return !policies || check_names(policies, error);
+}
+
+bool rows_add(GArray *rows, const struct platform *platform, const struct lineup *lineup,
+	      GPtrArray *remarks, GError **error)
+{
+	bool ok = lineup_check(lineup->policies, lineup->boots, error);
+
+	for (const char *const *name = lineup->policies; ok && *name; name++)
+		ok = add_policy(rows, platform, lineup, *name, remarks, error);
+	return ok;
+}
+
+bool rows_fit_engine(const GArray *rows, GError **error)
+{
+	return rows->len <= MAX_ROWS || fail(error,
+					     "at most %d policies can be compared at once, "
+					     "counting each once for every --boot",
+					     MAX_ROWS);
 }

@@ -1,27 +1,53 @@
-/* Boot options from a user: checked, applied, and explained where they do nothing. */
+/*
+ * The one way from the policies and boot options that a user names to the rows of a comparison.
+ *
+ * A platform is the machine on which the rows boot. A row's command line is the platform's, then
+ * its policy's own options, then the user's, and of two that disagree the later one wins.
+ */
 #pragma once
 
 #include "models/models.h"
-#include "sim/base/error.h"
+#include "sim/core/row.h"
+#include "sim/verify/board.h"
 
-struct boot_choice {
-	const struct ibpb_policy *policy;
+struct platform {
 	const struct kernel_version *version;
-	const struct hardware *hardware;
-	const char *given;   /* by the machine; the policy's options override these */
-	const char *options; /* the user's, which override both; may be NULL */
+	struct hardware hardware;
+	struct cmdline cmdline;
+	bool is_board; /* one of the verifier's small machines */
 };
 
-/* Fails on a word that the model does not know. Letter case makes no difference. */
-bool boot_options_check(const char *options, GError **error);
+/* The rows that are wanted: each policy under each boot. */
+struct lineup {
+	const char *const *policies; /* names, or the paths of plug-ins */
+	const char *const *boots;    /* may be NULL */
+	/* "floor" is a valid policy if either of these is set. */
+	bool has_floor;
+	bool floor_has_kernel; /* it is then a row for each boot, on top of the policy `off` */
+	/* "recorded" is a valid policy if this is set, and is then that kernel, or an error if
+	 * NULL. */
+	bool has_recorded;
+	const struct kernel *recorded;
+};
 
-/* All three parts, in order. The caller frees it. */
-char *boot_choice_cmdline(const struct boot_choice *choice);
+/* An empty array of struct row, which owns the rows' texts. */
+GArray *rows_new(void);
 
-struct kernel boot_choice_kernel(const struct boot_choice *choice);
+/* Fails on a boot option or a clash of names, whatever the platform. Both may be NULL. */
+bool lineup_check(const char *const *policies, const char *const *boots, GError **error);
 
-/* Adds a sentence for each of the user's options that has no effect, unless it is there already. */
-void boot_choice_remarks(const struct boot_choice *choice, GPtrArray *remarks);
+/* Appends the rows. `remarks` gets a sentence, once, for each option that has no effect. */
+bool rows_add(GArray *rows, const struct platform *platform, const struct lineup *lineup,
+	      GPtrArray *remarks, GError **error);
 
-/* The policy's name, and if it must be told from other boots, the options. The caller frees it. */
-char *boot_choice_name(const struct boot_choice *choice, bool among_others);
+/* Fails if there are more rows than one engine takes. */
+bool rows_fit_engine(const GArray *rows, GError **error);
+
+/* Boots a policy on the platform with exactly these further options, and not the policy's own. */
+struct kernel platform_boot(const struct platform *platform, const struct ibpb_policy *policy,
+			    const char *options);
+
+struct platform platform_of_board(enum board board, const struct kernel_version *version);
+
+/* Adds the remarks on options that every row of the platform is to be booted with. */
+void platform_remark(const struct platform *platform, const char *options, GPtrArray *remarks);

@@ -1,20 +1,12 @@
-#include "sim/setup/run_setup.h"
-
+/* The command run: a scenario's rows, on each CPU that is asked for. */
 #include "sim/base/draft.h"
 #include "sim/sched/trace_writer.h"
-#include "sim/setup/rows.h"
-#include "sim/setup/choices.h"
+#include "sim/setup/builtins.h"
+#include "sim/setup/commands.h"
 #include "sim/setup/keep.h"
 
 struct plan {
-	struct common_options common;
-	GStrv profiles;
-	GStrv changes;
-	char *seed;
-	char *trace;
-	char *ibpb_cost;
-	char *db;
-
+	const struct request *asked;
 	struct run *run;
 	struct simulation_request request; /* what all rows share */
 	const struct kernel_version *version;
@@ -34,11 +26,9 @@ static bool choose_version(struct plan *plan, GError **error)
 {
 	const struct setting *kernel = &plan->run->scenario->kernel;
 
-	plan->version = &linux_6_1;
-	return (choose_kernel(&(struct common_options){ .kernel = (char *)kernel->text },
-			      &plan->version, error) ||
-		blame(kernel, error)) &&
-	       choose_kernel(&plan->common, &plan->version, error);
+	plan->version = default_kernel_version;
+	return (choose_kernel(kernel->text, &plan->version, error) || blame(kernel, error)) &&
+	       choose_kernel(plan->asked->kernel, &plan->version, error);
 }
 
 static GStrv split(const char *text, const char *separator)
@@ -51,12 +41,12 @@ static GStrv split(const char *text, const char *separator)
 }
 
 /* One trace holds one schedule, so with --trace only the first of a scenario's choices is taken. */
-static GStrv choices_of(const struct plan *plan, GStrv given, const char *text,
+static GStrv choices_of(const struct plan *plan, const char *const *given, const char *text,
 			const char *separator)
 {
-	GStrv items = given ? g_strdupv(given) : split(text, separator);
+	GStrv items = given ? g_strdupv((GStrv)given) : split(text, separator);
 
-	for (guint count = g_strv_length(items); plan->trace && !given && count > 1; count--)
+	for (guint count = g_strv_length(items); plan->asked->trace && !given && count > 1; count--)
 		g_clear_pointer(&items[count - 1], g_free);
 	return items;
 }
@@ -64,25 +54,28 @@ static GStrv choices_of(const struct plan *plan, GStrv given, const char *text,
 static bool choose_rows(struct plan *plan, GError **error)
 {
 	const struct scenario *scenario = plan->run->scenario;
-	const char *policies = plan->common.boots || scenario->compare.text || plan->trace
-				       ? "prctl"
-				       : "off, prctl, seccomp, on, rfc-v2, floor";
+	const struct request *asked = plan->asked;
+	g_autofree char *policies = asked->boots || scenario->compare.text || asked->trace
+					    ? g_strdup("prctl")
+					    : g_strjoinv(",", (GStrv)default_policies);
+	struct cmdline own = { 0 };
 
 	plan->policies =
-		choices_of(plan, plan->common.policies,
+		choices_of(plan, asked->policies,
 			   scenario->policies.text ? scenario->policies.text : policies, ",");
-	plan->boots = choices_of(plan, plan->common.boots,
+	plan->boots = choices_of(plan, asked->boots,
 				 scenario->compare.text ? scenario->compare.text : "", "|");
-	for (char **boot = plan->boots; *boot; boot++)
-		if (!boot_options_check(*boot, error))
-			return blame(&scenario->compare, error);
-	if (scenario->boot.text && g_regex_match_simple("spectre_v2_user", scenario->boot.text,
-							G_REGEX_CASELESS | G_REGEX_RAW, 0))
+	if (!lineup_check(asked->policies, asked->boots, error))
+		return false;
+	if (!lineup_check(NULL, (const char *const *)plan->boots, error))
+		return blame(&scenario->compare, error);
+	cmdline_add(&own, scenario->boot.text);
+	if (own.asks[BOOT_USER_MODE])
 		return fail(error,
 			    "%s: each row's policy chooses spectre_v2_user=; name it in 'policies' "
 			    "in [scenario]",
 			    scenario->boot.where);
-	return boot_options_check(scenario->boot.text, error) || blame(&scenario->boot, error);
+	return cmdline_check(scenario->boot.text, error) || blame(&scenario->boot, error);
 }
 
 /* A path in a scenario starts from the scenario's folder, if there is such a file. */
@@ -100,14 +93,15 @@ static char *path_from(const struct scenario *scenario, const char *id)
 static bool add_profile(struct plan *plan, const char *id, bool is_own, GError **error)
 {
 	const double ghz = plan->run->scenario->ghz;
-	struct profile *profile =
-		profile_load(id, builtin_profiles,
-			     (struct profile_changes){ is_own ? ghz : 0, plan->ibpb_cost }, error);
+	struct profile *profile = profile_load(
+		id, builtin_profiles,
+		(struct profile_changes){ is_own ? ghz : 0, plan->asked->ibpb_cost }, error);
 
 	if (profile && profile->ghz == 0 && ghz > 0) {
 		profile_free(profile);
 		profile = profile_load(id, builtin_profiles,
-				       (struct profile_changes){ ghz, plan->ibpb_cost }, error);
+				       (struct profile_changes){ ghz, plan->asked->ibpb_cost },
+				       error);
 	}
 	if (!profile)
 		return false;
@@ -120,13 +114,13 @@ static bool add_profile(struct plan *plan, const char *id, bool is_own, GError *
 static bool add_profiles(struct plan *plan, GError **error)
 {
 	const struct setting *cpu = &plan->run->scenario->cpu;
-	g_auto(GStrv) ids = choose_profiles(plan->profiles);
+	g_auto(GStrv) ids = choose_profiles(plan->asked->profiles);
 
 	for (char **id = ids; id && *id; id++)
 		if (!add_profile(plan, *id, false, error))
 			return false;
 	if (ids || !cpu->text)
-		return ids || !plan->ibpb_cost || add_profile(plan, NULL, true, error);
+		return ids || !plan->asked->ibpb_cost || add_profile(plan, NULL, true, error);
 
 	g_autofree char *id = path_from(plan->run->scenario, cpu->text);
 
@@ -138,66 +132,47 @@ static const struct microarchitecture *microarchitecture_of(const struct plan *p
 	const struct profile *profile = plan->request.profile;
 	const struct microarchitecture *chosen = plan->run->scenario->microarchitecture;
 
-	if (chosen && (!plan->profiles || profile->microarchitecture == generic_microarchitecture))
+	if (chosen &&
+	    (!plan->asked->profiles || profile->microarchitecture == generic_microarchitecture))
 		return chosen;
 	return profile ? profile->microarchitecture : generic_microarchitecture;
 }
 
-static bool trace_row(struct plan *plan, struct simulation_request *request,
-		      const struct boot_choice *choice, GError **error)
+static bool trace_row(struct plan *plan, struct simulation_request *request, const char *cmdline,
+		      GError **error)
 {
-	g_autofree char *cmdline = boot_choice_cmdline(choice);
+	const struct request *asked = plan->asked;
+	const struct ibpb_policy *policy = request->kernel.policy;
 	/* Every stable release of a series is modelled alike, but for the first few of 6.1. */
-	g_autofree char *release = g_strconcat(choice->version->name, ".99", NULL);
+	g_autofree char *release = g_strconcat(plan->version->name, ".99", NULL);
 	const struct traced_system system = { request->scenario, microarchitecture_of(plan),
 					      release, cmdline,
-					      choice->policy == &policy_rfc_v2 ||
-						      choice->policy == &policy_in_out };
+					      policy == &policy_rfc_v2 ||
+						      policy == &policy_in_out };
 
 	if (plan->writer)
 		return fail(error,
 			    "--trace writes one schedule: give one --policy, --boot and --cpu");
-	if (is_same_file(plan->trace, plan->db))
-		return fail(error, "--trace would overwrite the database %s", plan->db);
-	plan->writer = trace_writer_open(plan->trace, &system, request->scenario->id, error);
+	if (is_same_file(asked->trace, asked->db))
+		return fail(error, "--trace would overwrite the database %s", asked->db);
+	plan->writer = trace_writer_open(asked->trace, &system, request->scenario->id, error);
 	request->observer = trace_writer_observe;
 	request->observer_data = plan->writer;
 	return plan->writer != NULL;
 }
 
-/* The floor's barriers come on top of a kernel that has none between tasks. */
-static bool add_row(struct plan *plan, const char *name, const char *options, GError **error)
+static bool add_row(struct plan *plan, const struct row *row, GError **error)
 {
-	static const char *const others[] = { "floor", NULL };
-	static const struct ibpb_policy floor = { .name = "floor" };
-	const struct scenario *scenario = plan->run->scenario;
-	const bool is_floor = g_ascii_strcasecmp(name, others[0]) == 0;
-	struct hardware hardware = microarchitecture_of(plan)->hardware;
-	struct boot_choice choice = { is_floor ? &policy_off : choose_policy(name, others, error),
-				      plan->version, &hardware,
-				      scenario->boot.text ? scenario->boot.text : "", options };
-	struct run_row row = { .request = plan->request };
+	struct run_row added = { g_strdup(row->name), g_strdup(row_options(row)),
+				 .request = plan->request };
 
-	if (!choice.policy)
-		return plan->common.policies ? false : blame(&scenario->policies, error);
-	hardware.smt = scenario->threads > 1;
-	row.request.kernel = boot_choice_kernel(&choice);
-	row.request.with_floor = is_floor;
-	if (is_floor && row.request.kernel.config.ibpb != IBPB_SCOPE_NONE)
-		return fail(error, "the floor needs a kernel with no barriers between tasks, and "
-				   "the boot options turn them on; choose rows with --policy");
-	if (plan->trace && !trace_row(plan, &row.request, &choice, error))
-		return false;
-	boot_choice_remarks(&choice, plan->run->notes);
-	boot_choice_remarks(
-		&(struct boot_choice){ &policy_prctl, choice.version, &hardware, "", choice.given },
-		plan->run->notes);
-	if (is_floor)
-		choice.policy = &floor;
-	row.name = boot_choice_name(&choice, plan->boots[1] != NULL);
-	row.boot = *options ? g_strdup(options) : NULL;
-	g_array_append_val(plan->run->rows, row);
-	return true;
+	added.request.kernel = row->kernel;
+	added.request.with_floor = row->is_floor;
+
+	const bool ok = !plan->asked->trace || trace_row(plan, &added.request, row->cmdline, error);
+
+	g_array_append_val(plan->run->rows, added);
+	return ok;
 }
 
 static bool add_rows(struct plan *plan, const struct profile *profile, GError **error)
@@ -211,33 +186,46 @@ static bool add_rows(struct plan *plan, const struct profile *profile, GError **
 			error,
 			"%s: a time in cycles needs a clock, in [machine] or in the CPU's profile",
 			scenario->cycles_where);
-	for (char **policy = plan->policies; *policy; policy++)
-		for (char **boot = plan->boots; *boot; boot++)
-			if (!add_row(plan, *policy, *boot, error))
-				return false;
+
+	const struct lineup lineup = { (const char *const *)plan->policies,
+				       (const char *const *)plan->boots, .has_floor = true,
+				       .floor_has_kernel = true };
+	struct platform platform = { plan->version, microarchitecture_of(plan)->hardware,
+				     .is_board = false };
+	g_autoptr(GArray) rows = rows_new();
+
+	platform.hardware.smt = scenario->threads > 1;
+	cmdline_add(&platform.cmdline, scenario->boot.text);
+	if (!rows_add(rows, &platform, &lineup, plan->run->notes, error))
+		return !plan->asked->policies && scenario->policies.text &&
+		       blame(&scenario->policies, error);
+	platform_remark(&platform, scenario->boot.text, plan->run->notes);
+	for (guint i = 0; i < rows->len; i++)
+		if (!add_row(plan, &g_array_index(rows, struct row, i), error))
+			return false;
 	return true;
 }
 
 static bool carry_out(struct plan *plan, GError **error)
 {
-	const struct common_options *common = &plan->common;
+	const struct request *asked = plan->asked;
 
-	if (!common->operands || common->operands[1])
+	if (word_count(asked->operands) != 1)
 		return fail(error,
 			    "run takes one scenario, by name or path; see 'ibpbsim run --help'");
 
-	struct scenario *scenario =
-		scenario_load(common->operands[0], builtin_scenarios, plan->changes, error);
+	struct scenario *scenario = scenario_load(asked->operands[0], builtin_scenarios,
+						  (char *const *)asked->changes, error);
 
 	if (!scenario)
 		return false;
 	plan->run = run_new(scenario);
 	plan->request =
-		(struct simulation_request){ scenario, .seccomp_opts_in = common->seccomp_opts_in,
-					     .with_series = plan->db != NULL, .seed = 1 };
-	if (!cli_number("seed", plan->seed, 0, UINT32_MAX, &plan->request.seed, error) ||
-	    !choose_threat(common, &plan->request.threat, error) || !choose_version(plan, error) ||
-	    !choose_rows(plan, error) || !add_profiles(plan, error))
+		(struct simulation_request){ scenario, .seccomp_opts_in = asked->seccomp_opts_in,
+					     .with_series = asked->db != NULL, .seed = 1 };
+	if (!choose_number("seed", asked->seed, 0, UINT32_MAX, &plan->request.seed, error) ||
+	    !choose_threat(asked->threat, &plan->request.threat, error) ||
+	    !choose_version(plan, error) || !choose_rows(plan, error) || !add_profiles(plan, error))
 		return false;
 	plan->run->kernel_version = plan->version->name;
 
@@ -250,36 +238,17 @@ static bool carry_out(struct plan *plan, GError **error)
 	       (!plan->writer || trace_writer_commit(plan->writer, error));
 }
 
-struct run *run_from_arguments(char ***argv, enum format *format, GError **error)
+struct run *perform_run(const struct request *request, GError **error)
 {
-	g_auto(GStrv) command = g_strdupv(*argv);
-	struct plan plan = { 0 };
-	const GOptionEntry entries[] = {
-		OPTION_LIST("cpu", &plan.profiles, "PROFILE",
-			    "Simulate this CPU: a name, a path, or 'all'"),
-		OPTION_IBPB_COST(&plan.ibpb_cost),
-		OPTION_DB(&plan.db),
-		OPTION_LIST("set", &plan.changes, "KEY=VALUE",
-			    "Change a line, as in machine.cores=4 or audio.period=5ms"),
-		OPTION_TEXT("seed", &plan.seed, "N", "For the times that are ranges (default: 1)"),
-		OPTION_TEXT("trace", &plan.trace, "FILE",
-			    "Write the schedule as ftrace text, for replay"),
-		G_OPTION_ENTRY_NULL,
-	};
-	const GOptionEntry *const tables[] = { entries, NULL };
+	struct plan plan = { .asked = request };
 
-	if (!cli_parse(&command_run, argv, &plan.common, tables, error) ||
-	    !cli_format(&plan.common, format, error) ||
-	    (plan.db && !store_check(plan.db, STORE_WRITE, error)) || !carry_out(&plan, error))
+	if ((request->db && !store_check(request->db, STORE_WRITE, error)) ||
+	    !carry_out(&plan, error))
 		g_clear_pointer(&plan.run, run_free);
-	if (plan.run && plan.db)
-		keep_run(&(struct keeping){ plan.db, command, &plan.common, plan.policies,
-					    plan.changes, plan.ibpb_cost },
-			 plan.run, error);
+	if (plan.run && request->db)
+		keep_run(request, (const char *const *)plan.policies, plan.run, error);
 	trace_writer_free(plan.writer);
 	g_strfreev(plan.policies);
 	g_strfreev(plan.boots);
-	common_options_clear(&plan.common);
-	cli_free_values(entries);
 	return plan.run;
 }

@@ -4,14 +4,14 @@
 #include <string.h>
 
 #include "sim/base/spelling.h"
-#include "sim/setup/plugin.h"
-#include "sim/study/sweep/jobs.h"
-#include "sim/study/sweep/values.h"
 #include "sim/setup/builtins.h"
 #include "sim/setup/choices.h"
-#include "sim/setup/keep.h"
-
-#define ONLY(value) ((char *const[]){ (value), NULL })
+#include "sim/setup/plugin.h"
+#include "sim/setup/rows.h"
+#include "sim/setup/usage.h"
+#include "sim/study/sweep/jobs.h"
+#include "sim/study/sweep/values.h"
+#include "sim/trace/infer/labels.h"
 
 /* By its first section, or for a file that cannot be read so, by its name. */
 static bool is_scenario(const char *id)
@@ -51,7 +51,8 @@ static bool vary(GPtrArray *jobs, const char *variation, bool of_scenario, GErro
 					  : g_strconcat("--set=", halves[0], "=", NULL);
 	g_auto(GStrv) values = values_expand(halves[1], error);
 
-	return values && (!(is_cost || of_scenario) || jobs_multiply(jobs, prefix, values, error));
+	return values && (!(is_cost || of_scenario) ||
+			  jobs_multiply(jobs, prefix, (const char *const *)values, error));
 }
 
 /* "N" is 1 to N. */
@@ -68,59 +69,60 @@ static bool add_seeds(GPtrArray *jobs, const char *text, GError **error)
 		return fail(error,
 			    "--seeds takes a count, or the likes of 11..20 or 3,5,8; not '%s'",
 			    text);
-	return jobs_multiply(jobs, "--seed=", seeds, error);
+	return jobs_multiply(jobs, "--seed=", (const char *const *)seeds, error);
 }
 
 /* One pass over a trace serves every policy and CPU, while each is a simulation of its own. */
-static bool add_choices(GPtrArray *jobs, const struct sweep_options *options, GStrv profiles,
+static bool add_choices(GPtrArray *jobs, const struct request *request, const char *const *profiles,
 			bool of_scenario, GError **error)
 {
 	if (of_scenario) {
-		jobs_add(jobs, "set", options->changes);
+		jobs_add(jobs, "set", request->changes);
 		return jobs_multiply(jobs, "--cpu=", profiles, error) &&
-		       jobs_multiply(jobs, "--policy=", options->common.policies, error) &&
-		       add_seeds(jobs, options->seeds, error);
+		       jobs_multiply(jobs, "--policy=", request->policies, error) &&
+		       add_seeds(jobs, request->seeds, error);
 	}
-	jobs_add(jobs, "machine", ONLY(options->trace.machine_path));
+	jobs_add(jobs, "machine", WORDS(request->machine));
 	for (uint32_t role = ROLE_PLAIN + 1; role < ROLE_COUNT; role++)
-		jobs_add(jobs, label_options[role], options->trace.patterns[role]);
+		jobs_add(jobs, label_option(&(struct label){ .role = role }) + strlen("--"),
+			 request->labels[role]);
 	jobs_add(jobs, "cpu", profiles);
-	jobs_add(jobs, "policy", options->common.policies);
+	jobs_add(jobs, "policy", request->policies);
 	return true;
 }
 
-static bool add_workload(GPtrArray *all, const struct sweep_options *options, GStrv profiles,
+static bool add_workload(GPtrArray *all, const struct request *request, const char *const *profiles,
 			 const char *id, GError **error)
 {
-	const struct common_options *common = &options->common;
 	const bool of_scenario = is_scenario(id);
 	g_autoptr(GPtrArray) jobs = jobs_new(of_scenario ? "run" : "replay", id);
 
-	jobs_add(jobs, "kernel", ONLY(common->kernel));
-	jobs_add(jobs, "threat", ONLY(common->threat));
-	jobs_add(jobs, "boot", common->boots);
-	jobs_add(jobs, IBPB_COST, ONLY(options->ibpb_cost));
-	jobs_multiply(jobs, "--", common->seccomp_opts_in ? ONLY((char *)"seccomp-opts-in") : NULL,
-		      NULL);
-	for (char **variation = options->variations; variation && *variation; variation++)
+	jobs_add(jobs, "kernel", WORDS(request->kernel));
+	jobs_add(jobs, "threat", WORDS(request->threat));
+	jobs_add(jobs, "boot", request->boots);
+	jobs_add(jobs, IBPB_COST, WORDS(request->ibpb_cost));
+	jobs_multiply(jobs, "--", request->seccomp_opts_in ? WORDS("seccomp-opts-in") : NULL, NULL);
+	for (const char *const *variation = request->variations; variation && *variation;
+	     variation++)
 		if (!vary(jobs, *variation, of_scenario, error))
 			return false;
-	if (!add_choices(jobs, options, profiles, of_scenario, error))
+	if (!add_choices(jobs, request, profiles, of_scenario, error))
 		return false;
 	g_ptr_array_extend_and_steal(all, g_steal_pointer(&jobs));
 	return true;
 }
 
 /* An option that no workload takes would be ignored in silence. */
-static bool check_options(const struct sweep_options *options, GError **error)
+static bool check_options(const struct request *request, GError **error)
 {
-	bool for_scenario = options->changes || options->seeds;
-	bool for_trace = trace_setup_has_options(&options->trace);
+	bool for_scenario = request->changes || request->seeds;
+	bool for_trace = request_describes_trace(request);
 
-	for (char **variation = options->variations; variation && *variation; variation++)
-		for_scenario |= g_ascii_strncasecmp(g_strchug(*variation), IBPB_COST,
-						    strlen(IBPB_COST)) != 0;
-	for (char **id = options->common.operands; *id; id++) {
+	for (const char *const *variation = request->variations; variation && *variation;
+	     variation++)
+		for_scenario |= g_ascii_strncasecmp(*variation + strspn(*variation, " \t"),
+						    IBPB_COST, strlen(IBPB_COST)) != 0;
+	for (const char *const *id = request->operands; *id; id++) {
 		if (g_str_equal(*id, "-"))
 			return fail(error, "a sweep reads files, and not standard input");
 		*(is_scenario(*id) ? &for_scenario : &for_trace) = false;
@@ -132,7 +134,7 @@ static bool check_options(const struct sweep_options *options, GError **error)
 	       fail(error, "labels and --machine need a trace; a scenario's tasks have a role");
 }
 
-static bool names_key(char *const *settings, const char *key)
+static bool names_key(const char *const *settings, const char *key)
 {
 	g_autofree char *pattern = g_strconcat("^\\s*\\Q", key, "\\E\\s*=", NULL);
 
@@ -143,23 +145,23 @@ static bool names_key(char *const *settings, const char *key)
 }
 
 /* The option would win, and the tables would be headed with a value that was not used. */
-static bool check_clashes(const struct sweep_options *options, GError **error)
+static bool check_clashes(const struct request *request, GError **error)
 {
 	const struct {
 		const char *key;
 		const char *option;
 		bool given;
 	} rivals[] = {
-		{ IBPB_COST, IBPB_COST, options->ibpb_cost != NULL },
-		{ "machine.cpu", "cpu", options->profiles != NULL },
-		{ "machine.kernel", "kernel", options->common.kernel != NULL },
-		{ "scenario.policies", "policy", options->common.policies != NULL },
-		{ "scenario.compare", "boot", options->common.boots != NULL },
+		{ IBPB_COST, IBPB_COST, request->ibpb_cost != NULL },
+		{ "machine.cpu", "cpu", request->profiles != NULL },
+		{ "machine.kernel", "kernel", request->kernel != NULL },
+		{ "scenario.policies", "policy", request->policies != NULL },
+		{ "scenario.compare", "boot", request->boots != NULL },
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(rivals); i++)
-		if (rivals[i].given && (names_key(options->variations, rivals[i].key) ||
-					names_key(options->changes, rivals[i].key)))
+		if (rivals[i].given && (names_key(request->variations, rivals[i].key) ||
+					names_key(request->changes, rivals[i].key)))
 			return fail(error,
 				    "--%s and the key %s choose the same thing; give one of them",
 				    rivals[i].option, rivals[i].key);
@@ -167,7 +169,7 @@ static bool check_clashes(const struct sweep_options *options, GError **error)
 }
 
 /* A mistyped name would fail every job. A file that is at fault fails only its own. */
-static bool check_names(char *const *policies, char *const *profiles, GError **error)
+static bool check_names(const char *const *policies, const char *const *profiles, GError **error)
 {
 	static const char *const specials[] = { "recorded", "floor", NULL };
 	g_autofree const char **names = builtin_names(builtin_profiles);
@@ -190,24 +192,26 @@ static bool read_shard(const char *text, uint32_t *number, uint32_t *count, GErr
 	g_auto(GStrv) halves = g_strsplit(text ? text : "1/1", "/", 2);
 
 	return (halves[0] && halves[1] &&
-		cli_number("shard", halves[1], 1, MAX_SWEEP_JOBS, count, NULL) &&
-		cli_number("shard", halves[0], 1, *count, number, NULL)) ||
+		choose_number("shard", halves[1], 1, MAX_SWEEP_JOBS, count, NULL) &&
+		choose_number("shard", halves[0], 1, *count, number, NULL)) ||
 	       fail(error, "--shard takes I/N, with I from 1 to N; not '%s'", text);
 }
 
-GPtrArray *sweep_plan(const struct sweep_options *options, GError **error)
+GPtrArray *sweep_plan(const struct request *request, GError **error)
 {
 	g_autoptr(GPtrArray) jobs = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
-	g_auto(GStrv) profiles = choose_profiles(options->profiles);
+	g_auto(GStrv) chosen = choose_profiles(request->profiles);
+	const char *const *profiles = (const char *const *)chosen;
 	uint32_t shard = 1;
 	uint32_t shards = 1;
 
-	if (!check_options(options, error) || !check_clashes(options, error) ||
-	    !check_names(options->common.policies, profiles, error) ||
-	    !read_shard(options->shard, &shard, &shards, error))
+	if (!lineup_check(request->policies, request->boots, error) ||
+	    !check_options(request, error) || !check_clashes(request, error) ||
+	    !check_names(request->policies, profiles, error) ||
+	    !read_shard(request->shard, &shard, &shards, error))
 		return NULL;
-	for (char **id = options->common.operands; *id; id++)
-		if (!add_workload(jobs, options, profiles, *id, error))
+	for (const char *const *id = request->operands; *id; id++)
+		if (!add_workload(jobs, request, profiles, *id, error))
 			return NULL;
 	jobs_keep_shard(jobs, shard - 1, shards);
 	return g_steal_pointer(&jobs);

@@ -1,171 +1,84 @@
-#include "sim/setup/trace_setup.h"
-
+/* Opens a trace with its machine file and its rows; and the commands replay and inspect. */
+#include "sim/base/draft.h"
 #include "sim/base/spelling.h"
+#include "sim/setup/builtins.h"
+#include "sim/setup/commands.h"
+#include "sim/setup/keep.h"
 #include "sim/setup/traced_boot.h"
+#include "sim/trace/adopt.h"
 #include "sim/trace/infer/labels.h"
-#include "sim/setup/rows.h"
-#include "sim/setup/choices.h"
-#include "tools/ibpbsim/progress.h"
+#include "sim/trace/replay/decisions.h"
+#include "sim/trace/replay/inspect_report.h"
 
-const char *const label_options[ROLE_COUNT] = {
-	[ROLE_FLAGGED] = "flag", [ROLE_SANDBOX] = "sandbox", [ROLE_PROTECT] = "protect"
-};
-
-struct booter {
-	struct traced_boot boot;
-	const struct kernel_version *version;
-	struct kernel recorded;
-	char *const *boots; /* the user's, or NULL */
-	GPtrArray *names;
-};
-
-static void free_profile(gpointer profile)
+void traced_free(struct traced *traced)
 {
-	profile_free(profile);
+	if (!traced)
+		return;
+	replay_free(traced->replay);
+	reader_close(traced->request.reader);
+	machine_free(traced->machine);
+	g_array_unref(traced->request.labels);
+	g_ptr_array_unref(traced->request.profiles);
+	g_ptr_array_unref(traced->request.remarks);
+	g_array_unref(traced->rows);
+	g_free(traced);
 }
 
-void trace_setup_init(struct trace_setup *setup)
-{
-	*setup = (struct trace_setup){
-		.entries = {
-			OPTION_TEXT("machine", &setup->machine_path, "FILE", "The machine file (default: NAME.machine beside the trace)"),
-			OPTION_LIST("flag", &setup->patterns[ROLE_FLAGGED], "PATTERN", "Label processes, by name glob or pid, attacker and victim"),
-			OPTION_LIST("sandbox", &setup->patterns[ROLE_SANDBOX], "PATTERN", "Label them possible attackers"),
-			OPTION_LIST("protect", &setup->patterns[ROLE_PROTECT], "PATTERN", "Label them possible victims"),
-		},
-		.names = g_ptr_array_new_with_free_func(g_free),
-		.request = {
-			.labels = g_array_new(FALSE, FALSE, sizeof(struct label)),
-			.profiles = g_ptr_array_new_with_free_func(free_profile),
-			.remarks = g_ptr_array_new_with_free_func(g_free),
-		},
-	};
-}
-
-void trace_setup_clear(struct trace_setup *setup)
-{
-	cli_free_values(setup->entries);
-	reader_close(setup->request.reader);
-	machine_free(setup->machine);
-	g_array_unref(setup->request.labels);
-	g_ptr_array_unref(setup->request.profiles);
-	g_ptr_array_unref(setup->request.remarks);
-	g_ptr_array_unref(setup->names);
-}
-
-bool trace_setup_has_options(const struct trace_setup *setup)
-{
-	return setup->machine_path || setup->patterns[ROLE_FLAGGED] ||
-	       setup->patterns[ROLE_SANDBOX] || setup->patterns[ROLE_PROTECT];
-}
-
-static bool append_row(struct replay_request *request, const struct replay_row *row, GError **error)
-{
-	if (request->row_count == MAX_ROWS)
-		return fail(error, "at most %d policies can be compared at once", MAX_ROWS);
-	request->rows[request->row_count++] = *row;
-	return true;
-}
-
-/* One for each of the user's boots. */
-static bool add_policy_rows(struct replay_request *request, const struct booter *booter,
-			    const struct ibpb_policy *policy, GError **error)
-{
-	char *const *boot = booter->boots;
-
-	do {
-		const struct boot_choice choice = { policy, booter->version,
-						    &booter->boot.what_if.hardware,
-						    booter->boot.what_if.cmdline,
-						    boot ? *boot : NULL };
-		char *name = boot_choice_name(&choice, boot && booter->boots[1]);
-
-		g_ptr_array_add(booter->names, name);
-		boot_choice_remarks(&choice, request->remarks);
-		if (!append_row(request,
-				&(struct replay_row){ name, choice.options,
-						      .kernel = boot_choice_kernel(&choice) },
-				error))
-			return false;
-	} while (boot && *++boot);
-	return true;
-}
-
-static bool add_row(struct replay_request *request, const struct booter *booter, const char *name,
-		    GError **error)
-{
-	static const char *const specials[] = { "recorded", "floor", NULL };
-	struct replay_row row = {
-		.is_recorded = g_ascii_strcasecmp(name, specials[0]) == 0,
-		.is_floor = g_ascii_strcasecmp(name, specials[1]) == 0,
-	};
-
-	if (row.is_recorded && !booter->boot.describes_kernel)
-		return fail(error,
-			    "policy 'recorded' needs a machine file with spectre_v2 or cmdline in "
-			    "[kernel]; pass --machine FILE");
-	if (row.is_recorded || row.is_floor) {
-		row.name = specials[row.is_floor];
-		if (row.is_recorded)
-			row.kernel = booter->recorded;
-		return append_row(request, &row, error);
-	}
-
-	const struct ibpb_policy *policy = choose_policy(name, specials, error);
-
-	return policy && add_policy_rows(request, booter, policy, error);
-}
-
-static bool add_rows(struct trace_setup *setup, const struct common_options *common,
+static bool add_rows(struct traced *traced, const struct request *request,
 		     const char *const *default_rows, GError **error)
 {
-	static const char *const boot_rows[] = { "prctl", NULL };
-	struct replay_request *request = &setup->request;
-	const struct machine *machine = request->machine;
-	const char *const *names =
-		common->policies ? (const char *const *)common->policies : default_rows;
-	struct booter booter = { .boot = traced_boot_of(machine),
-				 .version = &linux_6_1,
-				 .boots = common->boots,
-				 .names = setup->names };
+	struct replay_request *replay = &traced->request;
+	const struct traced_boot boot = traced_boot_of(traced->machine);
+	const struct kernel recorded = platform_boot(
+		&boot.recorded,
+		traced->machine->ibpb_mode_prctl == NO_MODE_PRCTL ? &policy_prctl : &policy_rfc_v2,
+		NULL);
+	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 
-	if (common->boots && !common->policies)
-		names = boot_rows;
-	if (machine->release)
-		booter.version =
-			kernel_version_nearest(machine->release, &request->version_matches);
-	booter.recorded = kernel_boot_with(
-		machine->ibpb_mode_prctl == NO_MODE_PRCTL ? &policy_prctl : &policy_rfc_v2,
-		booter.version, &booter.boot.recorded.hardware, booter.boot.recorded.cmdline);
-	request->modes_from_sysfs = booter.boot.from_sysfs;
-	request->traced_seccomp_mode =
-		booter.boot.describes_kernel && seccomp_flags_tasks(&booter.recorded.config);
+	if (boot.describes_kernel)
+		g_strv_builder_add(builder, "recorded");
+	g_strv_builder_addv(builder,
+			    (const char **)(request->boots ? WORDS("prctl") : default_rows));
 
-	bool ok = choose_kernel(common, &booter.version, error);
+	g_auto(GStrv) defaults = g_strv_builder_end(builder);
+	const struct lineup lineup = {
+		request->policies ? request->policies : (const char *const *)defaults,
+		request->boots,
+		.has_floor = true,
+		.has_recorded = true,
+		.recorded = boot.describes_kernel ? &recorded : NULL,
+	};
 
-	request->kernel_version = booter.version->name;
-	if (ok && !common->policies && booter.boot.describes_kernel)
-		ok = add_row(request, &booter, "recorded", error);
-	for (; ok && *names; names++)
-		ok = add_row(request, &booter, *names, error);
-	traced_boot_clear(&booter.boot);
-	return ok;
+	traced->platform = boot.what_if;
+	if (!choose_kernel(request->kernel, &traced->platform.version, error) ||
+	    !rows_add(traced->rows, &traced->platform, &lineup, replay->remarks, error))
+		return false;
+	replay->version_matches = boot.version_matches;
+	replay->modes_from_sysfs = boot.from_sysfs;
+	replay->traced_seccomp_mode =
+		boot.describes_kernel && seccomp_flags_tasks(&recorded.config);
+	replay->kernel_version = traced->platform.version->name;
+	replay->rows = (const struct row *)traced->rows->data;
+	replay->row_count = traced->rows->len;
+	return rows_fit_engine(traced->rows, error);
 }
 
 /* --machine comes first, then what the trace holds itself, then the file beside it. */
-static struct machine *find_machine(struct trace_setup *setup, const char *trace_path,
-				    GError **error)
+static struct machine *find_machine(const struct request *request, const char *trace_path,
+				    const struct reader *reader, GError **error)
 {
-	const char *inside = reader_facts(setup->request.reader)->machine;
 	const struct builtin_file *builtin = builtin_find(builtin_machines, trace_path);
+	const char *inside = builtin ? builtin->text : reader_facts(reader)->machine;
 
-	if (builtin)
-		inside = builtin->text;
-	if (!setup->machine_path && inside)
+	if (request->machine)
+		return machine_read(request->machine, NULL, error);
+	if (inside)
 		return machine_read(trace_path, inside, error);
-	if (!setup->machine_path && !g_str_equal(trace_path, "-"))
-		setup->machine_path = machine_path_beside(trace_path);
-	return setup->machine_path ? machine_read(setup->machine_path, NULL, error) : machine_new();
+
+	g_autofree char *beside =
+		g_str_equal(trace_path, "-") ? NULL : machine_path_beside(trace_path);
+
+	return beside ? machine_read(beside, NULL, error) : machine_new();
 }
 
 static struct reader *open_trace(const char *path, bool hashed, GError **error)
@@ -184,26 +97,156 @@ static struct reader *open_trace(const char *path, bool hashed, GError **error)
 	return reader;
 }
 
-bool trace_setup_complete(struct trace_setup *setup, const struct common_options *common,
-			  const char *trace_path, const char *const *default_rows, GError **error)
+static GArray *labels_of(const struct request *request)
 {
-	struct replay_request *request = &setup->request;
+	GArray *labels = g_array_new(FALSE, FALSE, sizeof(struct label));
 
-	if (!(request->reader = open_trace(trace_path, setup->hashed, error)) ||
-	    !(setup->machine = find_machine(setup, trace_path, error)))
-		return false;
-	machine_adopt(setup->machine, reader_facts(request->reader));
-	request->on_progress = progress_show;
-	request->machine = setup->machine;
-	request->trace_path = trace_path;
-	request->seccomp_opts_in = common->seccomp_opts_in;
-	for (uint32_t role = 0; role < ROLE_COUNT; role++) {
-		for (char **pattern = setup->patterns[role]; pattern && *pattern; pattern++) {
-			const struct label label = { .role = role, .pattern = *pattern };
+	for (uint32_t role = 0; role < ROLE_COUNT; role++)
+		for (const char *const *pattern = request->labels[role]; pattern && *pattern;
+		     pattern++)
+			g_array_append_vals(
+				labels, &(struct label){ .role = role, .pattern = *pattern }, 1);
+	return labels;
+}
 
-			g_array_append_val(request->labels, label);
-		}
+struct traced *traced_open(const struct request *request, const char *path,
+			   const char *const *default_rows, GError **error)
+{
+	struct traced *traced = g_new0(struct traced, 1);
+	struct replay_request *replay = &traced->request;
+
+	traced->rows = rows_new();
+	*replay = (struct replay_request){
+		.trace_path = path,
+		.on_progress = request->on_progress,
+		.labels = labels_of(request),
+		.seccomp_opts_in = request->seccomp_opts_in,
+		.profiles = profiles_new(),
+		.remarks = g_ptr_array_new_with_free_func(g_free),
+	};
+	if ((replay->reader = open_trace(path, request->db != NULL, error)) &&
+	    (replay->machine = traced->machine =
+		     find_machine(request, path, replay->reader, error))) {
+		machine_adopt(traced->machine, reader_facts(replay->reader));
+		if (choose_threat(request->threat, &replay->threat, error) &&
+		    add_rows(traced, request, default_rows, error))
+			return traced;
 	}
-	return choose_threat(common, &request->threat, error) &&
-	       add_rows(setup, common, default_rows, error);
+	traced_free(traced);
+	return NULL;
+}
+
+static bool has_one_trace(enum command command, const struct request *request, GError **error)
+{
+	return word_count(request->operands) == 1 ||
+	       fail(error, "%s takes one trace, or - for standard input; see 'ibpbsim %s --help'",
+		    usages[command].name, usages[command].name);
+}
+
+struct traced *perform_inspect(const struct request *request, GError **error)
+{
+	static const char *const rows[INSPECTED_ROWS + 1] = { [INSPECTED_ON] = "on",
+							      [INSPECTED_PRCTL] = "prctl",
+							      [INSPECTED_SECCOMP] = "seccomp",
+							      [INSPECTED_RFC] = "rfc-v2" };
+	struct request fixed = *request;
+
+	fixed.policies = rows;
+
+	struct traced *traced = has_one_trace(COMMAND_INSPECT, request, error)
+					? traced_open(&fixed, request->operands[0], rows, error)
+					: NULL;
+
+	if (!traced)
+		return NULL;
+	traced->request.splits[SPLIT_PROCESS] = true;
+	if (!(traced->replay = replay_run(&traced->request, error)))
+		g_clear_pointer(&traced, traced_free);
+	return traced;
+}
+
+/* --ibpb-cost without --cpu makes a profile of that one figure. */
+static bool add_profiles(const struct request *request, GPtrArray *profiles, GError **error)
+{
+	g_auto(GStrv) ids = choose_profiles(request->profiles);
+	const guint count = ids ? g_strv_length(ids) : request->ibpb_cost != NULL;
+
+	for (guint i = 0; i < count; i++) {
+		struct profile *profile = profile_load(
+			ids ? ids[i] : NULL, builtin_profiles,
+			(struct profile_changes){ .ibpb_cost = request->ibpb_cost }, error);
+
+		if (!profile)
+			return false;
+		g_ptr_array_add(profiles, profile);
+	}
+	return true;
+}
+
+static bool choose_splits(const char *const *names, bool splits[SPLIT_COUNT], GError **error)
+{
+	for (guint split; names && *names; names++) {
+		if (!choose("breakdown", *names, split_names, &split, error))
+			return false;
+		splits[split] = true;
+	}
+	return true;
+}
+
+static bool open_decisions(const struct request *request, struct replay_request *replay,
+			   struct decisions **decisions, GError **error)
+{
+	const char *path = request->decisions;
+
+	if (!path)
+		return true;
+	if (g_str_equal(path, "-"))
+		return fail(error,
+			    "--decisions needs a file, as the report goes to standard output");
+	if (is_same_file(path, replay->trace_path) || is_same_file(path, replay->machine->path) ||
+	    is_same_file(path, request->db))
+		return fail(error, "--decisions would overwrite the input %s", path);
+	replay->observer = decisions_observe;
+	replay->observer_data = *decisions = decisions_open(path, replay->rows, error);
+	return *decisions != NULL;
+}
+
+static bool replay_and_keep(struct traced *traced, const struct request *request, GError **error)
+{
+	struct replay_request *replay = &traced->request;
+	struct decisions *decisions = NULL;
+	bool shown[SPLIT_COUNT] = { false };
+
+	if (!add_profiles(request, replay->profiles, error) ||
+	    !choose_splits(request->splits, shown, error) ||
+	    !open_decisions(request, replay, &decisions, error))
+		return false;
+	/* A database gets every breakdown, whichever are shown. */
+	replay->with_series = request->db != NULL;
+	for (uint32_t split = 0; split < SPLIT_COUNT; split++)
+		replay->splits[split] = shown[split] || request->db;
+
+	const bool ok = (traced->replay = replay_run(replay, error)) &&
+			(!decisions || decisions_commit(decisions, error));
+
+	decisions_free(decisions);
+	if (ok && request->db)
+		keep_replay(request, traced->replay, error);
+	for (uint32_t split = 0; ok && split < SPLIT_COUNT; split++)
+		if (!shown[split])
+			g_clear_pointer(&traced->replay->breakdowns[split], breakdown_free);
+	return ok;
+}
+
+struct traced *perform_replay(const struct request *request, GError **error)
+{
+	if (!has_one_trace(COMMAND_REPLAY, request, error) ||
+	    (request->db && !store_check(request->db, STORE_WRITE, error)))
+		return NULL;
+
+	struct traced *traced = traced_open(request, request->operands[0], default_policies, error);
+
+	if (traced && !replay_and_keep(traced, request, error))
+		g_clear_pointer(&traced, traced_free);
+	return traced;
 }

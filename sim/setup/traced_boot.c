@@ -12,42 +12,32 @@ static bool has(const char *text, const char *part)
 }
 
 /* The options that no policy changes. */
-static GString *carried_options(const char *cmdline)
+static struct cmdline carried_options(struct cmdline cmdline)
 {
-	static const char *const prefixes[] = {
-		"spectre_v2=e", "spectre_v2=i",		 "spectre_v2=r", "spectre_v2_user=",
-		"nosmt",	"spec_store_bypass",	 "l1d_flush=",	 "nospec_store_bypass",
-		"retbleed=",	"spec_rstack_overflow=", "vmscape=",	 "intel_idle.",
-		"ibpbsim.",
-	};
-	g_auto(GStrv) words = g_strsplit(cmdline, " ", -1);
-	GString *options = g_string_new(NULL);
-
-	for (char **word = words; *word; word++)
-		for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
-			if (g_str_has_prefix(*word, prefixes[i]))
-				g_string_append_printf(options, " %s", *word);
-	return options;
+	if (cmdline.asks[BOOT_SPECTRE_V2] < ASK_RETPOLINE)
+		cmdline.asks[BOOT_SPECTRE_V2] = ASK_NOTHING;
+	cmdline.asks[BOOT_MITIGATIONS] = cmdline.asks[BOOT_NO_SPECTRE_V2] = ASK_NOTHING;
+	return cmdline;
 }
 
-static void read_kernel_mode(const char *sysfs, struct hardware *hardware, GString *options)
+static void read_kernel_mode(const char *sysfs, struct hardware *hardware, struct cmdline *options)
 {
 	g_autofree char *base = g_strndup(sysfs, strcspn(sysfs, ";,"));
-	const char *mode = "retpoline";
+	enum boot_value mode = ASK_RETPOLINE;
 
 	hardware->eibrs = has(base, "enhanced") || has(base, "eibrs");
 	hardware->pbrsb = has(sysfs, "pbrsb-eibrs: sw");
 	if (hardware->eibrs)
-		mode = has(base, "retpoline") ? "eibrs,retpoline" : "eibrs";
+		mode = has(base, "retpoline") ? ASK_EIBRS_RETPOLINE : ASK_EIBRS;
 	else if (has(base, "ibrs"))
-		mode = "ibrs";
+		mode = ASK_IBRS;
 	else if (has(base, "lfence") || has(base, "amd retpoline"))
-		mode = "retpoline,lfence";
-	g_string_append_printf(options, " spectre_v2=%s", mode);
+		mode = ASK_LFENCE;
+	options->asks[BOOT_SPECTRE_V2] = mode;
 }
 
 static void read_stibp(const char *sysfs, bool user_mode_on, struct hardware *hardware,
-		       GString *options)
+		       struct cmdline *options)
 {
 	if (*sysfs)
 		hardware->stibp_always_on = has(sysfs, "stibp: always-on");
@@ -56,24 +46,24 @@ static void read_stibp(const char *sysfs, bool user_mode_on, struct hardware *ha
 	else if (has(sysfs, "stibp: disabled"))
 		hardware->stibp = !user_mode_on;
 	else if (user_mode_on && !has(sysfs, "stibp") && !hardware->eibrs && !hardware->smt)
-		g_string_append(options, " nosmt");
+		options->asks[BOOT_NOSMT] = MAX(options->asks[BOOT_NOSMT], ASK_ON);
 }
 
 static void read_store_bypass(const struct machine *machine, struct hardware *hardware,
-			      GString *options)
+			      struct cmdline *options)
 {
 	if (!machine->spec_store_bypass)
 		return;
 
 	g_autofree char *sysfs = g_ascii_strdown(machine->spec_store_bypass, -1);
-	const char *mode = has(sysfs, "seccomp") ? "seccomp" : "prctl";
+	const enum boot_value mode = has(sysfs, "seccomp") ? ASK_SECCOMP : ASK_PRCTL;
 
 	hardware->ssbd = has(sysfs, "mitigation");
-	g_string_append_printf(options, " spec_store_bypass_disable=%s",
-			       has(sysfs, "prctl") ? mode : "on");
+	options->asks[BOOT_STORE_BYPASS] = has(sysfs, "prctl") ? mode : ASK_ON;
 }
 
-static void read_vmscape(const struct machine *machine, struct hardware *hardware, GString *options)
+static void read_vmscape(const struct machine *machine, struct hardware *hardware,
+			 struct cmdline *options)
 {
 	if (!machine->vmscape)
 		return;
@@ -82,13 +72,13 @@ static void read_vmscape(const struct machine *machine, struct hardware *hardwar
 
 	hardware->vmscape = !has(sysfs, "not affected");
 	if (!has(sysfs, "exit to userspace"))
-		g_string_append(options, " vmscape=off");
+		options->asks[BOOT_VMSCAPE] = ASK_OFF;
 }
 
 /* An option that overrides the command line, where sysfs contradicts it. */
-static const char *user_mode(const char *sysfs, const char *options)
+static const char *user_mode(const char *sysfs, enum boot_value asked)
 {
-	const bool asks_always = has(options, ",ibpb");
+	const bool asks_always = asked == ASK_PRCTL_IBPB || asked == ASK_SECCOMP_IBPB;
 
 	if (has(sysfs, "ibpb: always-on")) {
 		if (asks_always)
@@ -97,8 +87,8 @@ static const char *user_mode(const char *sysfs, const char *options)
 							: "spectre_v2_user=on";
 	}
 	if (has(sysfs, "ibpb: conditional"))
-		return asks_always || has(options, "spectre_v2_user=o") ? "spectre_v2_user=auto"
-									: "";
+		return asks_always || asked == ASK_ON || asked == ASK_OFF ? "spectre_v2_user=auto"
+									  : "";
 	if (g_str_has_prefix(sysfs, "vulnerable") || g_str_has_prefix(sysfs, "not affected"))
 		return has(sysfs, "vulnerable: ") ? "spectre_v2_user=off" : "spectre_v2=off";
 	return has(sysfs, "ibpb: disabled") ? "spectre_v2_user=off" : "";
@@ -106,18 +96,23 @@ static const char *user_mode(const char *sysfs, const char *options)
 
 struct traced_boot traced_boot_of(const struct machine *machine)
 {
-	g_autofree char *cmdline = g_ascii_strdown(machine->cmdline ? machine->cmdline : "", -1);
 	g_autofree char *sysfs =
 		g_ascii_strdown(machine->spectre_v2 ? machine->spectre_v2 : "", -1);
-	GString *options = carried_options(cmdline);
+	struct cmdline cmdline = { 0 };
+
+	cmdline_add(&cmdline, machine->cmdline);
+
+	const enum boot_value asked = cmdline.asks[BOOT_SPECTRE_V2];
+	struct cmdline options = carried_options(cmdline);
 	struct hardware hardware = {
 		.intel = !machine->amd,
 		.ibpb = true,
 		.stibp = true,
 		.ibrs = true,
-		.eibrs = has(cmdline, "spectre_v2=eibrs"),
+		.eibrs = asked >= ASK_EIBRS && asked <= ASK_EIBRS_LFENCE,
 		.ssbd = true,
-		.retbleed = has(cmdline, "retbleed=ibpb"), /* or nobody would have asked */
+		.retbleed =
+			cmdline.asks[BOOT_RETBLEED] == ASK_IBPB, /* or nobody would have asked */
 		.ssbd_in_spec_ctrl = machine->ssbd_in_spec_ctrl,
 		.smt = machine->smt,
 		.srso = machine->amd,
@@ -132,24 +127,21 @@ struct traced_boot traced_boot_of(const struct machine *machine)
 		hardware = machine->microarchitecture->hardware;
 		hardware.smt = machine->smt;
 	}
-	read_vmscape(machine, &hardware, options);
+	read_vmscape(machine, &hardware, &options);
 	if (*sysfs)
-		read_kernel_mode(sysfs, &hardware, options);
+		read_kernel_mode(sysfs, &hardware, &options);
 	read_stibp(sysfs, has(sysfs, "ibpb: always-on") || has(sysfs, "ibpb: conditional"),
-		   &hardware, options);
-	read_store_bypass(machine, &hardware, options);
+		   &hardware, &options);
+	read_store_bypass(machine, &hardware, &options);
 
-	boot.recorded.hardware = hardware;
+	boot.what_if = boot.recorded =
+		(struct platform){ machine->release ? kernel_version_nearest(machine->release,
+									     &boot.version_matches)
+						    : default_kernel_version,
+				   hardware, options, .is_board = false };
 	boot.recorded.hardware.ibpb = !boot.from_sysfs || has(sysfs, "ibpb");
-	boot.recorded.cmdline =
-		boot.from_sysfs ? g_strjoin(" ", options->str, user_mode(sysfs, options->str), NULL)
-				: g_strjoin(" ", options->str, cmdline, NULL);
-	boot.what_if = (struct boot){ hardware, g_string_free(options, FALSE) };
+	cmdline_add(&boot.recorded.cmdline, boot.from_sysfs
+						    ? user_mode(sysfs, options.asks[BOOT_USER_MODE])
+						    : machine->cmdline);
 	return boot;
-}
-
-void traced_boot_clear(struct traced_boot *boot)
-{
-	g_clear_pointer(&boot->recorded.cmdline, g_free);
-	g_clear_pointer(&boot->what_if.cmdline, g_free);
 }

@@ -3,7 +3,7 @@
 
 #include <glib.h>
 
-#include "sim/core/step.h"
+#include "sim/machine/machine.h"
 
 enum event_kind {
 	EVENT_SWITCH,
@@ -48,7 +48,6 @@ enum probe {
 };
 
 enum {
-	MAX_LIVE_TASKS = 1 << 20,
 	SYSCALL_ARGUMENTS = 5,
 	SECCOMP_ARGUMENTS = 3,
 	CLONE_SHARES_VM = 0x100,

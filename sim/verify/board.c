@@ -1,7 +1,5 @@
 #include "sim/verify/board.h"
 
-#include <glib.h>
-
 #define FEATURES .ibpb = true, .stibp = true, .ibrs = true
 #define INTEL_CPU FEATURES, .intel = true
 #define HOST .smt = true, .vmscape = true
@@ -16,9 +14,3 @@ const struct board_kind boards[ALL_BOARDS] = {
 	[BOARD_SVM] = { 2, { FEATURES, HOST, .retbleed = true, .srso = true }, "", "svm" },
 	[BOARD_JIT] = { 2, { INTEL_CPU, HOST, .eibrs = true }, "", "jit" },
 };
-
-void board_admit(struct kernel *kernel, const char *cmdline)
-{
-	if (g_regex_match_simple("(^| )nosmt($|[ =])", cmdline, G_REGEX_RAW, 0))
-		kernel->siblings_isolated = true;
-}

@@ -29,9 +29,3 @@ static inline bool board_is_host(enum board board)
 {
 	return board >= BOARD_COUNT;
 }
-
-/*
- * Fits a kernel, booted with all of `cmdline`, to a board. The rows share its two CPUs, so to one
- * that keeps SMT siblings offline they must count as two cores.
- */
-void board_admit(struct kernel *kernel, const char *cmdline);

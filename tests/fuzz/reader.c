@@ -6,7 +6,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "models/models.h"
+#include "sim/setup/rows.h"
+#include "sim/trace/adopt.h"
 #include "sim/trace/infer/labels.h"
 #include "sim/trace/replay/inspect_report.h"
 #include "sim/trace/replay/replay_report.h"
@@ -37,10 +38,13 @@ static void replay_and_report(struct reader *reader)
 	if (!machine)
 		return;
 
+	const struct platform platform = { kernel_versions + 2, hardware, .is_board = false };
+	struct row rows[INSPECTED_ROWS];
 	struct replay_request request = { "input",
 					  reader,
 					  .machine = machine,
-					  .kernel_version = linux_6_12.name,
+					  .kernel_version = platform.version->name,
+					  .rows = rows,
 					  .row_count = INSPECTED_ROWS,
 					  .labels = labels,
 					  .splits = { [SPLIT_PROCESS] = true, [SPLIT_PAIR] = true },
@@ -49,11 +53,10 @@ static void replay_and_report(struct reader *reader)
 
 	machine_adopt(machine, reader_facts(reader));
 	for (uint32_t row = 0; row < INSPECTED_ROWS; row++)
-		request.rows[row] =
-			(struct replay_row){ policies[row]->name,
-					     .is_recorded = row == INSPECTED_PRCTL,
-					     .kernel = kernel_boot(policies[row], &linux_6_12,
-								   &hardware, "spectre_v2=ibrs") };
+		rows[row] = (struct row){
+			(char *)policies[row]->name, .is_recorded = row == INSPECTED_PRCTL,
+			.kernel = platform_boot(&platform, policies[row], "spectre_v2=ibrs")
+		};
 
 	struct replay *replay = replay_run(&request, NULL);
 

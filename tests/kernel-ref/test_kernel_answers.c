@@ -4,6 +4,7 @@
 #include "kernel-ref/review/answers.h"
 #include "models/models.h"
 #include "tests/support/command.h"
+#include "tests/support/rig.h"
 
 struct pairing {
 	const char *recording;
@@ -18,7 +19,7 @@ static struct kernel boot(const struct booter *booter, const struct hardware *ha
 	const struct pairing *pairing = booter->data;
 	g_autofree char *all = g_strjoin(" ", cmdline, pairing->options, NULL);
 
-	return kernel_boot_with(pairing->policy, pairing->version, hardware, all);
+	return rig_boot(pairing->policy, pairing->version, hardware, all);
 }
 
 /* The first recorded line that the model answers otherwise, or NULL. */
@@ -148,14 +149,14 @@ static struct kernel boot_without_table(const struct booter *booter,
 
 Test(kernel_answers, a_switch_that_is_looked_up_equals_one_that_is_worked_out)
 {
-	for (const struct ibpb_policy *const *policy = builtin_policies; *policy; policy++) {
-		const struct pairing pairing = { .policy = *policy, .version = &linux_6_1 };
+	for (const struct builtin_policy *each = builtin_policies; each->policy; each++) {
+		const struct pairing pairing = { .policy = each->policy, .version = &linux_6_1 };
 		g_autoptr(GPtrArray) fast = answers_of(&(struct booter){ boot, &pairing }, true);
 		g_autoptr(GPtrArray) slow =
 			answers_of(&(struct booter){ boot_without_table, &pairing }, true);
 		g_autofree char *fast_text = answers_text(fast);
 		g_autofree char *slow_text = answers_text(slow);
 
-		cr_expect(g_str_equal(fast_text, slow_text), "%s", (*policy)->name);
+		cr_expect(g_str_equal(fast_text, slow_text), "%s", each->policy->name);
 	}
 }

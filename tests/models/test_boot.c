@@ -17,7 +17,7 @@ static const struct hardware no_smt = { .ibpb = true, .stibp = true, .stibp_alwa
 
 static struct kernel boot(const struct hardware *hardware, const char *cmdline)
 {
-	return kernel_boot_with(&policy_prctl, &linux_6_12, hardware, cmdline);
+	return rig_boot(&policy_prctl, &linux_6_12, hardware, cmdline);
 }
 
 Test(boot, the_kernel_mode_is_the_one_asked_for_if_the_cpu_allows_and_else_the_best)
@@ -69,7 +69,7 @@ Test(boot, the_kernel_mode_is_the_one_asked_for_if_the_cpu_allows_and_else_the_b
 Test(boot, call_depth_tracking_replaces_legacy_ibrs_in_6_12_but_is_unknown_to_6_1)
 {
 	const struct kernel old =
-		kernel_boot_with(&policy_prctl, &linux_6_1, &rig_intel_retbleed, "retbleed=stuff");
+		rig_boot(&policy_prctl, &linux_6_1, &rig_intel_retbleed, "retbleed=stuff");
 
 	expect_equal(old.config.kernel_mode, IBPB_KERNEL_IBRS, "6.1");
 	expect_equal(boot(&rig_intel_retbleed, "retbleed=stuff").config.kernel_mode,
@@ -156,25 +156,15 @@ Test(boot, options_are_whole_words_and_the_last_one_wins)
 
 Test(boot, auto_meant_seccomp_in_5_12_and_means_prctl_since)
 {
-	for (const struct kernel_version *const *version = kernel_versions; *version; version++) {
+	for (const struct kernel_version *version = kernel_versions; version->name; version++) {
 		const struct ibpb_config config =
-			kernel_boot_with(&policy_prctl, *version, &rig_amd, "").config;
-		const enum ibpb_scope scope = *version == &linux_5_12 ? SECCOMP : PRCTL;
+			rig_boot(&policy_prctl, version, &rig_amd, "").config;
+		const enum ibpb_scope scope = version == &linux_5_12 ? SECCOMP : PRCTL;
 
-		expect_equal(config.ibpb, scope, "%s", (*version)->name);
-		expect_equal(config.stibp, scope, "%s", (*version)->name);
-		expect_equal(config.ssbd, scope, "%s", (*version)->name);
+		expect_equal(config.ibpb, scope, "%s", version->name);
+		expect_equal(config.stibp, scope, "%s", version->name);
+		expect_equal(config.ssbd, scope, "%s", version->name);
 	}
-}
-
-Test(boot, a_policy_overrides_the_user_mode_of_the_command_line_and_keeps_the_rest)
-{
-	const struct ibpb_config config =
-		kernel_boot(&policy_rfc_v2, &linux_5_12, &rig_amd, "spectre_v2_user=off nosmt")
-			.config;
-
-	expect_equal(config.ibpb, PRCTL, "rfc-v2");
-	expect_equal(config.smt_active, false, "rfc-v2");
 }
 
 Test(boot, store_bypass_has_a_mode_of_its_own)

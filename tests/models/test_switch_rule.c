@@ -9,14 +9,14 @@ struct vector {
 
 static void check(const struct vector *vectors, size_t count)
 {
-	for (const struct kernel_version *const *version = kernel_versions; *version; version++) {
+	for (const struct kernel_version *version = kernel_versions; version->name; version++) {
 		for (const struct vector *v = vectors; v < vectors + count; v++) {
 			g_autoptr(Rig) rig =
 				rig_new((struct rig_setup){ .policies = { &policy_prctl, &policy_on,
 									  &policy_off },
-							    .version = *version },
+							    .version = version },
 					v->script);
-			const char *name = (*version)->name;
+			const char *name = version->name;
 
 			expect_equal(rig->counts[0].hook, v->conditional, "%s, conditional, %s",
 				     name, v->script);

@@ -234,8 +234,8 @@ Rig *rig_new(struct rig_setup setup, const char *script)
 		const struct ibpb_policy *policy = setup.policies[engine.rows];
 
 		rig->kernels[engine.rows] =
-			setup.cmdline ? kernel_boot_with(policy, version, hardware, setup.cmdline)
-				      : kernel_boot(policy, version, hardware, "");
+			rig_boot(policy, version, hardware,
+				 setup.cmdline ? setup.cmdline : policy_boot_options(policy));
 		engine.kernels[engine.rows] = &rig->kernels[engine.rows];
 	}
 	rig->floor = engine.rows++;
@@ -260,4 +260,13 @@ struct rig_counts rig_count(struct rig_setup setup, const char *script)
 	g_autoptr(Rig) rig = rig_new(setup, script);
 
 	return rig->counts[0];
+}
+
+struct kernel rig_boot(const struct ibpb_policy *policy, const struct kernel_version *version,
+		       const struct hardware *hardware, const char *options)
+{
+	struct cmdline cmdline = { 0 };
+
+	cmdline_add(&cmdline, options);
+	return kernel_boot(policy, version, hardware, &cmdline);
 }

@@ -32,6 +32,14 @@ enum {
 	RIG_CPUS = 4
 };
 
+#define linux_5_12 (kernel_versions[0])
+#define linux_6_1 (kernel_versions[1])
+#define linux_6_12 (kernel_versions[2])
+
+/* Boots with exactly these options, and not the policy's own. */
+struct kernel rig_boot(const struct ibpb_policy *policy, const struct kernel_version *version,
+		       const struct hardware *hardware, const char *options);
+
 /* Every field may be left out. */
 struct rig_setup {
 	const struct ibpb_policy *policies[MAX_ROWS - 1]; /* prctl alone */

@@ -3,49 +3,94 @@
 #include <signal.h>
 #include <stdio.h>
 
-#include "tools/ibpbsim/cli.h"
+#include "sim/base/text.h"
+#include "sim/setup/builtins.h"
+#include "tools/ibpbsim/commands.h"
 #include "tools/ibpbsim/progress.h"
 
-static const struct command *const commands[] = {
-	&command_record,  &command_calibrate, &command_inspect, &command_replay,
-	&command_run,	  &command_sweep,     &command_merge,	&command_plot,
-	&command_report,  &command_verify,    &command_explain, &command_review,
-	&command_conform, &command_validate,  &command_lab,	&command_list,
-};
+static void print_remark(const char *text)
+{
+	g_autofree char *printable = text_printable(text);
 
-static enum status usage(GString *out)
+	progress_erase();
+	fprintf(stderr, REMARK_PREFIX "%s\n", printable);
+}
+
+static void usage(GString *out)
 {
 	g_string_append(out, "Usage: ibpbsim COMMAND [OPTION...], or --version\n\n"
 			     "Simulates Linux's x86 branch-predictor barriers.\n\n");
-	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-		g_string_append_printf(out, "  %-11s%s\n", commands[i]->name, commands[i]->summary);
+	for (size_t i = 0; i < COMMANDS; i++)
+		g_string_append_printf(out, "  %-11s%s\n", usages[i].name, usages[i].summary);
 	g_string_append(out, "\nSee 'ibpbsim COMMAND --help' for options and an example.\n");
-	return STATUS_DONE;
 }
 
-static enum status dispatch(char **words, GString *out, GError **error)
+static bool choose_command(const char *word, enum command *command, GError **error)
 {
-	const char *names[G_N_ELEMENTS(commands) + 1] = { NULL };
-	guint index;
+	const char *names[COMMANDS + 1] = { NULL };
+	guint index = 0;
 
-	if (!words[0]) {
-		fail(error, "no command given; see 'ibpbsim --help'");
+	for (size_t i = 0; i < COMMANDS; i++)
+		names[i] = usages[i].name;
+
+	const bool ok = word ? choose("command", word, names, &index, error)
+			     : fail(error, "no command given; see 'ibpbsim --help'");
+
+	*command = index;
+	return ok;
+}
+
+/* For the shell: --complete COMMAND lists its options, and with a further word what may follow it.
+ */
+static void complete(const char *const *words, GString *out, GError **error)
+{
+	enum command command;
+	g_auto(GStrv) choices = choose_command(words[0], &command, error)
+					? command_completions(command, words[1])
+					: NULL;
+
+	for (char **choice = choices; choice && *choice; choice++)
+		g_string_append_printf(out, "%s\n", *choice);
+}
+
+static enum status run_command(const char *const *words, GString *out, GError **error)
+{
+	struct invocation call = { .out = out };
+	enum status status = STATUS_DONE;
+
+	if (!choose_command(words[0], &call.command, error))
 		return STATUS_BAD_INPUT;
+
+	g_autofree char *name = g_strconcat("ibpbsim ", usages[call.command].name, NULL);
+
+	g_set_prgname(name);
+	if (request_read(call.command, words, &call.request, error)) {
+		g_autofree char *help = call.request.help ? command_help(call.command) : NULL;
+
+		call.request.on_progress = progress_show;
+		call.request.on_remark = print_remark;
+		if (help)
+			g_string_append(out, help);
+		else if (choose_format(call.request.format, &call.format, error))
+			status = invoke(&call, error);
 	}
-	if (g_str_equal(words[0], "--help") || g_str_equal(words[0], "-h"))
-		return usage(out);
-	if (g_str_equal(words[0], "--version")) {
+	request_clear(&call.request);
+	return status;
+}
+
+static enum status dispatch(const char *const *words, GString *out, GError **error)
+{
+	const char *first = words[0] ? words[0] : "";
+
+	if (g_strv_contains(WORDS("--help", "-h"), first))
+		usage(out);
+	else if (g_str_equal(first, "--version"))
 		g_string_append_printf(out, "ibpbsim %s\n", ibpbsim_version);
-		return STATUS_DONE;
-	}
-	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-		names[i] = commands[i]->name;
-	if (!choose("command", words[0], names, &index, error))
-		return STATUS_BAD_INPUT;
-
-	g_auto(GStrv) arguments = g_strdupv(words);
-
-	return commands[index]->run(commands[index], &arguments, out, error);
+	else if (g_str_equal(first, "--complete"))
+		complete(words + 1, out, error);
+	else
+		return run_command(words, out, error);
+	return STATUS_DONE;
 }
 
 int main(int argc, char **argv)
@@ -58,13 +103,13 @@ int main(int argc, char **argv)
 	/* A limit on a file's size is then an error like any other. */
 	signal(SIGXFSZ, SIG_IGN);
 
-	const enum status status = dispatch(argv + MIN(argc, 1), out, &error);
+	const enum status status = dispatch((const char *const *)argv + MIN(argc, 1), out, &error);
 
 	progress_erase();
 	if ((fputs(out->str, stdout) == EOF || fflush(stdout) != 0) && !error)
 		fail_errno(&error, "write", "standard output");
 	if (!error)
 		return (int)status;
-	cli_remark("%s", error->message);
+	print_remark(error->message);
 	return STATUS_BAD_INPUT;
 }

@@ -44,7 +44,7 @@ static const struct tracepoint tracepoints[] = {
 struct chooser {
 	struct instance *instance;
 	struct enabled_events *enabled;
-	GPtrArray *remarks;
+	remark_handler on_remark;
 	char *kallsyms;
 };
 
@@ -64,9 +64,8 @@ static bool enable(struct chooser *chooser, const struct tracepoint *event, GErr
 	if (!format && event == tracepoints)
 		return fail(error, "the kernel has no event %s:%s", event->system, event->name);
 	if (!format && event->needs)
-		g_ptr_array_add(chooser->remarks,
-				g_strdup_printf("The kernel has no event %s:%s; that needs %s.",
-						event->system, event->name, event->needs));
+		remark(chooser->on_remark, "The kernel has no event %s:%s; that needs %s.",
+		       event->system, event->name, event->needs);
 	if (!format)
 		return true;
 	g_ptr_array_add(chooser->enabled->formats, g_strdup(event->system));
@@ -89,9 +88,8 @@ static bool probe_jit(struct chooser *chooser, GError **error)
 {
 	/* The same series brought the flush, and the allocator's third argument. */
 	if (!kallsyms_has(chooser->kallsyms, "bpf_arch_ibpb")) {
-		g_ptr_array_add(chooser->remarks,
-				g_strdup("This kernel's JIT does not tell classic programs from "
-					 "others, so it is not recorded."));
+		remark(chooser->on_remark, "This kernel's JIT does not tell classic programs from "
+					   "others, so it is not recorded.");
 		return true;
 	}
 	chooser->enabled->has_jit = true;
@@ -134,14 +132,12 @@ static bool probe_barriers(struct chooser *chooser, const bool wanted[EVENT_GROU
 			g_ptr_array_add(events, (gpointer)site->event);
 	}
 	if (ok && !g_ptr_array_find_with_equal_func(events, "ibpb_switch", g_str_equal, NULL))
-		g_ptr_array_add(chooser->remarks,
-				g_strdup("The kernel's text has no barrier at a switch to probe: "
-					 "IBPB is off, or the CPU lacks it."));
+		remark(chooser->on_remark, "The kernel's text has no barrier at a switch to probe: "
+					   "IBPB is off, or the CPU lacks it.");
 	if (ok && wanted[EVENTS_KVM] && has_barrier_on_return() &&
 	    !g_ptr_array_find_with_equal_func(events, "ibpb_user_return", g_str_equal, NULL))
-		g_ptr_array_add(chooser->remarks,
-				g_strdup("This kernel's barrier on return to user mode cannot be "
-					 "probed, so replay will show the model's as extra."));
+		remark(chooser->on_remark, "This kernel's barrier on return to user mode cannot be "
+					   "probed, so replay will show the model's as extra.");
 	for (guint i = 0; ok && i < events->len; i++)
 		ok = enable_probe(chooser, events->pdata[i], error);
 	return ok;
@@ -161,9 +157,9 @@ static bool add_probes(struct chooser *chooser, const bool wanted[EVENT_GROUPS],
 }
 
 bool events_enable(struct instance *instance, const bool wanted[EVENT_GROUPS],
-		   struct enabled_events *enabled, GPtrArray *remarks, GError **error)
+		   struct enabled_events *enabled, remark_handler on_remark, GError **error)
 {
-	struct chooser chooser = { instance, enabled, remarks, NULL };
+	struct chooser chooser = { instance, enabled, on_remark, NULL };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(tracepoints); i++)
 		if ((tracepoints[i].group == EVENTS_SCHEDULE || wanted[tracepoints[i].group]) &&

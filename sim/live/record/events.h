@@ -2,16 +2,7 @@
 #pragma once
 
 #include "sim/live/record/instance.h"
-
-enum event_group {
-	EVENTS_SCHEDULE, /* always */
-	EVENTS_IDLE,
-	EVENTS_KVM,
-	EVENTS_BPF,
-	EVENTS_ENTRIES,
-	EVENTS_PROBES,
-	EVENT_GROUPS,
-};
+#include "sim/live/recording.h"
 
 struct enabled_events {
 	GPtrArray *formats; /* as in struct dat_contents */
@@ -20,6 +11,6 @@ struct enabled_events {
 	bool has_jit;
 };
 
-/* Adds a line to `remarks` for each event that the kernel lacks. */
+/* Remarks on each event that the kernel lacks. */
 bool events_enable(struct instance *instance, const bool wanted[EVENT_GROUPS],
-		   struct enabled_events *enabled, GPtrArray *remarks, GError **error);
+		   struct enabled_events *enabled, remark_handler on_remark, GError **error);

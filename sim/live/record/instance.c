@@ -53,7 +53,7 @@ static bool remove_named(const char *name, GError **error)
 }
 
 /* SIGKILL allows no clearing up. An instance that a recorder still reads cannot be removed. */
-static int clear_if_abandoned(const char *name, void *remarks)
+static int clear_if_abandoned(const char *name, void *on_remark)
 {
 	const long pid =
 		g_str_has_prefix(name, PREFIX) ? strtol(name + strlen(PREFIX), NULL, 10) : 0;
@@ -61,9 +61,8 @@ static int clear_if_abandoned(const char *name, void *remarks)
 		pid > 0 && (pid == getpid() || (kill((pid_t)pid, 0) && errno == ESRCH));
 
 	if (is_dead && remove_named(name, NULL))
-		g_ptr_array_add(
-			remarks,
-			g_strdup_printf("Removed %s, which a killed recording had left.", name));
+		remark(*(remark_handler *)on_remark,
+		       "Removed %s, which a killed recording had left.", name);
 	return 0;
 }
 
@@ -82,12 +81,12 @@ static bool check_access(GError **error)
 		    instances, g_strerror(errno));
 }
 
-struct instance *instance_new(GPtrArray *remarks, GError **error)
+struct instance *instance_new(remark_handler on_remark, GError **error)
 {
 	tracefs_set_loglevel(TEP_LOG_NONE);
 	if (!check_access(error))
 		return NULL;
-	tracefs_instances_walk(clear_if_abandoned, remarks);
+	tracefs_instances_walk(clear_if_abandoned, &on_remark);
 
 	struct instance *instance = g_new(struct instance, 1);
 

@@ -5,8 +5,8 @@
 
 struct instance;
 
-/* It starts with tracing off. Says in `remarks` if it has cleared up after a killed recording. */
-struct instance *instance_new(GPtrArray *remarks, GError **error);
+/* It starts with tracing off. Remarks if it has cleared up after a killed recording. */
+struct instance *instance_new(remark_handler on_remark, GError **error);
 
 /* Removes it, and its probes. It is freed even if that fails. */
 bool instance_remove(struct instance *instance, GError **error);

@@ -76,14 +76,13 @@ static bool begin(struct recorder *recorder, const struct record_request *reques
 	struct enabled_events enabled = { .formats = formats };
 	const bool lists_tasks = tasks_have_global_ids();
 
-	if (!events_enable(recorder->instance, request->events, &enabled, request->remarks,
+	if (!events_enable(recorder->instance, request->events, &enabled, request->on_remark,
 			   error) ||
 	    !set_up_buffer(recorder, request->buffer_kib, error))
 		return false;
 	if (!lists_tasks)
-		g_ptr_array_add(request->remarks,
-				g_strdup("This is a PID namespace, so the tasks that are running "
-					 "cannot be listed, and counts will be estimates."));
+		remark(request->on_remark, "This is a PID namespace, so the tasks that are running "
+					   "cannot be listed, and counts will be estimates.");
 
 	g_autoptr(GHashTable) before = lists_tasks ? tasks_list("/") : NULL;
 
@@ -112,7 +111,7 @@ struct recorder *recorder_start(const struct record_request *request, GError **e
 
 	recorder->files = g_array_new(FALSE, FALSE, sizeof(int));
 	if ((recorder->writer = dat_writer_open(request->path, error)) &&
-	    (recorder->instance = instance_new(request->remarks, error)) &&
+	    (recorder->instance = instance_new(request->on_remark, error)) &&
 	    begin(recorder, request, error))
 		return recorder;
 	recorder_discard(recorder);

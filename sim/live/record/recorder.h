@@ -3,14 +3,6 @@
 
 #include "sim/live/record/events.h"
 
-struct record_request {
-	const char *path;
-	bool events[EVENT_GROUPS];
-	uint32_t buffer_kib; /* for each CPU */
-	uint32_t ibpb_mode_prctl;
-	GPtrArray *remarks; /* gets what is worth telling the user */
-};
-
 struct record_result {
 	uint64_t events;
 	uint64_t lost;

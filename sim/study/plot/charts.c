@@ -6,10 +6,8 @@
 #include "sim/base/json.h"
 #include "sim/core/engine.h"
 
-const char *const chart_names[CHARTS] = {
-	[CHART_CAUSES] = "causes", [CHART_TRADEOFF] = "tradeoff", [CHART_SWEEP] = "sweep",
-	[CHART_TIME] = "time",	   [CHART_PAIRS] = "pairs",
-};
+const char *const figure_names[] = { "causes", "tradeoff", "sweep", "time",
+				     "pairs",  "timeline", NULL };
 
 struct drawing {
 	const struct table *anchor; /* one result of the experiment */
@@ -294,7 +292,7 @@ static bool check_selection(struct store *store, enum chart chart,
 struct plot *chart_draw(enum chart chart, struct store *store, const struct selection *selection,
 			GError **error)
 {
-	g_autofree char *sql = g_strconcat("SELECT * FROM chart_", chart_names[chart], NULL);
+	g_autofree char *sql = g_strconcat("SELECT * FROM chart_", figure_names[chart], NULL);
 	g_autoptr(Table) anchor = select_anchor(store, selection, error);
 	g_autoptr(Table) data = anchor && check_selection(store, chart, selection, error)
 					? store_query(store, sql, NULL, error)

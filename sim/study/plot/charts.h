@@ -13,7 +13,8 @@ enum chart {
 	CHARTS,
 };
 
-extern const char *const chart_names[CHARTS];
+/* The charts, then "timeline", which is drawn from a trace; ends with NULL. */
+extern const char *const figure_names[];
 
 /* A chart shows one experiment on one CPU. Each of these may be NULL. */
 struct selection {

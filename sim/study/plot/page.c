@@ -112,7 +112,7 @@ static bool add_results(struct page *page, GError **error)
 static bool add_figure(struct page *page, const struct plot *figure, enum chart chart,
 		       GError **error)
 {
-	g_autofree char *name = g_strdup_printf("%u-%s.svg", ++page->figures, chart_names[chart]);
+	g_autofree char *name = g_strdup_printf("%u-%s.svg", ++page->figures, figure_names[chart]);
 	g_autofree char *path = g_build_filename(page->folder, name, NULL);
 	g_autofree char *svg = NULL;
 	gsize size = 0;

@@ -31,7 +31,7 @@ GPtrArray *jobs_new(const char *command, const char *workload)
 	return jobs;
 }
 
-bool jobs_multiply(GPtrArray *jobs, const char *prefix, char *const *values, GError **error)
+bool jobs_multiply(GPtrArray *jobs, const char *prefix, const char *const *values, GError **error)
 {
 	const guint count = jobs->len;
 
@@ -40,18 +40,18 @@ bool jobs_multiply(GPtrArray *jobs, const char *prefix, char *const *values, GEr
 	if ((uint64_t)count * g_strv_length((GStrv)values) > MAX_SWEEP_JOBS)
 		return fail(error, "that makes more than %d jobs", MAX_SWEEP_JOBS);
 	for (guint i = 0; i < count; i++)
-		for (char *const *value = values; *value; value++)
+		for (const char *const *value = values; *value; value++)
 			g_ptr_array_add(jobs, extended(jobs->pdata[i], prefix, *value));
 	g_ptr_array_remove_range(jobs, 0, count);
 	return true;
 }
 
-void jobs_add(GPtrArray *jobs, const char *option, char *const *values)
+void jobs_add(GPtrArray *jobs, const char *option, const char *const *values)
 {
 	g_autofree char *prefix = g_strconcat("--", option, "=", NULL);
 
 	for (; values && *values; values++)
-		jobs_multiply(jobs, prefix, (char *[]){ *values, NULL }, NULL);
+		jobs_multiply(jobs, prefix, (const char *[]){ *values, NULL }, NULL);
 }
 
 void jobs_keep_shard(GPtrArray *jobs, uint32_t index, uint32_t count)

@@ -7,10 +7,10 @@
 GPtrArray *jobs_new(const char *command, const char *workload);
 
 /* Gives every job "--OPTION=VALUE" for each of the values, which may be NULL. */
-void jobs_add(GPtrArray *jobs, const char *option, char *const *values);
+void jobs_add(GPtrArray *jobs, const char *option, const char *const *values);
 
 /* Makes of every job one for each value, with `prefix` and the value as a further argument. */
-bool jobs_multiply(GPtrArray *jobs, const char *prefix, char *const *values, GError **error);
+bool jobs_multiply(GPtrArray *jobs, const char *prefix, const char *const *values, GError **error);
 
 /* Keeps every `count`th job from that at `index`, after dropping repeats. */
 void jobs_keep_shard(GPtrArray *jobs, uint32_t index, uint32_t count);

@@ -83,7 +83,7 @@ static void assume(struct replay *replay, bool needed, struct reach reach, const
 		add_note(replay, reach, ACCURACY_ESTIMATED, g_strdup(text));
 }
 
-static void remark(struct replay *replay, bool needed, struct reach reach, const char *text)
+static void note_remark(struct replay *replay, bool needed, struct reach reach, const char *text)
 {
 	if (needed)
 		add_note(replay, reach, ACCURACY_EXACT, g_strdup(text));
@@ -164,9 +164,10 @@ static void assess_loss(const struct assessment *assessment)
 			 g_strdup("This is a trace of one process only, with any children: it "
 				  "shows them leave a CPU, and not who runs between. Record the "
 				  "whole system, with perf record -a or trace-cmd without -F."));
-	remark(replay, facts->repeated_events > 0, all,
-	       "Several instances have recorded the same kinds of event. Each kind is taken from "
-	       "the first that shows it.");
+	note_remark(
+		replay, facts->repeated_events > 0, all,
+		"Several instances have recorded the same kinds of event. Each kind is taken from "
+		"the first that shows it.");
 	assume_times(replay, facts->lost_markers, all, "Lost-event markers",
 		     "What ran in the gaps is not counted; record with a larger buffer_size_kb.");
 	assume(replay, facts->overwritten, all,
@@ -348,7 +349,7 @@ static bool shows_idle(const struct replay *replay)
 static void assess_extras(struct replay *replay)
 {
 	for (uint32_t row = 0; row < replay->request->row_count; row++) {
-		const struct replay_row *chosen = &replay->request->rows[row];
+		const struct row *chosen = &replay->request->rows[row];
 		const bool exits = !replay->facts.has_guests ||
 				   replay->evidence.events[EVENT_VM_EXIT] ||
 				   replay->request->machine->simulated;
@@ -383,20 +384,21 @@ static void assess_writes(const struct assessment *assessment)
 		store_bypass.barriers |=
 			(rowset)(scope_is_opt_in(config->ssbd) && config->ssbd_in_spec_ctrl) << row;
 	}
-	remark(replay,
-	       request->machine->spec_store_bypass && !request->labels->len &&
-		       !tasks_showing(request->machine, FACT_STORE_BYPASS),
-	       store_bypass,
-	       "SPEC_CTRL writes leave out any task that had SSBD before the trace; give "
-	       "[store_bypass] in the machine file.");
-	remark(replay, true, no_topology,
-	       "SPEC_CTRL writes depend on SMT: pass a --machine file with cores in [cpu].");
-	remark(replay, !shows_entries(replay), legacy_ibrs,
-	       "Under legacy IBRS, STIBP and SSBD ride on the SPEC_CTRL writes at every kernel "
-	       "entry and exit, which are not counted; record raw_syscalls and irq_vectors.");
-	remark(replay, request->machine->smt && !shows_idle(replay), legacy_ibrs,
-	       "The SPEC_CTRL writes around deep idle states are not counted; record "
-	       "power:cpu_idle and give microarchitecture in the machine file.");
+	note_remark(replay,
+		    request->machine->spec_store_bypass && !request->labels->len &&
+			    !tasks_showing(request->machine, FACT_STORE_BYPASS),
+		    store_bypass,
+		    "SPEC_CTRL writes leave out any task that had SSBD before the trace; give "
+		    "[store_bypass] in the machine file.");
+	note_remark(replay, true, no_topology,
+		    "SPEC_CTRL writes depend on SMT: pass a --machine file with cores in [cpu].");
+	note_remark(
+		replay, !shows_entries(replay), legacy_ibrs,
+		"Under legacy IBRS, STIBP and SSBD ride on the SPEC_CTRL writes at every kernel "
+		"entry and exit, which are not counted; record raw_syscalls and irq_vectors.");
+	note_remark(replay, request->machine->smt && !shows_idle(replay), legacy_ibrs,
+		    "The SPEC_CTRL writes around deep idle states are not counted; record "
+		    "power:cpu_idle and give microarchitecture in the machine file.");
 }
 
 /* A replay holds the schedule fixed, which is wrong once barriers take much of a time slice. */
@@ -446,7 +448,8 @@ void assess_accuracy(struct replay *replay)
 	assess_extras(replay);
 	assess_writes(&assessment);
 	assess_slices(&assessment);
-	remark(replay, replay->evidence.first_decisions > 0, assessment.schedule, margin);
+	note_remark(replay, replay->evidence.first_decisions > 0, assessment.schedule, margin);
 	for (guint i = 0; i < replay->request->remarks->len; i++)
-		remark(replay, true, assessment.everything, replay->request->remarks->pdata[i]);
+		note_remark(replay, true, assessment.everything,
+			    replay->request->remarks->pdata[i]);
 }

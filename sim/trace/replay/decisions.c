@@ -5,11 +5,11 @@
 
 struct decisions {
 	struct draft draft;
-	const struct replay_row *rows;
+	const struct row *rows;
 	GString *line;
 };
 
-struct decisions *decisions_open(const char *path, const struct replay_row *rows, GError **error)
+struct decisions *decisions_open(const char *path, const struct row *rows, GError **error)
 {
 	struct decisions *decisions = g_new0(struct decisions, 1);
 

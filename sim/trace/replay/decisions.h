@@ -5,7 +5,7 @@
 
 struct decisions;
 
-struct decisions *decisions_open(const char *path, const struct replay_row *rows, GError **error);
+struct decisions *decisions_open(const char *path, const struct row *rows, GError **error);
 
 /* An engine_observer. */
 void decisions_observe(void *data, const struct engine *engine, const struct step *step,

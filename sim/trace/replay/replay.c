@@ -85,8 +85,7 @@ static struct engine *engine_for(struct replay *replay)
 		if (replay->breakdowns[split])
 			setup.observer = observe;
 	for (uint32_t row = 0; row < request->row_count; row++)
-		setup.kernels[row] =
-			request->rows[row].is_floor ? NULL : &request->rows[row].kernel;
+		setup.kernels[row] = row_kernel(&request->rows[row]);
 	return engine_new(&setup);
 }
 
@@ -156,4 +155,33 @@ bool replay_is_of_one_process(const struct replay *replay)
 bool replay_knows_topology(const struct replay *replay)
 {
 	return replay->request->machine->first_sibling->len > 0;
+}
+
+struct row_cost replay_row_cost(const struct replay *replay, uint32_t row,
+				const struct profile *profile)
+{
+	struct row_cost cost = {
+		.price = profile_price(profile, &replay->tally.rows[row]),
+		.known = is_known(replay->verdicts[row].barriers),
+	};
+
+	cost.has_time = cost.known && !cost.price.in_cycles;
+	cost.has_share = cost.has_time && replay_has_real_time(replay);
+	if (cost.has_share)
+		cost.share =
+			(struct range){ cost.price.total.low / (double)replay->tally.busy_ns,
+					cost.price.total.high / (double)replay->tally.busy_ns };
+	return cost;
+}
+
+bool replay_knows_exposed_time(const struct replay *replay, uint32_t row)
+{
+	return is_known(replay->verdicts[row].exposure) && !replay->facts.unitless_clock;
+}
+
+/* The floor is a count of barriers, and has no say about STIBP. */
+bool replay_knows_sibling_time(const struct replay *replay, uint32_t row)
+{
+	return replay_knows_exposed_time(replay, row) && replay_knows_topology(replay) &&
+	       !replay->request->rows[row].is_floor;
 }

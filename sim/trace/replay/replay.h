@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sim/core/breakdown.h"
+#include "sim/core/row.h"
 #include "sim/core/series.h"
 #include "sim/machine/profile.h"
 #include "sim/trace/infer/infer.h"
@@ -16,14 +17,6 @@ enum accuracy {
 
 extern const char *const accuracy_names[];
 
-struct replay_row {
-	const char *name;
-	const char *boot; /* the user's options, or NULL */
-	bool is_floor;
-	bool is_recorded;
-	struct kernel kernel; /* unless it is the floor */
-};
-
 struct replay_request {
 	const char *trace_path;
 	struct reader *reader;		   /* open, and not yet read from */
@@ -33,7 +26,7 @@ struct replay_request {
 	bool version_matches;	    /* the traced kernel is of a modelled series */
 	bool modes_from_sysfs;
 	bool traced_seccomp_mode; /* the traced kernel flagged tasks for their filters */
-	struct replay_row rows[MAX_ROWS];
+	const struct row *rows;
 	uint32_t row_count;
 	GArray *labels; /* struct label, which come back with what they matched */
 	enum threat threat;
@@ -88,3 +81,24 @@ bool replay_has_real_time(const struct replay *replay);
 bool replay_is_of_one_process(const struct replay *replay);
 
 bool replay_knows_topology(const struct replay *replay);
+
+static inline bool is_known(enum accuracy accuracy)
+{
+	return accuracy <= ACCURACY_ESTIMATED;
+}
+
+/* A row's price on one profile, with what of it can be stated. */
+struct row_cost {
+	struct price price;
+	bool known;
+	bool has_time;
+	bool has_share;
+	struct range share; /* of the time that the CPUs were not idle */
+};
+
+struct row_cost replay_row_cost(const struct replay *replay, uint32_t row,
+				const struct profile *profile);
+
+/* A row's time figures can be stated. */
+bool replay_knows_exposed_time(const struct replay *replay, uint32_t row);
+bool replay_knows_sibling_time(const struct replay *replay, uint32_t row);

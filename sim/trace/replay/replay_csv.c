@@ -1,3 +1,4 @@
+/* A replay as CSV. */
 #include "sim/base/csv.h"
 #include "sim/trace/replay/replay_report.h"
 

@@ -1,3 +1,4 @@
+/* A replay as JSON. */
 #include "sim/machine/counts_report.h"
 #include "sim/trace/infer/labels.h"
 #include "sim/trace/replay/replay_report.h"

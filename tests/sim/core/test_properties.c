@@ -281,8 +281,8 @@ static struct recipe all_policies(enum threat threat)
 		.setup.threat = threat, .cpus = RIG_CPUS, .steps = LONG_RUN, .modes = true
 	};
 
-	for (size_t i = 0; builtin_policies[i]; i++)
-		recipe.setup.policies[i] = builtin_policies[i];
+	for (size_t i = 0; builtin_policies[i].policy; i++)
+		recipe.setup.policies[i] = builtin_policies[i].policy;
 	return recipe;
 }
 

@@ -1,3 +1,4 @@
+#include "sim/setup/request.h"
 #include "tests/support/command.h"
 
 #define STEPS "SELECT %s FROM json_each(?1, '$.steps')"
@@ -132,9 +133,7 @@ Test(help, every_command_has_an_example_and_every_built_in_name_a_line)
 		"echo\n"
 		"done | wc -l"));
 
-	cr_expect_str_eq(
-		help.out,
-		shell("grep -h ^const.struct.command $TOP/tools/*.c | sort -u | wc -l").out);
+	cr_expect_str_eq(help.out, formatted("%d\n", COMMANDS));
 	cr_expect_str_eq(
 		formatted("%s\n", query(ibpbsim("list profiles scenarios traces --format json"),
 					"SELECT count(*) FROM json_each(?1, '$.items') WHERE value "

@@ -45,6 +45,19 @@ static const char *kinds_of(struct run run, const char *condition)
 			  condition));
 }
 
+/* The header in tests/released is that of the first release, and is never to be brought up to date.
+ */
+Test(plugin, one_built_against_the_first_header_answers_like_one_built_against_todays)
+{
+	static const char replay[] = "ibpbsim replay rfc-churn-b --format csv --policy ./mine.so";
+	static const char compiler[] = "cc -shared -fPIC $TOP/" EXAMPLE " -o mine.so -I $TOP/";
+	const struct run old = succeeding(shell("%stests/released; %s", compiler, replay));
+	const struct run new = succeeding(shell("%ssim/include; %s", compiler, replay));
+
+	expect_part(old.out, "exec-barrier");
+	cr_expect_str_eq(old.out, new.out);
+}
+
 Test(plugin, the_example_closes_the_exec_gap_in_replay_verify_and_explain)
 {
 	const char *path = compile(EXAMPLE);

@@ -142,7 +142,7 @@ Test(store, a_database_of_version_1_opens_whole_and_takes_more_runs)
 		"SELECT m.name, c.name FROM sqlite_schema AS m, pragma_table_info(m.name) AS c";
 
 	succeeding(
-		shell("cp $TOP/tests/results-v1.db old.db; ibpbsim report old.db -o page;"
+		shell("cp $TOP/tests/released/results-v1.db old.db; ibpbsim report old.db -o page;"
 		      "ibpbsim run audio --policy on --db old.db; ibpbsim merge old.db -o new.db"));
 	expect_stored("new.db", "SELECT kind FROM runs ORDER BY run", "replay run run");
 	expect_stored("new.db", "SELECT ibpb FROM totals WHERE policy = 'recorded'", "501");

@@ -104,7 +104,7 @@ Test(recordings, a_barrier_at_the_wrong_switch_is_not_a_match_though_the_totals_
  */
 Test(recordings, one_of_our_own_needs_no_machine_file)
 {
-	const struct run run = ibpbsim("replay tests/recording-v1.dat.zst --format json");
+	const struct run run = ibpbsim("replay tests/released/recording-v1.dat.zst --format json");
 
 	expect_field(run, "trace.switches", "6407");
 	expect_field(run, "policies[0].name", "recorded");

@@ -5,6 +5,7 @@
 #include "models/models.h"
 #include "sim/verify/search.h"
 #include "tests/support/command.h"
+#include "tests/support/rig.h"
 
 enum {
 	DEPTH = 6,
@@ -180,11 +181,11 @@ Test(search, it_finds_each_exposure_at_the_depth_at_which_a_naive_walk_does)
 		{ &policy_off, THREAT_ALL },
 	};
 	const struct hardware *hardware = &boards[BOARD_ONE_CPU].hardware;
-	const struct kernel baseline = kernel_boot(&policy_prctl, &linux_6_1, hardware, "");
+	const struct kernel baseline = rig_boot(&policy_prctl, &linux_6_1, hardware, "");
 
 	for_each_case(each, cases)
 	{
-		const struct kernel kernel = kernel_boot(each->policy, &linux_6_1, hardware, "");
+		const struct kernel kernel = rig_boot(each->policy, &linux_6_1, hardware, "");
 		const struct engine_setup setup = { .kernels = { &kernel, &baseline },
 						    .rows = SEARCH_ROWS,
 						    .threat = each->threat };

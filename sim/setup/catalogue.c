@@ -1,12 +1,12 @@
-/* ibpbsim list */
+#include "sim/setup/catalogue.h"
+
 #include <string.h>
 
 #include "models/models.h"
 #include "sim/base/grid.h"
-#include "sim/base/table_report.h"
 #include "sim/machine/counts_report.h"
 #include "sim/sched/scenario/scenario.h"
-#include "tools/ibpbsim/cli.h"
+#include "sim/setup/builtins.h"
 
 static void add(struct table *table, const char *kind, const char *name, const char *about)
 {
@@ -17,8 +17,8 @@ static void add(struct table *table, const char *kind, const char *name, const c
 
 static void add_policies(struct table *table, const char *kind)
 {
-	for (const struct ibpb_policy *const *policy = builtin_policies; *policy; policy++)
-		add(table, kind, (*policy)->name, (*policy)->summary);
+	for (const struct builtin_policy *each = builtin_policies; each->policy; each++)
+		add(table, kind, each->policy->name, each->policy->summary);
 	add(table, kind, "recorded", "what the traced kernel ran, by its machine file");
 	add(table, kind, "floor", "no policy: the fewest barriers that leave no exposure");
 }
@@ -60,7 +60,31 @@ static void add_traces(struct table *table, const char *kind)
 	}
 }
 
-static void report_table(const struct table *table, GString *out)
+static void add_kernels(struct table *table, const char *kind)
+{
+	for (const struct kernel_version *version = kernel_versions; version->name; version++)
+		add(table, kind, version->name, version->about);
+}
+
+static void add_options(struct table *table, const char *kind)
+{
+	for (size_t key = 0; key < BOOT_KEYS; key++) {
+		g_autofree char *values = boot_option_values(&boot_options[key]);
+
+		add(table, kind, boot_options[key].name, values);
+	}
+}
+
+static void add_families(struct table *table, const char *kind)
+{
+	for (const struct microarchitecture *each = microarchitectures; each->name; each++) {
+		g_autofree char *about = hardware_text(&each->hardware);
+
+		add(table, kind, each->name, about);
+	}
+}
+
+void catalogue_report(const struct table *table, GString *out)
 {
 	for (uint32_t row = 0; row < table->rows;) {
 		const char *kind = table_text(table, row, "kind");
@@ -79,50 +103,36 @@ static void report_table(const struct table *table, GString *out)
 	}
 }
 
-static bool list(const struct common_options *common, GString *out, GError **error)
+const char *const catalogue_lists[] = { "policies", "profiles", "scenarios", "traces",
+					"kernels",  "options",	"families",  NULL };
+
+struct table *catalogue_table(const char *const *lists, GError **error)
 {
-	static const char *const kinds[] = { "policies", "profiles", "scenarios", "traces", NULL };
-	static void (*const adders[])(struct table *, const char *) = { add_policies, add_profiles,
-									add_scenarios, add_traces };
+	static void (*const adders[])(struct table *, const char *) = { add_policies,  add_profiles,
+									add_scenarios, add_traces,
+									add_kernels,   add_options,
+									add_families };
+	static const char *const usual[] = { "policies", "profiles", "scenarios", "traces", NULL };
 	g_autoptr(Table) table = table_new();
-	enum format format = FORMAT_TABLE;
 	guint kind;
 
 	table_add_column(table, "kind");
 	table_add_column(table, "name");
 	table_add_column(table, "about");
-	for (const char *const *word = common->operands ? (const char *const *)common->operands
-							: kinds;
-	     *word; word++) {
-		if (!choose("list", *word, kinds, &kind, error))
-			return false;
-		adders[kind](table, kinds[kind]);
+	for (const char *const *word = lists ? lists : usual; *word; word++) {
+		if (!choose("list", *word, catalogue_lists, &kind, error))
+			return NULL;
+		adders[kind](table, catalogue_lists[kind]);
 	}
-	if (!cli_format(common, &format, error))
-		return false;
-	if (format == FORMAT_JSON)
-		table_json_alone(table, "items", out);
-	else
-		(format == FORMAT_CSV ? table_csv : report_table)(table, out);
-	return true;
+	return g_steal_pointer(&table);
 }
 
-static enum status run(const struct command *command, char ***argv, GString *out, GError **error)
+GStrv catalogue_names(const char *list)
 {
-	static const GOptionEntry *const no_tables[] = { NULL };
-	struct common_options common = { 0 };
-	const bool ok =
-		cli_parse(command, argv, &common, no_tables, error) && list(&common, out, error);
+	g_autoptr(Table) table = catalogue_table((const char *const[]){ list, NULL }, NULL);
+	GStrv names = g_new0(char *, table->rows + 1);
 
-	common_options_clear(&common);
-	return ok ? STATUS_DONE : STATUS_BAD_INPUT;
+	for (uint32_t row = 0; row < table->rows; row++)
+		names[row] = g_strdup(table_text(table, row, "name"));
+	return names;
 }
-
-const struct command command_list = {
-	.name = "list",
-	.arguments = "[policies|profiles|scenarios|traces]",
-	.summary = "Show the policies, CPU profiles, scenarios and traces that are built in.",
-	.example = "ibpbsim list profiles",
-	.lacks = MODEL_OPTIONS,
-	.run = run,
-};

@@ -1,17 +1,20 @@
-/* ibpbsim sweep */
+/* The commands sweep and merge, which fill a database and sum it up. */
+#include <inttypes.h>
+
+#include "sim/base/draft.h"
 #include "sim/base/text.h"
-#include "sim/study/sweep/jobs.h"
 #include "sim/setup/builtins.h"
+#include "sim/setup/commands.h"
 #include "sim/setup/keep.h"
-#include "tools/ibpbsim/progress.h"
-#include "tools/ibpbsim/summarize.h"
 #include "sim/setup/sweep_plan.h"
+#include "sim/study/sweep/jobs.h"
 
 enum {
 	MOST_AT_ONCE = 4096
 };
 
 struct sweep {
+	const struct request *request;
 	struct store *store;
 	GHashTable *hashes; /* by role and name, as a long trace takes a while */
 	uint32_t to_run;
@@ -86,81 +89,70 @@ static void on_job_end(void *data, char *const *job, const char *failure)
 		const size_t own_name =
 			g_str_has_prefix(failure, REMARK_PREFIX) ? strlen(REMARK_PREFIX) : 0;
 
-		cli_remark("failed: %s: %s", command, failure + own_name);
+		remark(sweep->request->on_remark, "failed: %s: %s", command, failure + own_name);
 		sweep->failed++;
 	}
-	progress_show((double)++sweep->ended / sweep->to_run);
+	if (sweep->request->on_progress)
+		sweep->request->on_progress((double)++sweep->ended / sweep->to_run);
 }
 
-static enum status sweep_into(const char *path, GPtrArray *jobs, uint32_t at_once,
-			      enum format format, GString *out, GError **error)
+bool perform_sweep(const struct request *request, struct summary *summary, uint32_t *failed,
+		   GError **error)
 {
+	uint32_t at_once = g_get_num_processors();
+	g_autoptr(GPtrArray) jobs = NULL;
+
+	if (!request->db || !request->operands)
+		return fail(error, "sweep needs traces or scenarios, and --db, as in: %s",
+			    usages[COMMAND_SWEEP].example);
+	if (!choose_number("jobs", request->jobs, 1, MOST_AT_ONCE, &at_once, error) ||
+	    !(jobs = sweep_plan(request, error)))
+		return false;
+
 	g_autoptr(GHashTable) hashes =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-	g_autofree char *db_option = g_strconcat("--db=", path, NULL);
-	struct sweep sweep = { store_open(path, STORE_WRITE, error), hashes, .to_run = 0 };
+	g_autofree char *db_option = g_strconcat("--db=", request->db, NULL);
+	struct sweep sweep = { request, store_open(request->db, STORE_WRITE, error), hashes,
+			       .to_run = 0 };
 	const guint planned = jobs->len;
 	bool ok = sweep.store && drop_done(&sweep, jobs, error);
 
 	if (ok) {
 		sweep.to_run = jobs->len;
 		jobs_run(jobs, db_option, at_once, on_job_end, &sweep);
-		cli_remark("Jobs: %u run, %u stored earlier, %u failed.",
-			   sweep.to_run - sweep.failed, planned - sweep.to_run, sweep.failed);
-		ok = summarize(sweep.store, format, out, error);
+		remark(request->on_remark, "Jobs: %u run, %u stored earlier, %u failed.",
+		       sweep.to_run - sweep.failed, planned - sweep.to_run, sweep.failed);
+		ok = summary_load(summary, sweep.store, error);
 	}
 	store_close(sweep.store);
-	return ok && !sweep.failed ? STATUS_DONE : STATUS_BAD_INPUT;
+	*failed = sweep.failed;
+	return ok;
 }
 
-static enum status run(const struct command *command, char ***argv, GString *out, GError **error)
+bool perform_merge(const struct request *request, struct summary *summary, GError **error)
 {
-	struct sweep_options options = { 0 };
-	char *db = NULL;
-	char *jobs_text = NULL;
-	const GOptionEntry entries[] = {
-		OPTION_DB(&db),
-		OPTION_LIST("cpu", &options.profiles, "PROFILE", "A CPU: a name, a path, or 'all'"),
-		OPTION_LIST("vary", &options.variations, "KEY=VALUES",
-			    "Sweep " IBPB_COST
-			    " or a key of --set, as in 'audio.period=1..16 ms by x2'"),
-		OPTION_LIST("set", &options.changes, "KEY=VALUE",
-			    "Change a line of every scenario"),
-		OPTION_IBPB_COST(&options.ibpb_cost),
-		OPTION_TEXT("seeds", &options.seeds, "N",
-			    "Run each scenario with seeds 1 to N, or A..B"),
-		OPTION_TEXT("shard", &options.shard, "I/N",
-			    "Run only the Ith of N parts, counted from 1"),
-		OPTION_TEXT("jobs", &jobs_text, "N",
-			    "How many run at once (default: one for each core)"),
-		G_OPTION_ENTRY_NULL,
-	};
-	const GOptionEntry *const tables[] = { entries, options.trace.entries, NULL };
-	uint32_t at_once = g_get_num_processors();
-	enum format format = FORMAT_TABLE;
-	enum status status = STATUS_BAD_INPUT;
-	g_autoptr(GPtrArray) jobs = NULL;
+	const char *const *others = request->operands;
 
-	trace_setup_init(&options.trace);
-	if (cli_parse(command, argv, &options.common, tables, error) &&
-	    ((db && options.common.operands) ||
-	     fail(error, "sweep needs traces or scenarios, and --db, as in: %s",
-		  command->example)) &&
-	    cli_format(&options.common, &format, error) &&
-	    cli_number("jobs", jobs_text, 1, MOST_AT_ONCE, &at_once, error) &&
-	    (jobs = sweep_plan(&options, error)))
-		status = sweep_into(db, jobs, at_once, format, out, error);
-	common_options_clear(&options.common);
-	trace_setup_clear(&options.trace);
-	cli_free_values(entries);
-	return status;
+	if (!request_has_output(COMMAND_MERGE, request, error))
+		return false;
+	if (!others)
+		return fail(error, "merge needs databases to read, as in: %s",
+			    usages[COMMAND_MERGE].example);
+	for (const char *const *other = others; *other; other++)
+		if (!store_check(*other, STORE_READ, error))
+			return false;
+
+	struct store *store = store_open(request->output, STORE_WRITE, error);
+	uint64_t added = 0;
+	bool ok = store != NULL;
+
+	for (; ok && *others; others++)
+		ok = is_same_file(request->output, *others) ||
+		     store_merge(store, *others, &added, error);
+	if (ok)
+		remark(request->on_remark, "Runs added to %s: %" PRIu64 ".", request->output,
+		       added);
+	ok = ok && summary_load(summary, store, error);
+	store_close(store);
+	return ok;
 }
-
-const struct command command_sweep = {
-	.name = "sweep",
-	.arguments = "TRACE|SCENARIO... --db FILE",
-	.summary = "Replay or run many workloads, policies, CPUs, parameters and seeds.",
-	.example =
-		"ibpbsim sweep audio --vary 'audio.period=1..16 ms by x2' --seeds 5 --db audio.db",
-	.run = run,
-};

@@ -1,0 +1,100 @@
+/* The commands plot and report. */
+#include "sim/setup/commands.h"
+#include "sim/study/plot/charts.h"
+#include "sim/study/plot/page.h"
+#include "sim/study/plot/timeline.h"
+
+static struct plot *of_trace(const struct request *request, const char *path, GString *remarks,
+			     GError **error)
+{
+	struct window window;
+
+	if (request->run || request->profiles || request->parameter ||
+	    word_count(request->policies) > 1 || word_count(request->boots) > 1) {
+		fail(error, "a timeline shows one policy on a trace, and takes no --run, --cpu or "
+			    "--parameter");
+		return NULL;
+	}
+
+	struct traced *traced = choose_window(request, &window, error)
+					? traced_open(request, path, WORDS("prctl"), error)
+					: NULL;
+
+	if (!traced)
+		return NULL;
+	traced->request.row_count = 1;
+
+	struct plot *figure = timeline_draw(&traced->request, &window, remarks, error);
+
+	traced_free(traced);
+	return figure;
+}
+
+static struct plot *of_database(const struct request *request, enum chart chart, const char *path,
+				GError **error)
+{
+	const struct selection selection = { request->run, last_word(request->profiles),
+					     (char *const *)request->policies, request->parameter };
+
+	if (request_has_window(request) || request_describes_trace(request) || request->boots ||
+	    request->kernel || request->threat || request->seccomp_opts_in) {
+		fail(error, "a database's results are fixed; choose among them with --run, --cpu "
+			    "and --policy");
+		return NULL;
+	}
+
+	struct store *store = store_open(path, STORE_READ, error);
+	struct plot *figure = store ? chart_draw(chart, store, &selection, error) : NULL;
+
+	store_close(store);
+	return figure;
+}
+
+char *perform_plot(const struct request *request, GString *remarks, GError **error)
+{
+	const char *const *operands = request->operands;
+	guint kind;
+
+	if (word_count(operands) != 2) {
+		fail(error, "plot takes a kind of figure and a file, as in: %s",
+		     usages[COMMAND_PLOT].example);
+		return NULL;
+	}
+	if (!choose("figure", operands[0], figure_names, &kind, error) ||
+	    !request_has_output(COMMAND_PLOT, request, error) ||
+	    !plot_check_path(request->output, error))
+		return NULL;
+
+	struct plot *figure = kind == CHARTS ? of_trace(request, operands[1], remarks, error)
+					     : of_database(request, kind, operands[1], error);
+	char *caption = figure && plot_write(figure, request->output, error)
+				? g_strdup(figure->caption)
+				: NULL;
+
+	if (caption && !gnuplot_is_installed())
+		remark(request->on_remark,
+		       "gnuplot is not installed, so only the script and data of %s are written.",
+		       request->output);
+	plot_free(figure);
+	return caption;
+}
+
+bool perform_report(const struct request *request, GError **error)
+{
+	if (!request_has_output(COMMAND_REPORT, request, error))
+		return false;
+	if (word_count(request->operands) != 1)
+		return fail(error, "report takes one database, as in: %s",
+			    usages[COMMAND_REPORT].example);
+
+	struct store *store = store_open(request->operands[0], STORE_READ, error);
+	const bool ok = store && page_write(store, request->output, error);
+
+	if (ok)
+		remark(request->on_remark, "Wrote index.html and its tables in %s%s.",
+		       request->output,
+		       gnuplot_is_installed() ? ""
+					      : ", without figures, as gnuplot is not installed");
+	store_close(store);
+	return ok;
+}
