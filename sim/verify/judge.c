@@ -110,7 +110,7 @@ static bool switch_flushes(struct world *world, struct transition move)
 	return world->effects[move.cpu].barriers >> ROW_POLICY & 1;
 }
 
-static bool flushes_at_another_address(struct codec *codec, const struct key *from,
+static bool flushes_at_another_address(struct codec *codec, const void *from,
 				       struct transition move)
 {
 	struct world *world = codec->world;
@@ -124,8 +124,7 @@ static bool flushes_at_another_address(struct codec *codec, const struct key *fr
 }
 
 /* Lets a sandbox pass the rule just before the move, as the trainer did not. */
-static bool flushes_after_a_sandbox(struct codec *codec, const struct key *from,
-				    struct transition move)
+static bool flushes_after_a_sandbox(struct codec *codec, const void *from, struct transition move)
 {
 	struct world *world = codec->world;
 
@@ -142,7 +141,7 @@ static bool flushes_after_a_sandbox(struct codec *codec, const struct key *from,
 }
 
 /* The rule ran, and let the task in. */
-static enum gap gap_in_rule(struct codec *codec, const struct key *from, struct transition move,
+static enum gap gap_in_rule(struct codec *codec, const void *from, struct transition move,
 			    const struct before *before)
 {
 	const struct cpu_history *history = &before->history;
@@ -164,7 +163,7 @@ static enum gap gap_in_rule(struct codec *codec, const struct key *from, struct 
 		       : GAP_ROLES;
 }
 
-static enum gap gap_of_exposure(struct codec *codec, const struct key *from, struct transition move,
+static enum gap gap_of_exposure(struct codec *codec, const void *from, struct transition move,
 				const struct before *before, bool loaded_mm)
 {
 	if (move.cpu != WATCHED_CPU)
@@ -252,7 +251,7 @@ static void note_answers(const struct world *world, struct transition move,
 	}
 }
 
-struct judgement judge_move(struct codec *codec, const struct key *from, struct transition move,
+struct judgement judge_move(struct codec *codec, const void *from, struct transition move,
 			    struct key *to)
 {
 	struct world *world = codec->world;
@@ -274,5 +273,16 @@ struct judgement judge_move(struct codec *codec, const struct key *from, struct 
 		charge(&judgement, gap_of_exposure(codec, from, move, &before, effect.loaded_mm),
 		       exposed);
 	codec_unpack(codec, from);
+	return judgement;
+}
+
+struct judgement judge_host_move(struct host *host, const struct move *move)
+{
+	struct judgement judgement = { .moved = true };
+
+	host_move(host, move);
+	charge(&judgement, GAP_GUEST_TO_USER, host->move_exposure[VICTIM_USER]);
+	charge(&judgement, GAP_GUEST_TO_GUEST, host->move_exposure[VICTIM_GUEST]);
+	charge(&judgement, GAP_JIT_REUSE, host->move_exposure[VICTIM_PROGRAM]);
 	return judgement;
 }

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "sim/verify/host.h"
 #include "sim/verify/state.h"
 
 enum gap {
@@ -46,6 +47,15 @@ struct transition {
 	uint8_t slot;
 };
 
+static inline struct move transition_named(const struct world *world, struct transition move)
+{
+	const struct task_name program = { PROGRAM_LETTER, move.slot };
+
+	return (struct move){ move.kind, move.cpu,
+			      .target = move_names_program(move.kind) ? program
+								      : world->names[move.slot] };
+}
+
 /* Two sets of enum gap. */
 struct judgement {
 	uint32_t fresh; /* the baseline does not break the property at this move */
@@ -58,5 +68,8 @@ struct judgement {
  * Makes the move in the state `from`, which must be unpacked, and packs the result into `to`.
  * The world is left in `from` again.
  */
-struct judgement judge_move(struct codec *codec, const struct key *from, struct transition move,
+struct judgement judge_move(struct codec *codec, const void *from, struct transition move,
 			    struct key *to);
+
+/* Makes the move on a host, and judges what it does to guests, programs and user mode. */
+struct judgement judge_host_move(struct host *host, const struct move *move);

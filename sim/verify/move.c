@@ -47,11 +47,6 @@ static const struct {
 	{ "load(cBPF)", MOVE_LOAD_CLASSIC },
 };
 
-static bool names_program(enum move_kind kind)
-{
-	return kind == MOVE_RUN_PROGRAM || kind == MOVE_FREE_PROGRAM;
-}
-
 struct sequence sequence_new(enum board board)
 {
 	return (struct sequence){ board, g_array_new(FALSE, FALSE, sizeof(struct move)) };
@@ -99,7 +94,7 @@ static bool parse_move(const char *word, struct move *move, GError **error)
 		if (g_ascii_strcasecmp(word, synonyms[i].word) == 0)
 			return true;
 	}
-	for (move->kind = MOVE_RUN_PROGRAM; names_program(move->kind); move->kind++) {
+	for (move->kind = MOVE_RUN_PROGRAM; move_names_program(move->kind); move->kind++) {
 		const char *verb = move_words[move->kind];
 
 		if (g_ascii_strncasecmp(word, verb, strlen(verb)) == 0)
@@ -182,7 +177,7 @@ char *move_text(const struct move *move)
 		g_string_append_printf(text, "%c=%s", move->target.letter, role_names[move->role]);
 	else
 		g_string_append(text, move_words[move->kind]);
-	if (names_program(move->kind))
+	if (move_names_program(move->kind))
 		g_string_append_printf(text, "(%c%u)", PROGRAM_LETTER, move->target.number);
 	return g_string_free(text, FALSE);
 }

@@ -44,6 +44,11 @@ static inline bool move_spawns(enum move_kind kind)
 	return kind <= MOVE_CLONE_VM || kind == MOVE_FORK_REUSE;
 }
 
+static inline bool move_names_program(enum move_kind kind)
+{
+	return kind == MOVE_RUN_PROGRAM || kind == MOVE_FREE_PROGRAM;
+}
+
 /* B1 is the second task that began in process B's address space. */
 struct task_name {
 	char letter;

@@ -1,6 +1,6 @@
 #include "sim/verify/verify.h"
 
-#include "sim/verify/host_search.h"
+#include "sim/verify/host_key.h"
 
 const struct rfc_case rfc_cases[RFC_CASES] = {
 	{ ROLE_SANDBOX, ROLE_PLAIN },
@@ -131,10 +131,7 @@ static void run_search(gpointer data, gpointer request)
 	const struct bounds bounds = search->bounds;
 	const struct engine_setup setup = setup_for(request, bounds.board);
 
-	if (board_is_host(bounds.board))
-		host_search_run(search, &setup, &bounds);
-	else
-		search_run(search, &setup, &bounds);
+	search_run(search, &setup, &bounds);
 }
 
 struct verify_request verify_defaults(void)

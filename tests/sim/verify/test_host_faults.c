@@ -1,6 +1,6 @@
 /* Faults planted in the model of Linux, which the searches of a host must find unaided. */
 #include "models/linux.h"
-#include "sim/verify/host_search.h"
+#include "sim/verify/search.h"
 #include "tests/support/rig.h"
 
 typedef void (*step_function)(const struct kernel *kernel, const struct step *step,
@@ -51,10 +51,9 @@ static void expect_found(step_function fault, struct bounds bounds, enum gap exp
 	faulty.step = fault;
 	faulty.has_switch_cases = false;
 	bounds.max_states = UINT32_MAX;
-	host_search_run(
-		&search,
-		&(struct engine_setup){ .kernels = { &faulty, &sound }, .rows = SEARCH_ROWS },
-		&bounds);
+	search_run(&search,
+		   &(struct engine_setup){ .kernels = { &faulty, &sound }, .rows = SEARCH_ROWS },
+		   &bounds);
 	cr_expect(search.complete);
 	for (uint32_t gap = 0; gap < GAP_COUNT; gap++) {
 		const GArray *moves = search.fresh[gap].moves;
