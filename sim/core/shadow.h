@@ -52,11 +52,16 @@ static inline void shadow_train(struct shadow *shadow, ibpb_mm mm, enum role rol
 		training_add(&shadow->by[TRAINERS_SANDBOXES], mm, all_rows);
 }
 
+/* Makes all of the training count as foreign to every address space. */
+static inline void training_forget_latest(struct training *training)
+{
+	*training = (struct training){ IBPB_MM_NONE, training->some, training->some };
+}
+
 /* The mm is freed: its training stays, but is now foreign to every task. */
 static inline void shadow_forget_mm(struct shadow *shadow, ibpb_mm mm)
 {
 	for (uint32_t i = TRAINERS_SANDBOXES; i < TRAINERS_COUNT; i++)
 		if (shadow->by[i].latest == mm)
-			shadow->by[i] = (struct training){ IBPB_MM_NONE, shadow->by[i].some,
-							   shadow->by[i].some };
+			training_forget_latest(&shadow->by[i]);
 }

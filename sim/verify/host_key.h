@@ -15,26 +15,17 @@ enum {
 
 struct host_key {
 	_Alignas(uint64_t) struct thread_key {
-		struct ibpb_thread rows[SEARCH_ROWS];
-		uint8_t mm; /* 0 at an empty position */
-		uint8_t cpu;
-		uint8_t vcpu_cpu;
-		bool in_run;
+		struct saved_thread saved;
+		uint8_t mm;  /* 0 at an empty position */
+		uint8_t cpu; /* counted from 1, or 0 if the thread is not running */
 	} threads[HOST_MAX_THREADS];
 	struct cpu_key {
-		struct ibpb_cpu kernel;
-		uint8_t loaded_mm;
-		uint8_t vcpu;
-		uint8_t msr;
-		bool ibpb_exit_to_user;
-		uint8_t guests;
-		uint8_t programs;
-		uint8_t freed;
-	} cpus[WORLD_MAX_CPUS][SEARCH_ROWS];
-	struct ibpb_global globals[SEARCH_ROWS];
-	struct ibpb_thread idle[SEARCH_ROWS];
-	bool dirty[SEARCH_ROWS];
-	uint8_t loaded; /* both by slot */
+		struct saved_cpu saved;
+		struct saved_mms mms;
+		struct leftovers leftovers[SEARCH_ROWS];
+	} cpus[WORLD_MAX_CPUS];
+	rowset dirty;
+	uint8_t loaded; /* this and `classic` have a bit for each of the JIT's slots */
 	uint8_t classic;
 };
 

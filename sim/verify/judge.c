@@ -1,7 +1,5 @@
 #include "sim/verify/judge.h"
 
-#include <string.h>
-
 const struct gap_kind gap_kinds[GAP_COUNT] = {
 	[GAP_ROLES] = { "roles", "exposure",
 			"The rule runs, and issues no barrier between these roles", false },
@@ -190,31 +188,6 @@ static void charge(struct judgement *judgement, enum gap gap, rowset rows)
 		judgement->shared |= 1U << gap;
 }
 
-/* All that a request other than TSYNC can change. */
-struct caller_state {
-	uint16_t mm_records[SEARCH_ROWS];
-	struct ibpb_cpu cpu[SEARCH_ROWS];
-	struct ibpb_thread flags[SEARCH_ROWS];
-	struct ibpb_global globals[SEARCH_ROWS];
-	struct intent intent;
-};
-
-static struct caller_state caller_state(const struct codec *codec, uint32_t index)
-{
-	const struct engine *engine = codec->world->engine;
-	const struct cpu *cpu = &engine->cpus[index];
-
-	cpu->current->intent.seccomp &= codec->keeps_seccomp;
-	return (struct caller_state){
-		{ mm_record(&engine->exchanges[0].mm_records, cpu->current->mm),
-		  mm_record(&engine->exchanges[1].mm_records, cpu->current->mm) },
-		{ cpu->rows[0], cpu->rows[1] },
-		{ cpu->current->flags[0], cpu->current->flags[1] },
-		{ engine->globals[0], engine->globals[1] },
-		cpu->current->intent,
-	};
-}
-
 /* Returns false if the world is as it was. Half of all moves are such requests. */
 static bool make_move(struct codec *codec, struct transition move)
 {
@@ -222,15 +195,13 @@ static bool make_move(struct codec *codec, struct transition move)
 	const bool is_local = move.kind == MOVE_DISABLE ||
 			      (move.kind >= MOVE_MODE_SANDBOX && move.kind <= MOVE_SPEC_ALLOW &&
 			       move.kind != MOVE_TSYNC);
-	const struct caller_state before = caller_state(codec, move.cpu);
+	struct caller before;
 
+	if (is_local)
+		codec_save_caller(codec, move.cpu, &before);
 	world_move(world, move.kind, move.cpu, &world->tasks[move.slot]);
-	if (!is_local || world->effects[move.cpu].barriers)
-		return true;
-
-	const struct caller_state after = caller_state(codec, move.cpu);
-
-	return memcmp(&before, &after, sizeof(before)) != 0;
+	return !is_local || world->effects[move.cpu].barriers ||
+	       codec_caller_changed(codec, move.cpu, &before);
 }
 
 static rowset rows_that_granted(const struct world *world)

@@ -8,11 +8,11 @@ void residue_flush(struct residue *residue, rowset flushed)
 
 void residue_free_program(struct residue *residue, uint32_t slot)
 {
-	const uint8_t bit = (uint8_t)(1U << slot);
+	const uint32_t bit = 1U << slot;
 
 	for (struct leftovers *left = residue->rows; left < residue->rows + MAX_ROWS; left++) {
 		left->freed |= left->programs & bit;
-		left->programs &= (uint8_t)~bit;
+		left->programs &= ~bit;
 	}
 }
 
@@ -40,7 +40,7 @@ rowset residue_run_guest(struct residue *residue, rowset rows, uint32_t vcpu)
 /* Loading eBPF takes privilege, so Linux promises it nothing. It trains like any other. */
 rowset residue_run_program(struct residue *residue, rowset rows, uint32_t slot, bool classic)
 {
-	const uint8_t bit = (uint8_t)(1U << slot);
+	const uint32_t bit = 1U << slot;
 	rowset exposed = 0;
 
 	for_each_row(row, rows) {

@@ -15,9 +15,10 @@ enum {
 
 struct residue {
 	struct leftovers {
-		uint64_t guests;  /* by vCPU id */
-		uint8_t programs; /* by slot: its present occupant has run */
-		uint8_t freed;	  /* by slot: an earlier one has */
+		/* All three are sets. They leave no padding, which a key would compare too. */
+		uint64_t guests;   /* the vCPUs that have run, by id */
+		uint32_t programs; /* the slots whose present program has run */
+		uint32_t freed;	   /* the slots in which an earlier program has run */
 	} rows[MAX_ROWS];
 };
 

@@ -2,24 +2,10 @@
 
 #include <string.h>
 
-/* The parts that hold no mm take few distinct values, so a key has only their numbers. */
-struct thread_record {
-	struct ibpb_thread rows[SEARCH_ROWS];
-	struct intent intent;
-	uint16_t mm_records[SEARCH_ROWS];
-};
-
-struct cpu_record {
-	struct {
-		uint32_t last_bits;
-		uint32_t spec_ctrl;
-		uint32_t own;
-		struct ibpb_global global;
-		struct ibpb_thread idle;
-		uint32_t loaded_mm_record;
-	} rows[SEARCH_ROWS];
-};
-
+/*
+ * A saved thread or CPU takes few distinct values. Each value is stored once, as a record, and a
+ * key holds only the number of the record.
+ */
 struct packed_task {
 	uint16_t record;
 	uint8_t mm; /* 0 at an empty position */
@@ -27,20 +13,11 @@ struct packed_task {
 	uint8_t reused : 1;
 };
 
-struct packed_training {
-	uint8_t latest;
-	uint8_t some : 4;
-	uint8_t several : 4;
-};
-
 struct packed_cpu {
 	uint16_t record;
 	uint8_t current; /* its position plus one, or 0 for a kernel thread */
-	uint8_t loaded_mm;
-	uint8_t last_mm[SEARCH_ROWS];
-	uint8_t own_mm[SEARCH_ROWS];
-	struct packed_training by[TRAINERS_COUNT - TRAINERS_SANDBOXES];
-	uint8_t exposed;
+	struct saved_mms mms;
+	struct saved_shadow shadow;
 	struct cpu_history history;
 	uint8_t padding;
 };
@@ -50,6 +27,7 @@ G_STATIC_ASSERT(SEARCH_MAX_TASKS * sizeof(struct packed_task) +
 			WORLD_MAX_CPUS * sizeof(struct packed_cpu) <=
 		MAX_KEY_SIZE);
 G_STATIC_ASSERT(sizeof(struct packed_cpu) == 16 && sizeof(struct packed_task) == 4);
+G_STATIC_ASSERT((int)SEARCH_ROWS == SAVED_ROWS);
 
 void codec_init(struct codec *codec, struct world *world, uint32_t max_tasks)
 {
@@ -65,8 +43,8 @@ void codec_init(struct codec *codec, struct world *world, uint32_t max_tasks)
 	};
 	for (uint32_t row = 0; row < SEARCH_ROWS; row++)
 		codec->keeps_seccomp |= seccomp_flags_tasks(&setup->kernels[row]->config);
-	intern_init(&codec->thread_records, sizeof(struct thread_record));
-	intern_init(&codec->cpu_records, sizeof(struct cpu_record));
+	intern_init(&codec->thread_records, sizeof(struct saved_thread));
+	intern_init(&codec->cpu_records, sizeof(struct saved_cpu));
 }
 
 void codec_clear(struct codec *codec)
@@ -88,16 +66,18 @@ static inline uint16_t number_of(struct codec *codec, struct intern *set, const 
 	return (uint16_t)number;
 }
 
+static void save_thread(const struct codec *codec, const struct task *task,
+			struct saved_thread *saved)
+{
+	engine_save_thread(codec->world->engine, task, saved);
+	saved->intent.seccomp &= codec->keeps_seccomp;
+}
+
 static uint16_t thread_number(struct codec *codec, uint32_t slot)
 {
-	const struct task *task = &codec->world->tasks[slot];
-	struct thread_record record = { .rows = { task->flags[0], task->flags[1] },
-					.intent = task->intent };
+	struct saved_thread record;
 
-	record.intent.seccomp &= codec->keeps_seccomp;
-	for (uint32_t row = 0; row < SEARCH_ROWS; row++)
-		record.mm_records[row] =
-			mm_record(&codec->world->engine->exchanges[row].mm_records, task->mm);
+	save_thread(codec, &codec->world->tasks[slot], &record);
 	return number_of(codec, &codec->thread_records, &record, sizeof(record),
 			 codec->last_thread_records[slot]);
 }
@@ -144,68 +124,22 @@ static uint32_t sort_tasks(struct codec *codec, const uint16_t *records)
 	return count;
 }
 
-/* What only the unwatched CPU's own barriers depend on. */
-static void forget_token(struct cpu *cpu)
-{
-	cpu->loaded_mm = cpu->current->mm;
-	for (uint32_t row = 0; row < SEARCH_ROWS; row++) {
-		cpu->rows[row].last_mm = IBPB_MM_NONE;
-		cpu->rows[row].last_bits = 0;
-	}
-}
-
-/* The latest trainer matters only while it lives, and some row has been trained by it alone. */
-static void settle_shadow(struct world *world)
-{
-	mm_set with_tasks = 0;
-
-	for (uint32_t slot = 0; slot < world->slots; slot++)
-		with_tasks |= mm_bit(world->tasks[slot].mm);
-	for (uint32_t i = TRAINERS_SANDBOXES; i < TRAINERS_COUNT; i++) {
-		struct training *training = &world->engine->cpus[WATCHED_CPU].shadow.by[i];
-
-		if (training->several == training->some || !(with_tasks & mm_bit(training->latest)))
-			*training =
-				(struct training){ IBPB_MM_NONE, training->some, training->some };
-	}
-}
-
 static struct packed_cpu pack_cpu(struct codec *codec, uint32_t index, struct renaming *renaming,
 				  const uint8_t *positions)
 {
 	const struct world *world = codec->world;
-	const struct engine *engine = world->engine;
-	const struct cpu *cpu = &engine->cpus[index];
-	struct cpu_record record;
-	struct packed_cpu packed = {
-		.current = cpu->current->process ? positions[cpu->current - world->tasks] : 0,
-		.loaded_mm = rename_mm(renaming, cpu->loaded_mm),
-	};
+	const struct task *current = world->engine->cpus[index].current;
+	struct packed_cpu packed = { .current = current->process ? positions[current - world->tasks]
+								 : 0 };
+	struct saved_cpu record;
 
-	for (uint32_t row = 0; row < SEARCH_ROWS; row++) {
-		record.rows[row].last_bits = cpu->rows[row].last_bits;
-		record.rows[row].spec_ctrl = cpu->rows[row].spec_ctrl;
-		record.rows[row].own = cpu->rows[row].own;
-		record.rows[row].global = engine->globals[row];
-		record.rows[row].idle = engine->idle_flags[row];
-		record.rows[row].loaded_mm_record =
-			mm_record(&engine->exchanges[row].mm_records, cpu->loaded_mm);
-		packed.last_mm[row] = rename_mm(renaming, cpu->rows[row].last_mm);
-		packed.own_mm[row] = rename_mm(renaming, cpu->rows[row].own_mm);
-	}
+	engine_save_cpu(world->engine, index, renaming, &record, &packed.mms);
 	packed.record = number_of(codec, &codec->cpu_records, &record, sizeof(record),
 				  codec->last_cpu_records[index]);
 	if (index != WATCHED_CPU)
 		return packed;
-	packed.exposed = (uint8_t)cpu->exposed;
 	packed.history = world->history;
-	for (uint32_t i = 0; i < G_N_ELEMENTS(packed.by); i++) {
-		const struct training *training = &cpu->shadow.by[TRAINERS_SANDBOXES + i];
-
-		packed.by[i] =
-			(struct packed_training){ rename_mm(renaming, training->latest),
-						  training->some & 3, training->several & 3 };
-	}
+	engine_save_shadow(world->engine, index, renaming, &packed.shadow);
 	return packed;
 }
 
@@ -221,13 +155,16 @@ void codec_pack(struct codec *codec, struct key *key)
 	uint16_t records[SEARCH_MAX_TASKS] = { 0 };
 	uint8_t positions[SEARCH_MAX_TASKS] = { 0 };
 	uint8_t leaders[SEARCH_MAX_TASKS] = { 0 }; /* a process is known by its first position */
+	mm_set live = 0;
 
 	*key = (struct key){ 0 };
-	settle_shadow(world);
-	for (uint32_t cpu = WATCHED_CPU + 1; cpu < world->cpus; cpu++)
-		forget_token(&world->engine->cpus[cpu]);
-	for (uint32_t slot = 0; slot < world->slots; slot++)
+	for (uint32_t slot = 0; slot < world->slots; slot++) {
 		records[slot] = thread_number(codec, slot);
+		live |= mm_bit(world->tasks[slot].mm);
+	}
+	engine_settle_shadow(world->engine, WATCHED_CPU, live);
+	for (uint32_t cpu = WATCHED_CPU + 1; cpu < world->cpus; cpu++)
+		engine_forget_token(world->engine, cpu);
 
 	const uint32_t count = sort_tasks(codec, records);
 
@@ -257,19 +194,13 @@ void codec_pack(struct codec *codec, struct key *key)
 static void unpack_task(struct codec *codec, uint32_t slot, const struct packed_task *packed)
 {
 	struct world *world = codec->world;
-	const struct thread_record *record = intern_item(&codec->thread_records, packed->record);
 	struct task *task = &world->tasks[slot];
 
-	*task = (struct task){ .mm = packed->mm,
-			       .cpu = NO_CPU,
-			       .intent = record->intent,
-			       .flags = world->flags[slot] };
+	*task = (struct task){ .cpu = NO_CPU, .flags = world->flags[slot] };
 	world->processes[slot].threads = NULL;
 	codec->last_thread_records[slot] = packed->record;
-	memcpy(task->flags, record->rows, sizeof(record->rows));
-	for (uint32_t row = 0; row < SEARCH_ROWS; row++)
-		mm_record_set(&world->engine->exchanges[row].mm_records, task->mm,
-			      record->mm_records[row]);
+	engine_restore_thread(world->engine, task, packed->mm,
+			      intern_item(&codec->thread_records, packed->record));
 	if (packed->mm)
 		process_add_thread(&world->processes[packed->process], task);
 	world->reused |= (mm_set)packed->reused << packed->mm;
@@ -279,33 +210,14 @@ static void unpack_cpu(struct codec *codec, uint32_t index, const struct packed_
 {
 	struct world *world = codec->world;
 	struct engine *engine = world->engine;
-	const struct cpu_record *record = intern_item(&codec->cpu_records, packed->record);
-	struct cpu *cpu = &engine->cpus[index];
+	struct task *current = packed->current ? &world->tasks[packed->current - 1] : &engine->idle;
 
 	codec->last_cpu_records[index] = packed->record;
-	cpu->current = packed->current ? &world->tasks[packed->current - 1] : &engine->idle;
-	cpu->current->cpu = (int32_t)index;
-	cpu->loaded_mm = packed->loaded_mm;
-	cpu->exposed = packed->exposed;
+	engine_restore_cpu(engine, index, current, intern_item(&codec->cpu_records, packed->record),
+			   &packed->mms);
+	engine_restore_shadow(engine, index, &packed->shadow);
 	if (index == WATCHED_CPU)
 		world->history = packed->history;
-	for (uint32_t row = 0; row < SEARCH_ROWS; row++) {
-		cpu->rows[row] = (struct ibpb_cpu){
-			.last_mm = packed->last_mm[row],
-			.last_bits = record->rows[row].last_bits,
-			.spec_ctrl = record->rows[row].spec_ctrl,
-			.own_mm = packed->own_mm[row],
-			.own = record->rows[row].own,
-		};
-		engine->globals[row] = record->rows[row].global;
-		engine->idle_flags[row] = record->rows[row].idle;
-		mm_record_set(&engine->exchanges[row].mm_records, cpu->loaded_mm,
-			      (uint16_t)record->rows[row].loaded_mm_record);
-	}
-	for (uint32_t i = 0; i < G_N_ELEMENTS(packed->by); i++)
-		cpu->shadow.by[TRAINERS_SANDBOXES + i] =
-			(struct training){ packed->by[i].latest, packed->by[i].some,
-					   packed->by[i].several };
 }
 
 void codec_unpack(struct codec *codec, const void *key)
@@ -327,4 +239,29 @@ void codec_unpack(struct codec *codec, const void *key)
 		memcpy(&packed, bytes + cpu_offset(codec, cpu), sizeof(packed));
 		unpack_cpu(codec, cpu, &packed);
 	}
+}
+
+void codec_save_caller(const struct codec *codec, uint32_t cpu, struct caller *caller)
+{
+	const struct engine *engine = codec->world->engine;
+
+	caller->renaming = (struct renaming){ 0 };
+	save_thread(codec, engine->cpus[cpu].current, &caller->thread);
+	engine_save_cpu(engine, cpu, &caller->renaming, &caller->cpu, &caller->mms);
+}
+
+bool codec_caller_changed(struct codec *codec, uint32_t cpu, struct caller *before)
+{
+	struct engine *engine = codec->world->engine;
+	struct task *task = engine->cpus[cpu].current;
+	struct caller after;
+
+	save_thread(codec, task, &after.thread);
+	if (memcmp(&before->thread, &after.thread, sizeof(after.thread)) != 0)
+		return true;
+	/* The request may have installed a filter that keys leave out. */
+	engine_restore_thread(engine, task, task->mm, &before->thread);
+	engine_save_cpu(engine, cpu, &before->renaming, &after.cpu, &after.mms);
+	return memcmp(&before->cpu, &after.cpu, sizeof(after.cpu)) != 0 ||
+	       memcmp(&before->mms, &after.mms, sizeof(after.mms)) != 0;
 }

@@ -38,20 +38,13 @@ struct codec {
 	uint8_t order[SEARCH_MAX_TASKS]; /* of the last key packed: the slot at each position */
 };
 
-/* Numbers mms in the order in which they occur. */
-struct renaming {
-	uint8_t to[WORLD_MAX_MMS];
-	uint8_t count;
+/* All that a request other than TSYNC can change: the calling thread and its CPU. */
+struct caller {
+	struct saved_thread thread;
+	struct saved_cpu cpu;
+	struct saved_mms mms;
+	struct renaming renaming;
 };
-
-static inline uint8_t rename_mm(struct renaming *renaming, ibpb_mm mm)
-{
-	if (!mm_bit(mm))
-		return IBPB_MM_NONE;
-	if (!renaming->to[mm])
-		renaming->to[mm] = ++renaming->count;
-	return renaming->to[mm];
-}
 
 void codec_init(struct codec *codec, struct world *world, uint32_t max_tasks);
 void codec_clear(struct codec *codec);
@@ -59,3 +52,8 @@ void codec_pack(struct codec *codec, struct key *key);
 
 /* Puts the task at each position into the slot of that number. Names are not restored. */
 void codec_unpack(struct codec *codec, const void *key);
+
+void codec_save_caller(const struct codec *codec, uint32_t cpu, struct caller *caller);
+
+/* Whether a request has made any difference that a key would show. If not, it is taken back. */
+bool codec_caller_changed(struct codec *codec, uint32_t cpu, struct caller *before);

@@ -81,17 +81,11 @@ ibpb_mm world_fresh_mm(const struct world *world)
 	return (ibpb_mm)__builtin_ctzll(~taken);
 }
 
-/* A freed mm's training stays, and is foreign to whichever mm gets its number next. */
 static ibpb_mm allocate_mm(struct world *world, bool reuse)
 {
 	const ibpb_mm mm = reuse ? reusable_mm(world) : world_fresh_mm(world);
 
-	for (struct cpu *cpu = world->engine->cpus; cpu < world->engine->cpus + world->cpus;
-	     cpu++) {
-		shadow_forget_mm(&cpu->shadow, mm);
-		if (cpu->loaded_mm == mm)
-			cpu->loaded_mm = IBPB_MM_NONE;
-	}
+	engine_retire_mm(world->engine, mm);
 	world->reused = reuse ? world->reused | mm_bit(mm) : world->reused & ~mm_bit(mm);
 	return mm;
 }

@@ -4,13 +4,12 @@
  */
 #pragma once
 
-#include "sim/core/engine.h"
+#include "sim/core/saved.h"
 #include "sim/verify/move.h"
 
 enum {
 	WORLD_MAX_TASKS = 16,
 	WORLD_MAX_CPUS = 2,
-	WORLD_MAX_MMS = 64, /* an mm is a number from 1 to 63, so that a set of them is one word */
 };
 
 /*
@@ -20,8 +19,6 @@ enum {
 enum {
 	WATCHED_CPU = 0
 };
-
-typedef uint64_t mm_set;
 
 /* What the last move did on one CPU. */
 struct effect {
@@ -91,8 +88,3 @@ void world_aspects(const struct world *world, uint32_t cpu, uint32_t row, int32_
 ibpb_mm world_fresh_mm(const struct world *world);
 
 uint32_t world_task_count(const struct world *world);
-
-static inline mm_set mm_bit(ibpb_mm mm)
-{
-	return mm != IBPB_MM_NONE && mm < WORLD_MAX_MMS ? (mm_set)1 << mm : 0;
-}
