@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "kernel-ref/review/interview.h"
 #include "kernel-ref/review/machine_questions.h"
 
 static const struct {
@@ -46,31 +47,6 @@ static const char *const cmdlines[] = {
 	"spec_store_bypass_disable=on",
 };
 
-/* A question while it is being put. */
-struct interview {
-	struct world *world;
-	struct answer *answer;
-};
-
-struct answer *answers_add(GPtrArray *answers, char *question)
-{
-	struct answer *answer = g_new0(struct answer, 1);
-
-	answer->question = question;
-	answer->replies = g_array_new(FALSE, FALSE, sizeof(struct reply));
-	g_ptr_array_add(answers, answer);
-	return answer;
-}
-
-/* Takes the question. */
-static struct interview begin(GPtrArray *answers, const struct kernel *kernel, char *question)
-{
-	return (struct interview){
-		world_new(&(struct engine_setup){ .kernels = { kernel }, .rows = 1 }, BOARD_SMT),
-		answers_add(answers, question)
-	};
-}
-
 static void free_answer(gpointer data)
 {
 	struct answer *answer = data;
@@ -81,57 +57,28 @@ static void free_answer(gpointer data)
 	g_free(answer);
 }
 
-/* Takes the step's name. */
-static void note_reply(const struct interview *interview, uint32_t cpu, char *step)
-{
-	struct reply reply = { 0 };
-
-	world_aspects(interview->world, cpu, 0, reply.aspects);
-	reply.aspects[REPLY_MSR] = reply.aspects[ASPECT_SPEC_CTRL];
-	g_strlcpy(reply.step, step, sizeof(reply.step));
-	g_array_append_val(interview->answer->replies, reply);
-	g_free(step);
-}
-
-static void request(const struct interview *interview, enum step_kind kind, uint32_t which,
+static void request(struct interview *interview, enum step_kind kind, uint32_t which,
 		    uint32_t value)
 {
 	struct world *world = interview->world;
 
 	world->effects[0] = (struct effect){ 0 };
 	engine_step(world->engine, &(struct step){ .kind = kind, .which = which, .value = value });
-	note_reply(interview, 0,
-		   kind == STEP_PRCTL_GET ? g_strdup_printf("GET(%u)", which)
-					  : g_strdup_printf("SET(%u, %u)", which, value));
-}
-
-static bool try_move(const struct interview *interview, const struct move *move)
-{
-	if (!world_play(interview->world, move, NULL))
-		return false;
-	note_reply(interview, move->cpu, move_text(move));
-	return true;
-}
-
-static void play(const struct interview *interview, const char *text)
-{
-	struct sequence sequence;
-	bool ok = sequence_parse(text, &sequence, NULL);
-
-	for (guint i = 0; ok && i < sequence.moves->len; i++)
-		ok = try_move(interview, &g_array_index(sequence.moves, struct move, i));
-	g_assert(ok);
-	sequence_clear(&sequence);
+	interview_note_move(interview, 0,
+			    kind == STEP_PRCTL_GET ? g_strdup_printf("GET(%u)", which)
+						   : g_strdup_printf("SET(%u, %u)", which, value));
 }
 
 /* Every pair of modes answers this differently. It ends with GET for store bypass and for IB. */
 static void ask_boot(GPtrArray *answers, const struct kernel *kernel, const char *cpu,
 		     const char *cmdline)
 {
-	const struct interview interview =
-		begin(answers, kernel, g_strdup_printf("boot %s with %s", cpu, cmdline));
+	struct interview interview;
 
-	play(&interview, "fork, cpu1:>B, cpu1:>idle, >B, DISABLE, >A, >B, ENABLE, seccomp");
+	interview_begin(&interview, answers, kernel,
+			g_strdup_printf("boot %s with %s", cpu, cmdline));
+	interview_play(&interview,
+		       "fork, cpu1:>B, cpu1:>idle, >B, DISABLE, >A, >B, ENABLE, seccomp", true);
 	request(&interview, STEP_PRCTL_GET, IBPB_PR_STORE_BYPASS, 0);
 	request(&interview, STEP_PRCTL_GET, IBPB_PR_INDIRECT_BRANCH, 0);
 	world_free(interview.world);
@@ -142,14 +89,15 @@ static void ask_prctl(GPtrArray *answers, const struct kernel *kernel, const cha
 		      uint32_t which)
 {
 	static const uint8_t values[] = { 0, 1, 3, 4, 4, 2, 16, 2, 16, 8, 2, 16, 4, 1 };
-	const struct interview interview =
-		begin(answers, kernel, g_strdup_printf("prctl which=%u with %s", which, cmdline));
+	struct interview interview;
 
+	interview_begin(&interview, answers, kernel,
+			g_strdup_printf("prctl which=%u with %s", which, cmdline));
 	for (size_t i = 0; i < G_N_ELEMENTS(values); i++) {
 		request(&interview, STEP_PRCTL_SET, which, values[i]);
 		request(&interview, STEP_PRCTL_GET, which, 0);
 		if (values[i] == IBPB_PR_DISABLE_NOEXEC)
-			play(&interview, "exec");
+			interview_play(&interview, "exec", true);
 	}
 	world_free(interview.world);
 }
@@ -184,16 +132,20 @@ static void ask_walk(GPtrArray *answers, const struct kernel *kernel, const char
 		MAX_TASKS = 5
 	};
 	g_autoptr(GRand) random = g_rand_new_with_seed(seed);
-	const struct interview interview =
-		begin(answers, kernel, g_strdup_printf("walk %u with %s", seed, cmdline));
+	struct interview interview;
 
+	interview_begin(&interview, answers, kernel,
+			g_strdup_printf("walk %u with %s", seed, cmdline));
 	for (uint32_t steps = 0; steps < STEPS;) {
 		const struct move move = random_move(random, interview.world);
 		const uint32_t tasks = world_task_count(interview.world);
 
-		if ((!move_spawns(move.kind) || tasks < MAX_TASKS) &&
-		    (move.kind != MOVE_EXIT || tasks > 1))
-			steps += try_move(&interview, &move);
+		if ((move_spawns(move.kind) && tasks >= MAX_TASKS) ||
+		    (move.kind == MOVE_EXIT && tasks <= 1) ||
+		    !world_play(interview.world, &move, NULL))
+			continue;
+		interview_note_move(&interview, move.cpu, move_text(&move));
+		steps++;
 	}
 	world_free(interview.world);
 }

@@ -33,9 +33,6 @@ struct answer {
 	bool independent;  /* no reply differs just because an earlier one does */
 };
 
-/* Adds an answer without replies. Takes the question. */
-struct answer *answers_add(GPtrArray *answers, char *question);
-
 /*
  * An array of struct answer. `walks` adds long random sequences, whose answers only a machine
  * would want to compare.

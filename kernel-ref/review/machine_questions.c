@@ -1,5 +1,7 @@
 #include "kernel-ref/review/machine_questions.h"
 
+#include "kernel-ref/review/interview.h"
+
 #define INTEL MITIGABLE, .intel = true, .smt = true
 #define AMD MITIGABLE, .smt = true, .vmscape = true
 
@@ -90,37 +92,6 @@ static const struct setting guest_settings[] = {
 	{ &zen_4, "spec_rstack_overflow=ibpb-vmexit" },
 };
 
-/* A question while it is being put, on two siblings. */
-struct interview {
-	struct world *world;
-	struct answer *answer;
-	struct reply reply; /* adds up the engine's steps since the last was noted */
-};
-
-static void observe(void *data, const struct engine *engine, const struct step *step,
-		    const struct outcome *outcome)
-{
-	int32_t *aspects = ((struct interview *)data)->reply.aspects;
-	const struct exchange *exchange = &engine->exchanges[0];
-
-	(void)step;
-	aspects[ASPECT_IBPB] += (int32_t)(outcome->barriers & 1) + exchange->extras[EXTRA_BARRIER];
-	aspects[ASPECT_WRITES] += exchange->spec_ctrl_writes;
-	aspects[ASPECT_SPEC_CTRL] = (int32_t)exchange->call.cpu->spec_ctrl;
-	aspects[REPLY_MSR] = (int32_t)spec_ctrl_msr(exchange->call.cpu, exchange->host);
-	for (uint32_t extra = 0; extra < EXTRA_COUNT; extra++)
-		if (extra != EXTRA_BARRIER)
-			aspects[REPLY_EXTRAS + extra] += exchange->extras[extra];
-}
-
-static void note(struct interview *interview, const char *step, const char *detail)
-{
-	g_strlcpy(interview->reply.step, step, sizeof(interview->reply.step));
-	interview->reply.detail = detail;
-	g_array_append_val(interview->answer->replies, interview->reply);
-	interview->reply = (struct reply){ 0 };
-}
-
 static void take(struct interview *interview, struct step step, const char *detail)
 {
 	static const char *const names[STEP_KINDS] = {
@@ -133,22 +104,15 @@ static void take(struct interview *interview, struct step step, const char *deta
 
 	engine_step(interview->world->engine, &step);
 	if (names[step.kind])
-		note(interview, names[step.kind], detail);
+		interview_note(interview, names[step.kind], detail);
 }
 
-/* Moves that only set the scene if `detail` is NULL, and else make one reply. */
+/* Plays moves that make one reply together. If `detail` is NULL, they only set the scene. */
 static void play(struct interview *interview, const char *text, const char *detail)
 {
-	struct sequence sequence;
-	bool ok = sequence_parse(text, &sequence, NULL);
-
-	for (guint i = 0; ok && i < sequence.moves->len; i++)
-		ok = world_play(interview->world, &g_array_index(sequence.moves, struct move, i),
-				NULL);
-	g_assert(ok);
-	sequence_clear(&sequence);
+	interview_play(interview, text, false);
 	if (detail)
-		note(interview, "a switch", detail);
+		interview_note(interview, "a switch", detail);
 	interview->reply = (struct reply){ 0 };
 }
 
@@ -257,18 +221,12 @@ static void ask_each(GPtrArray *answers, const struct booter *booter, const char
 	for (const struct setting *setting = settings; setting < settings + count; setting++) {
 		const struct kernel kernel =
 			booter->boot(booter, &setting->cpu->hardware, setting->cmdline);
-		struct interview interview = {
-			.answer = answers_add(answers, g_strdup_printf("%s on %s with %s", topic,
-								       setting->cpu->name,
-								       setting->cmdline)),
-		};
+		struct interview interview;
 
+		interview_begin(&interview, answers, &kernel,
+				g_strdup_printf("%s on %s with %s", topic, setting->cpu->name,
+						setting->cmdline));
 		interview.answer->independent = true;
-		interview.world = world_new(&(struct engine_setup){ .kernels = { &kernel },
-								    .rows = 1,
-								    .observer = observe,
-								    .observer_data = &interview },
-					    BOARD_SMT);
 		ask(&interview);
 		world_free(interview.world);
 	}
