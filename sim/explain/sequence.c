@@ -9,49 +9,13 @@ struct narrator {
 	const char *text; /* of the move in hand, until its line is written */
 };
 
-/* A move is several steps; this one gets the line. */
-static enum step_kind main_step_of(enum move_kind kind)
-{
-	switch (kind) {
-	case MOVE_SWITCH:
-	case MOVE_KERNEL_THREAD:
-	case MOVE_IDLE:
-		return STEP_SWITCH;
-	case MOVE_DROP:
-		return STEP_MM_DROP;
-	case MOVE_EXEC:
-	case MOVE_EXEC_REUSE:
-		return STEP_EXEC;
-	case MOVE_EXIT:
-		return STEP_EXIT;
-	case MOVE_SECCOMP:
-	case MOVE_TSYNC:
-	case MOVE_SPEC_ALLOW:
-		return STEP_SECCOMP;
-	case MOVE_DECLARE:
-	case MOVE_RUN_PROGRAM:
-		return STEP_TICK;
-	case MOVE_KVM_RUN:
-		return STEP_KVM_RUN;
-	case MOVE_RETURN:
-		return STEP_USER_RETURN;
-	case MOVE_LOAD_CLASSIC:
-	case MOVE_LOAD_EBPF:
-		return STEP_JIT_ALLOC;
-	case MOVE_FREE_PROGRAM:
-		return STEP_JIT_FREE;
-	default:
-		return move_spawns(kind) ? STEP_FORK : STEP_PRCTL_SET;
-	}
-}
-
 /* NULL for a step that needs no line. */
 static const char *text_of(struct narrator *narrator, const struct step *step,
 			   const struct outcome *outcome)
 {
 	/* A thread that is inside KVM_RUN already goes straight to its guest. */
 	if (narrator->text &&
-	    (step->kind == main_step_of(narrator->move) || step->kind == STEP_VM_ENTRY))
+	    (step->kind == move_kinds[narrator->move].step || step->kind == STEP_VM_ENTRY))
 		return g_steal_pointer(&narrator->text);
 	if (step->kind == STEP_SECCOMP_SYNC)
 		return "  reaches";

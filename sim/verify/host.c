@@ -125,13 +125,10 @@ static void move_in_kernel(struct host *host, const struct move *move)
 	case MOVE_FREE_PROGRAM:
 		free_program(host, move->cpu, move->target.number);
 		break;
-	case MOVE_EXEC:
-	case MOVE_EXEC_REUSE:
-		/* A VM serves only the address space that made it. */
-		current(host, move->cpu)->vcpu = (struct vcpu){ 0 };
-		world_play(host->world, move, NULL);
-		break;
 	default:
+		/* A VM serves only the address space that made it. */
+		if (move_kinds[move->kind].step == STEP_EXEC)
+			current(host, move->cpu)->vcpu = (struct vcpu){ 0 };
 		world_play(host->world, move, NULL);
 	}
 }

@@ -166,7 +166,7 @@ static enum gap gap_of_exposure(struct codec *codec, const void *from, struct tr
 {
 	if (move.cpu != WATCHED_CPU)
 		return before->history.violated ? GAP_LINGERING : GAP_REMOTE_REQUEST;
-	if (move.kind == MOVE_EXEC || move.kind == MOVE_EXEC_REUSE)
+	if (move_kinds[move.kind].step == STEP_EXEC)
 		return GAP_EXEC;
 	if (move.kind == MOVE_SWITCH && loaded_mm)
 		return gap_in_rule(codec, from, move, before);

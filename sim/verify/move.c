@@ -2,34 +2,37 @@
 
 #include <string.h>
 
-static const char *const move_words[MOVE_KINDS] = {
-	[MOVE_FORK] = "fork",
-	[MOVE_THREAD] = "thread",
-	[MOVE_CLONE_VM] = "clone(CLONE_VM)",
-	[MOVE_DISABLE] = "DISABLE",
-	[MOVE_SWITCH] = ">TASK",
-	[MOVE_KERNEL_THREAD] = ">kthread",
-	[MOVE_DROP] = "drop",
-	[MOVE_EXEC] = "exec",
-	[MOVE_MODE_SANDBOX] = "mode=sandbox",
-	[MOVE_MODE_PROTECT] = "mode=protect",
-	[MOVE_MODE_DEFAULT] = "mode=default",
-	[MOVE_ENABLE] = "ENABLE",
-	[MOVE_FORCE_DISABLE] = "FORCE_DISABLE",
-	[MOVE_SECCOMP] = "seccomp",
-	[MOVE_TSYNC] = "TSYNC",
-	[MOVE_SPEC_ALLOW] = "SPEC_ALLOW",
-	[MOVE_EXIT] = "exit",
-	[MOVE_FORK_REUSE] = "fork(reuse)",
-	[MOVE_EXEC_REUSE] = "exec(reuse)",
-	[MOVE_IDLE] = ">idle",
-	[MOVE_DECLARE] = "PROCESS=ROLE",
-	[MOVE_KVM_RUN] = "KVM_RUN",
-	[MOVE_RETURN] = "return",
-	[MOVE_LOAD_CLASSIC] = "load(classic)",
-	[MOVE_LOAD_EBPF] = "load(eBPF)",
-	[MOVE_RUN_PROGRAM] = "run",
-	[MOVE_FREE_PROGRAM] = "free",
+#define BRANCH_PRCTL(control) STEP_PRCTL_SET, IBPB_PR_INDIRECT_BRANCH, (control)
+#define MODE_PRCTL(mode) STEP_PRCTL_SET, IBPB_PR_IBPB_MODE, (mode)
+
+const struct move_info move_kinds[MOVE_KINDS] = {
+	[MOVE_FORK] = { "fork", .step = STEP_FORK },
+	[MOVE_THREAD] = { "thread", .step = STEP_FORK },
+	[MOVE_CLONE_VM] = { "clone(CLONE_VM)", .step = STEP_FORK },
+	[MOVE_DISABLE] = { "DISABLE", BRANCH_PRCTL(IBPB_PR_DISABLE) },
+	[MOVE_SWITCH] = { ">TASK", .step = STEP_SWITCH },
+	[MOVE_KERNEL_THREAD] = { ">kthread", .step = STEP_SWITCH },
+	[MOVE_DROP] = { "drop", .step = STEP_MM_DROP },
+	[MOVE_EXEC] = { "exec", .step = STEP_EXEC },
+	[MOVE_MODE_SANDBOX] = { "mode=sandbox", MODE_PRCTL(IBPB_MODE_SANDBOX) },
+	[MOVE_MODE_PROTECT] = { "mode=protect", MODE_PRCTL(IBPB_MODE_PROTECT) },
+	[MOVE_MODE_DEFAULT] = { "mode=default", MODE_PRCTL(IBPB_MODE_DEFAULT) },
+	[MOVE_ENABLE] = { "ENABLE", BRANCH_PRCTL(IBPB_PR_ENABLE) },
+	[MOVE_FORCE_DISABLE] = { "FORCE_DISABLE", BRANCH_PRCTL(IBPB_PR_FORCE_DISABLE) },
+	[MOVE_SECCOMP] = { "seccomp", .step = STEP_SECCOMP },
+	[MOVE_TSYNC] = { "TSYNC", .step = STEP_SECCOMP, .value = SECCOMP_TSYNC },
+	[MOVE_SPEC_ALLOW] = { "SPEC_ALLOW", .step = STEP_SECCOMP, .value = SECCOMP_SPEC_ALLOW },
+	[MOVE_EXIT] = { "exit", .step = STEP_EXIT },
+	[MOVE_FORK_REUSE] = { "fork(reuse)", .step = STEP_FORK },
+	[MOVE_EXEC_REUSE] = { "exec(reuse)", .step = STEP_EXEC },
+	[MOVE_IDLE] = { ">idle", .step = STEP_SWITCH },
+	[MOVE_DECLARE] = { "PROCESS=ROLE", .step = STEP_TICK },
+	[MOVE_KVM_RUN] = { "KVM_RUN", .step = STEP_KVM_RUN },
+	[MOVE_RETURN] = { "return", .step = STEP_USER_RETURN },
+	[MOVE_LOAD_CLASSIC] = { "load(classic)", .step = STEP_JIT_ALLOC },
+	[MOVE_LOAD_EBPF] = { "load(eBPF)", .step = STEP_JIT_ALLOC },
+	[MOVE_RUN_PROGRAM] = { "run", .step = STEP_TICK },
+	[MOVE_FREE_PROGRAM] = { "free", .step = STEP_JIT_FREE },
 };
 
 /* Other ways to write them, without spaces. */
@@ -95,7 +98,7 @@ static bool parse_move(const char *word, struct move *move, GError **error)
 			return true;
 	}
 	for (move->kind = MOVE_RUN_PROGRAM; move_names_program(move->kind); move->kind++) {
-		const char *verb = move_words[move->kind];
+		const char *verb = move_kinds[move->kind].word;
 
 		if (g_ascii_strncasecmp(word, verb, strlen(verb)) == 0)
 			return parse_program(word + strlen(verb), &move->target) ||
@@ -112,7 +115,8 @@ static bool parse_move(const char *word, struct move *move, GError **error)
 		*move = (struct move){ MOVE_DECLARE, 0, { g_ascii_toupper(word[0]), 0 }, index };
 		return true;
 	}
-	memcpy(words, move_words, sizeof(move_words));
+	for (uint32_t kind = 0; kind < MOVE_KINDS; kind++)
+		words[kind] = move_kinds[kind].word;
 	if (!choose("step", word, words, &index, error))
 		return false;
 	move->kind = index;
@@ -176,7 +180,7 @@ char *move_text(const struct move *move)
 	else if (move->kind == MOVE_DECLARE)
 		g_string_append_printf(text, "%c=%s", move->target.letter, role_names[move->role]);
 	else
-		g_string_append(text, move_words[move->kind]);
+		g_string_append(text, move_kinds[move->kind].word);
 	if (move_names_program(move->kind))
 		g_string_append_printf(text, "(%c%u)", PROGRAM_LETTER, move->target.number);
 	return g_string_free(text, FALSE);

@@ -39,6 +39,15 @@ enum move_kind {
 	MOVE_KINDS,
 };
 
+struct move_info {
+	const char *word;
+	enum step_kind step; /* A move may take several steps. This one stands for it in explain. */
+	uint32_t which;	     /* this and `value` are the step's arguments, if it is a request */
+	uint32_t value;
+};
+
+extern const struct move_info move_kinds[MOVE_KINDS];
+
 static inline bool move_spawns(enum move_kind kind)
 {
 	return kind <= MOVE_CLONE_VM || kind == MOVE_FORK_REUSE;

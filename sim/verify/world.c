@@ -156,35 +156,6 @@ static void exec(struct world *world, uint32_t cpu, bool reuse)
 	take(world, STEP_NEW_IMAGE, cpu, NULL);
 }
 
-static void request(struct world *world, enum move_kind kind, uint32_t cpu)
-{
-#define PRCTL(control, argument)                                                \
-	{                                                                       \
-		.kind = STEP_PRCTL_SET, .which = (control), .value = (argument) \
-	}
-	static const struct {
-		enum step_kind kind;
-		uint32_t which;
-		uint32_t value;
-	} requests[SEARCHED_MOVES] = {
-		[MOVE_ENABLE] = PRCTL(IBPB_PR_INDIRECT_BRANCH, IBPB_PR_ENABLE),
-		[MOVE_DISABLE] = PRCTL(IBPB_PR_INDIRECT_BRANCH, IBPB_PR_DISABLE),
-		[MOVE_FORCE_DISABLE] = PRCTL(IBPB_PR_INDIRECT_BRANCH, IBPB_PR_FORCE_DISABLE),
-		[MOVE_MODE_DEFAULT] = PRCTL(IBPB_PR_IBPB_MODE, IBPB_MODE_DEFAULT),
-		[MOVE_MODE_SANDBOX] = PRCTL(IBPB_PR_IBPB_MODE, IBPB_MODE_SANDBOX),
-		[MOVE_MODE_PROTECT] = PRCTL(IBPB_PR_IBPB_MODE, IBPB_MODE_PROTECT),
-		[MOVE_SECCOMP] = { .kind = STEP_SECCOMP },
-		[MOVE_TSYNC] = { .kind = STEP_SECCOMP, .value = SECCOMP_TSYNC },
-		[MOVE_SPEC_ALLOW] = { .kind = STEP_SECCOMP, .value = SECCOMP_SPEC_ALLOW },
-	};
-#undef PRCTL
-
-	engine_step(world->engine, &(struct step){ .kind = requests[kind].kind,
-						   .cpu = cpu,
-						   .which = requests[kind].which,
-						   .value = requests[kind].value });
-}
-
 void world_move(struct world *world, enum move_kind kind, uint32_t cpu, struct task *target)
 {
 	memset(world->effects, 0, sizeof(world->effects));
@@ -215,7 +186,10 @@ void world_move(struct world *world, enum move_kind kind, uint32_t cpu, struct t
 		end_task(world, cpu, world->engine->cpus[cpu].current);
 		break;
 	default:
-		request(world, kind, cpu);
+		engine_step(world->engine, &(struct step){ .kind = move_kinds[kind].step,
+							   .cpu = cpu,
+							   .which = move_kinds[kind].which,
+							   .value = move_kinds[kind].value });
 	}
 }
 
