@@ -20,7 +20,7 @@ static const struct {
 	{ "amd-autoibrs", { MITIGABLE, .smt = true, .eibrs = true } },
 };
 
-/* The first USER_MODES get the longer questions too. */
+/* The first USER_MODES command lines also get the prctl questions and the random walks. */
 enum {
 	USER_MODES = 5
 };
@@ -69,7 +69,10 @@ static void request(struct interview *interview, enum step_kind kind, uint32_t w
 						   : g_strdup_printf("SET(%u, %u)", which, value));
 }
 
-/* Every pair of modes answers this differently. It ends with GET for store bypass and for IB. */
+/*
+ * No two modes of spectre_v2_user= give the same answer to this question. Its last two replies are
+ * to GET, for store bypass and then for indirect branches.
+ */
 static void ask_boot(GPtrArray *answers, const struct kernel *kernel, const char *cpu,
 		     const char *cmdline)
 {
@@ -104,7 +107,7 @@ static void ask_prctl(GPtrArray *answers, const struct kernel *kernel, const cha
 
 static struct move random_move(GRand *random, const struct world *world)
 {
-	/* A force is for ever, so it is rare. */
+	/* FORCE_DISABLE and seccomp cannot be undone, so they are kept rare. */
 	static const enum move_kind kinds[] = {
 		MOVE_SWITCH, MOVE_SWITCH,	MOVE_SWITCH,	    MOVE_SWITCH,
 		MOVE_SWITCH, MOVE_SWITCH,	MOVE_KERNEL_THREAD, MOVE_DROP,

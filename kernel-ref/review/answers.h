@@ -1,6 +1,11 @@
 /*
- * A fixed set of questions that any kernel, real or modelled, can answer. It covers what a search
- * does not: boot options, other CPUs, GET, store bypass, bad arguments, idle and guests.
+ * A fixed set of questions that any kernel, real or modelled, can answer. They cover what a search
+ * does not: boot options, other CPUs, PR_GET_SPECULATION_CTRL, store bypass, bad arguments, idle
+ * states and guests.
+ *
+ * A question is a short script of steps for a kernel that was booted in a given way. A reply is
+ * what the kernel did at one step, and an answer is the list of its replies. The files in
+ * kernel-ref/answers hold the answers of real kernel code, and the tests hold the models to them.
  */
 #pragma once
 

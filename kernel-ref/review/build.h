@@ -1,4 +1,8 @@
-/* A kernel tree's own code, with any patches, compiled into a runner. */
+/*
+ * Compiles a kernel tree's own mitigation code, with any patches, into a runner. The runner is a
+ * user-space program that executes that code on request. Its other parts are the harness, which
+ * serves the requests, and the shim, which stands in for the rest of the kernel.
+ */
 #pragma once
 
 #include "sim/base/builtin.h"

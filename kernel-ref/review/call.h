@@ -1,4 +1,9 @@
-/* One call of the runner, in the engine's terms. */
+/*
+ * A call asks the runner (see build.h) to perform one operation, such as a switch or a prctl. This
+ * module turns the engine's records into the runner's request, and the reply back into those
+ * records. The running thread is the one on the CPU, and the subject is the thread that the
+ * operation is about, which may be the same one.
+ */
 #pragma once
 
 #include "kernel-ref/review/connection.h"

@@ -31,7 +31,7 @@ enum {
 	RECENT_BITS = 15
 };
 
-/* A search asks a hundred million times, mostly the same, and must not wait for a lock. */
+/* A search makes a hundred million requests, most of them repeats, and must not wait for a lock. */
 static GPrivate recent_replies = G_PRIVATE_INIT(g_free);
 
 static guint hash_request(gconstpointer request)

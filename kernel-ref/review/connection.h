@@ -1,4 +1,8 @@
-/* One runner process. Each distinct request goes to it once; any thread may ask. */
+/*
+ * A connection talks to one runner process (see build.h), which has booted with one CPU and one
+ * command line. Replies are cached, so each distinct request reaches the runner only once. Any
+ * thread may ask.
+ */
 #pragma once
 
 #include <stdint.h>

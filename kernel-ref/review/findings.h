@@ -1,4 +1,8 @@
-/* A comparison boiled down to the lists that a reader wants. */
+/*
+ * Reduces a comparison to the three lists that a reviewer wants: the behaviour that has changed,
+ * the violations that were added, and those that were removed. A finding is one entry in such a
+ * list.
+ */
 #pragma once
 
 #include "kernel-ref/review/compare.h"

@@ -1,4 +1,7 @@
-/* The fixed questions about idle states, hotplug, guests, kernel entry and the BPF JIT. */
+/*
+ * The fixed questions (see answers.h) that are about the machine and not about tasks: idle states,
+ * CPU hotplug, guests, kernel entry and the BPF JIT.
+ */
 #pragma once
 
 #include "kernel-ref/review/answers.h"

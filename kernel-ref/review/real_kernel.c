@@ -34,7 +34,10 @@ static void preset(const struct kernel *kernel, const struct step *step, struct 
 		call_perform(kernel, step, exchange, in_place);
 }
 
-/* Blob 0 is a CPU that has just booted. An unknown past is one with some plain task in it. */
+/*
+ * Resets a CPU. Blob 0 is the state of one that has just booted. If its past is unknown, it is then
+ * made to run some plain task.
+ */
 static void restart(const struct kernel *kernel, const struct step *step, struct exchange *exchange)
 {
 	struct ibpb_cpu *cpu = exchange->call.cpu;
@@ -112,7 +115,10 @@ static void real_step(const struct kernel *kernel, const struct step *step,
 		exchange->result = call_perform(kernel, step, exchange, &call).result;
 	if (step->kind == STEP_PRESET || step->kind == STEP_RESUME || step->kind == STEP_ASSUME_MM)
 		exchange->call.barrier = false;
-	/* The CPU's blob is from before the stay. */
+	/*
+	 * During an idle stay the CPU's blob is still that from before the stay, so its SPEC_CTRL
+	 * is out of date.
+	 */
 	if (exchange->host->saved)
 		call.cpu->spec_ctrl = spec_ctrl;
 	if (step->kind == STEP_SWITCH)

@@ -1,6 +1,10 @@
 /*
- * Real kernel code as a row of the engine. The engine's records hold the numbers of the runner's
- * blobs: a thread's in pfa, a CPU's and the globals' in own. So a search handles it as any policy.
+ * Makes real kernel code a row of the engine, so that a search or a replay treats it like any
+ * policy.
+ *
+ * The runner (see build.h) keeps each distinct value of the kernel's data as a numbered blob, and
+ * the engine's records hold only those numbers. A thread's number is in `pfa`. A CPU's number, and
+ * that of the global variables, is in `own`.
  */
 #pragma once
 

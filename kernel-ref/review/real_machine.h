@@ -1,4 +1,8 @@
-/* Real kernel code at the steps that no search takes: idle, hotplug, guests, entry and the JIT. */
+/*
+ * Runs real kernel code for the steps that are about the machine and not about tasks: idle states,
+ * CPU hotplug, guests, kernel entry and the BPF JIT. Where the runner lacks the code for such a
+ * step, a model stands in for it, and the review says so.
+ */
 #pragma once
 
 #include "kernel-ref/review/call.h"

@@ -1,4 +1,7 @@
-/* The views of a review: what changes from one kernel to another. Each appends to `out`. */
+/*
+ * The views of a review, which says what changes from one kernel to another. Each function appends
+ * its text to `out`.
+ */
 #pragma once
 
 #include "kernel-ref/review/findings.h"

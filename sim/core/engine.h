@@ -1,6 +1,14 @@
 /*
- * The engine takes steps from any source, puts each to several kernels side by side (its rows),
- * and judges their answers against the shadow predictors. It holds all state, the kernels' too.
+ * The engine runs several kernels side by side on the same steps, and judges what each of them
+ * does. The steps may come from a trace, a simulated scheduler or a search.
+ *
+ * Each kernel is a row, and a rowset has one bit for each row. At every step the engine first
+ * updates what no kernel has a say in, such as which task runs where. It then asks each row whether
+ * it issues a barrier (an IBPB), and checks the answers against the CPU's shadow predictor (see
+ * shadow.h). A task is exposed in a row if it runs on training that the threat model forbids.
+ *
+ * The engine holds all state, including that of the kernels. One such item is the token: Linux's
+ * per-CPU note of the last user address space that ran, with that task's flags.
  */
 #pragma once
 

@@ -1,4 +1,11 @@
-/* Roles and threat models: what must be kept apart, the same for every policy. */
+/*
+ * Roles and threat models say which tasks must be kept apart. They are the same for every policy.
+ *
+ * A thread's role follows from what it has asked for, whether or not the kernel granted it. A
+ * sandbox is a possible attacker, a protected thread is a possible victim, a flagged thread is
+ * both, and a plain thread is neither. A threat model says which roles must not run on the branch
+ * predictor training of which others.
+ */
 #pragma once
 
 #include "sim/core/step.h"

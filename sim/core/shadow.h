@@ -1,9 +1,11 @@
 /*
- * A CPU's shadow predictor: who has trained it since the last IBPB. No policy can see it.
+ * A shadow predictor records who has trained a CPU's branch predictor since the last IBPB. A task
+ * trains the predictor simply by running. No policy can see this record, so the engine can use it
+ * to judge them all.
  *
  * To judge a task it is enough to know, for each class of trainer, whether none, one or several
- * address spaces have run. All rows see the same trainers and differ only in when they flush.
- * So "one" always means the latest, and two bit sets hold the answer for every row at once.
+ * address spaces have run. All rows see the same trainers and differ only in when they flush. So if
+ * there is just one, it is the latest, and two bit sets hold the answer for every row at once.
  */
 #pragma once
 

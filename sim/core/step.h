@@ -1,4 +1,11 @@
-/* A step says what happened on a machine, in terms that no policy changes. */
+/*
+ * A step is one thing that happened on a machine, such as a context switch, a prctl or a VM exit.
+ * Traces, the scheduler and the searches all produce steps, and the engine consumes them. A step
+ * never says what the kernel did about the event, so the same steps serve every policy.
+ *
+ * This file also defines what steps are about. A task is a thread, a process is a thread group, and
+ * an mm is an address space.
+ */
 #pragma once
 
 #include <ibpbsim/policy.h>

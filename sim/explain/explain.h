@@ -1,4 +1,8 @@
-/* The two things that can be explained. Both fill an explanation that has been initialised. */
+/*
+ * The explain command shows each decision that the kernels make, with its reason. It can explain a
+ * sequence of moves, or a window of a trace, which is the part between two timestamps. Either way,
+ * the caller passes an explanation that it has initialised.
+ */
 #pragma once
 
 #include "sim/explain/explanation.h"

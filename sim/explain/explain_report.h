@@ -1,4 +1,7 @@
-/* The views of an explanation. Each appends to `out`. */
+/*
+ * The views of an explanation: a table for people, and JSON and CSV for programs. Each function
+ * appends its text to `out`.
+ */
 #pragma once
 
 #include "sim/explain/explanation.h"

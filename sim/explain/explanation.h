@@ -1,4 +1,8 @@
-/* For each step: what every row holds, what it decides, and why. */
+/*
+ * An explanation has a line for each step that is worth showing. A line holds one account for each
+ * row, that is, for each kernel being compared. The account says what that kernel remembers,
+ * whether it issued a barrier and why, and whether the running task is exposed.
+ */
 #pragma once
 
 #include "sim/explain/trainers.h"

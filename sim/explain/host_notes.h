@@ -1,4 +1,8 @@
-/* What a line of an explanation says about guests and JIT programs. */
+/*
+ * Adds guests and JIT programs to the explanation of a sequence. The engine judges only tasks, so
+ * these notes come from the host's own record of what has trained each predictor (see
+ * sim/verify/residue.h).
+ */
 #pragma once
 
 #include "sim/explain/explanation.h"

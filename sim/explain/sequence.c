@@ -1,4 +1,7 @@
-/* Explains a sequence of moves: a line for each, and indented ones for what it brings about. */
+/*
+ * Explains a sequence of moves. Each move gets a line, and the further steps that it brings about
+ * get indented lines below it.
+ */
 #include "sim/explain/explain.h"
 #include "sim/explain/host_notes.h"
 

@@ -1,4 +1,8 @@
-/* Names address spaces, and lists by name who has trained each predictor since its last IBPB. */
+/*
+ * A trainer is an address space that has run on a CPU since the last IBPB there. The shadow
+ * predictor keeps only enough about trainers to judge a task. This log gives each address space a
+ * name and remembers the latest few trainers, so that an explanation can list them.
+ */
 #pragma once
 
 #include <glib.h>

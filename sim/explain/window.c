@@ -1,4 +1,4 @@
-/* Explains a stretch of a trace. */
+/* Explains a window of a trace, by watching a replay and writing a line for each step inside it. */
 #include <inttypes.h>
 
 #include "sim/explain/explain.h"

@@ -91,7 +91,7 @@ static void load_program(struct host *host, uint32_t cpu, bool classic)
 	take(host, STEP_JIT_ALLOC, cpu, image);
 }
 
-/* No kernel has a hook there, so to them only time passes. */
+/* No kernel acts when a program runs, so the step only says that time has passed. */
 static void run_program(struct host *host, uint32_t cpu, uint32_t slot)
 {
 	host->running = &host->programs[slot];

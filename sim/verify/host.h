@@ -1,9 +1,11 @@
 /*
- * A world whose threads also run guests and JIT programs.
+ * A host is a world (see world.h) whose threads also run KVM guests and programs compiled by the
+ * BPF JIT.
  *
- * Between moves a running thread is either in user mode or, after a VM exit, inside KVM_RUN.
- * So a move from user mode begins with a kernel entry, and one that leaves a thread running
- * outside KVM_RUN ends with a return. On a board that is no host, it is the plain world.
+ * Between moves, a running thread is either in user mode or, after a VM exit, inside KVM_RUN. So a
+ * move from user mode begins with a kernel entry, and a move that leaves a thread running outside
+ * KVM_RUN ends with a return to user mode. On a board that is not a host, moves go straight to the
+ * world.
  */
 #pragma once
 

@@ -1,8 +1,10 @@
 /*
- * All that a host's future depends on, as bytes that a search can compare.
+ * The key of a host: all that its future depends on, as bytes that a search can compare.
  *
- * Threads are put in the order of their vCPUs, and address spaces numbered as they occur, so
- * that it matters little which thread came first. Nothing is ever unpacked from a key.
+ * Threads are put in the order of their vCPUs, and address spaces are numbered as they occur, so
+ * that it matters little which thread came first. The shadow predictors are left out, because the
+ * search of a host does not judge one task's training of another. Nothing is ever unpacked from
+ * this key.
  */
 #pragma once
 

@@ -59,7 +59,7 @@ const struct gap_kind gap_kinds[GAP_COUNT] = {
 			    false },
 };
 
-/* What a move is judged by, from before it is made. */
+/* The facts that the judge needs from before a move, because the move overwrites them. */
 struct before {
 	struct cpu_history history;
 	bool dropped;
@@ -90,7 +90,10 @@ static struct before look_before(struct world *world, struct transition move)
 			(role_of(target->intent) & ROLE_PROTECT),
 	};
 
-	/* A kernel that never granted the force has none to undo. */
+	/*
+	 * ENABLE can undo a FORCE_DISABLE only in a kernel that granted it, so ask each kernel
+	 * first.
+	 */
 	if (move.kind == MOVE_ENABLE && cpu->current->intent.forced) {
 		engine_step(world->engine, &(struct step){ .kind = STEP_PRCTL_GET,
 							   .cpu = move.cpu,
@@ -108,6 +111,7 @@ static bool switch_flushes(struct world *world, struct transition move)
 	return world->effects[move.cpu].barriers >> ROW_POLICY & 1;
 }
 
+/* Would the switch get a barrier if the token could not name the incoming address space? */
 static bool flushes_at_another_address(struct codec *codec, const void *from,
 				       struct transition move)
 {
@@ -121,7 +125,10 @@ static bool flushes_at_another_address(struct codec *codec, const void *from,
 	return switch_flushes(world, move);
 }
 
-/* Lets a sandbox pass the rule just before the move, as the trainer did not. */
+/*
+ * Would the switch get a barrier if the token showed that a sandbox ran last? If so, the rule is
+ * right and the token is out of date.
+ */
 static bool flushes_after_a_sandbox(struct codec *codec, const void *from, struct transition move)
 {
 	struct world *world = codec->world;
@@ -138,7 +145,7 @@ static bool flushes_after_a_sandbox(struct codec *codec, const void *from, struc
 	return switch_flushes(world, move);
 }
 
-/* The rule ran, and let the task in. */
+/* Names the gap when the switch hook has run, and has let the task in without a barrier. */
 static enum gap gap_in_rule(struct codec *codec, const void *from, struct transition move,
 			    const struct before *before)
 {
@@ -177,7 +184,11 @@ static enum gap gap_of_exposure(struct codec *codec, const void *from, struct tr
 	return before->history.exec_since_token ? GAP_REQUEST_AFTER_EXEC : GAP_REQUEST;
 }
 
-/* `rows` are those that break the property. */
+/*
+ * Adds the gap to the judgement if the policy is among `rows`, which are the rows that break the
+ * property. Lingering training is not reported as shared, since the violation that left it has been
+ * reported already.
+ */
 static void charge(struct judgement *judgement, enum gap gap, rowset rows)
 {
 	if (!(rows >> ROW_POLICY & 1))
@@ -188,7 +199,10 @@ static void charge(struct judgement *judgement, enum gap gap, rowset rows)
 		judgement->shared |= 1U << gap;
 }
 
-/* Returns false if the world is as it was. Half of all moves are such requests. */
+/*
+ * Makes the move, and returns false if it has changed nothing. Half of all moves are requests that
+ * change nothing, and noticing that saves packing and unpacking the world.
+ */
 static bool make_move(struct codec *codec, struct transition move)
 {
 	struct world *world = codec->world;
@@ -210,7 +224,10 @@ static rowset rows_that_granted(const struct world *world)
 	       (rowset)(world->results[ROW_BASELINE] == 0) << ROW_BASELINE;
 }
 
-/* A switch on the unwatched CPU is decided by a token that is not kept. */
+/*
+ * Notes what each row did. Keys leave out the token of the unwatched CPU, so a barrier at a switch
+ * there means nothing and is ignored.
+ */
 static void note_answers(const struct world *world, struct transition move,
 			 struct judgement *judgement)
 {
@@ -239,7 +256,10 @@ struct judgement judge_move(struct codec *codec, const void *from, struct transi
 	codec_pack(codec, to);
 	for (uint32_t cpu = 0; world->cpus > 1 && cpu < world->cpus; cpu++)
 		charge(&judgement, GAP_SIBLING, engine_sibling_exposure(world->engine, cpu));
-	/* A shared exposure is judged when it begins, and again if the baseline alone ends it. */
+	/*
+	 * An exposure is judged when it begins. If the baseline shares it, it is judged again at
+	 * the move where only the baseline ends it.
+	 */
 	if (exposed == 1U << ROW_POLICY || (effect.entered_exposure >> ROW_POLICY & 1))
 		charge(&judgement, gap_of_exposure(codec, from, move, &before, effect.loaded_mm),
 		       exposed);

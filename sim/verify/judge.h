@@ -1,9 +1,14 @@
 /*
- * Whether a move is a violation, and why.
+ * The judge decides whether a move is a violation, and if so, why.
  *
- * Whether is decided by roles, the shadow predictor, SPEC_CTRL and return codes alone. Only the
- * why, which sorts thousands of violations into a handful, looks at the policy: it repeats the
- * move with one thing changed and sees whether that brings the barrier back.
+ * A violation is a move after which the policy breaks a property, for example by letting a task run
+ * on forbidden training. It is shared if the baseline breaks the property at the same move, and
+ * fresh (reports say "new") if only the policy does. A gap is a cause of violations. Gaps sort
+ * thousands of violations into a handful of findings.
+ *
+ * Whether a move is a violation depends only on roles, on what has trained the predictor, on
+ * SPEC_CTRL and on return codes. Only the choice of a gap looks at the policy's own state: the
+ * judge repeats the move with one thing changed, and sees whether that brings the barrier back.
  */
 #pragma once
 
@@ -56,7 +61,7 @@ static inline struct move transition_named(const struct world *world, struct tra
 								      : world->names[move.slot] };
 }
 
-/* Two sets of enum gap. */
+/* The verdict on one move. `fresh` and `shared` each have a bit for every enum gap. */
 struct judgement {
 	uint32_t fresh; /* the baseline does not break the property at this move */
 	uint32_t shared;

@@ -1,4 +1,11 @@
-/* The moves of a small world, and the notation in which verify prints and explain reads them. */
+/*
+ * A move is one thing that can happen in a small world (see world.h), such as a fork or a switch.
+ * It becomes one or more of the engine's steps. A sequence is a list of moves, together with the
+ * board (the machine) that they run on.
+ *
+ * This module also holds the notation, such as "fork, DISABLE, >B", in which verify prints
+ * sequences and explain reads them.
+ */
 #pragma once
 
 #include "sim/base/error.h"

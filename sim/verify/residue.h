@@ -1,8 +1,10 @@
 /*
- * What guests and JIT programs have left in a CPU's predictor since its last IBPB.
+ * The residue is what guests and JIT programs have left in a CPU's branch predictor since its last
+ * IBPB.
  *
- * It is the shadow predictor's counterpart for trainers that are no address space. It is told
- * only what ran and which rows flushed, so no kernel's own records have a say.
+ * It does the shadow predictor's job for trainers that are not address spaces. It is told only what
+ * ran and which rows flushed, so no kernel's own records can sway it. A slot is a place in the
+ * JIT's memory, which holds one program after another.
  */
 #pragma once
 

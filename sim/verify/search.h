@@ -1,4 +1,11 @@
-/* A breadth-first search of every state that a small world can reach. */
+/*
+ * A breadth-first search of every state that a small world can reach within given bounds.
+ *
+ * It runs two kernels side by side: the policy under test and a baseline. For each gap (see
+ * judge.h) it finds the shortest sequence of moves that shows it. It also collects changes, which
+ * are kinds of move that the two kernels answer differently, whether or not that does harm. One
+ * loop serves tasks, VMs and the JIT; space.h says how.
+ */
 #pragma once
 
 #include "sim/verify/judge.h"

@@ -22,7 +22,7 @@ struct packed_cpu {
 	uint8_t padding;
 };
 
-/* A key is the tasks, then the CPUs. */
+/* A key holds the tasks in their standard order, and then the CPUs. */
 G_STATIC_ASSERT(SEARCH_MAX_TASKS * sizeof(struct packed_task) +
 			WORLD_MAX_CPUS * sizeof(struct packed_cpu) <=
 		MAX_KEY_SIZE);
@@ -53,7 +53,10 @@ void codec_clear(struct codec *codec)
 	intern_clear(&codec->cpu_records);
 }
 
-/* Most moves leave most records as they were, so `last` is tried first. */
+/*
+ * Returns the number of a record, which is added if it is new. Most moves leave most records as
+ * they were, so the number `last` is tried first.
+ */
 static inline uint16_t number_of(struct codec *codec, struct intern *set, const void *record,
 				 size_t size, uint16_t last)
 {
@@ -82,7 +85,11 @@ static uint16_t thread_number(struct codec *codec, uint32_t slot)
 			 codec->last_thread_records[slot]);
 }
 
-/* All that sets a task apart, but for the numbers of its slot, mm and process. */
+/*
+ * The value by which tasks are sorted. It is made of what does not depend on numbering: where the
+ * task runs, how its address space relates to CPU 0, the records of the tasks that share that
+ * address space, and its own record. The slot comes last, only to break ties.
+ */
 static uint64_t signature(const struct world *world, const struct task *task,
 			  const uint16_t *records)
 {

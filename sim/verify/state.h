@@ -1,9 +1,11 @@
 /*
- * Packs a world of two rows into a short key, and back.
+ * The codec packs a world of two rows into a key of a few dozen bytes, and unpacks it again. The
+ * search of tasks keeps millions of these keys.
  *
- * Worlds that differ only in how their tasks and mms are numbered behave alike, so the tasks are
- * put in a standard order and the mms renumbered as they occur. Where that order has ties, two
- * such worlds may still get two keys. That costs time, and never hides a state.
+ * Worlds that differ only in how their tasks and address spaces are numbered behave alike. So the
+ * tasks are put in a standard order, and the address spaces are renumbered as they occur. A task's
+ * place in that order is its position, and its place in the world's array is its slot. Where the
+ * order has ties, two such worlds may still get two keys. That costs time, but never hides a state.
  */
 #pragma once
 

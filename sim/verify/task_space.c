@@ -20,7 +20,7 @@ struct task_space {
 	struct codec codec;
 };
 
-/* What the bounds are measured by. */
+/* The counts that the bounds limit. */
 struct population {
 	uint32_t processes;
 	uint32_t threads;

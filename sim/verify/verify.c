@@ -61,7 +61,7 @@ static void fill_table(struct verification *verification)
 	}
 }
 
-/* The shortest on the simplest machine that has the gap, or NULL. */
+/* The sequence that shows a gap: the shortest on the simplest board that has it, or NULL. */
 static const struct sequence *witness(const struct verification *verification, enum gap gap,
 				      bool shared)
 {

@@ -1,4 +1,11 @@
-/* Checks a policy: the role table, with the RFC's four cases in it, then every sequence. */
+/*
+ * Verification checks a policy against a baseline, in two parts.
+ *
+ * The role table has a cell for each pair of roles, which says whether a switch between them needs
+ * a barrier and whether it gets one. Four of the cells are the cases of the RFC that proposed
+ * PR_SPEC_IBPB_MODE. The searches then try every sequence of moves on each of several small
+ * machines, called boards.
+ */
 #pragma once
 
 #include "sim/verify/search.h"

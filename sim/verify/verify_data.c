@@ -1,4 +1,4 @@
-/* A verification as JSON and CSV. */
+/* Writes a verification as JSON or CSV, for programs to read. */
 #include "sim/base/csv.h"
 #include "sim/base/json.h"
 #include "sim/verify/verify_report.h"

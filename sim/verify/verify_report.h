@@ -1,4 +1,7 @@
-/* The views of a verification. Each appends to `out`. */
+/*
+ * The views of a verification: a table for people, and JSON and CSV for programs. Each function
+ * appends its text to `out`.
+ */
 #pragma once
 
 #include "sim/verify/verify.h"

@@ -1,4 +1,4 @@
-/* A verification for a person to read. */
+/* Writes a verification as tables and sentences, for a person to read. */
 #include "sim/base/grid.h"
 #include "sim/base/text.h"
 #include "sim/verify/verify_report.h"

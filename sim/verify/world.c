@@ -43,7 +43,10 @@ static void take(struct world *world, enum step_kind kind, uint32_t cpu, struct 
 	engine_step(world->engine, &(struct step){ .kind = kind, .cpu = cpu, .task = task });
 }
 
-/* A lazy CPU holds its mm too, but the unwatched one may drop it at any time. */
+/*
+ * The address spaces that cannot be freed yet. A CPU that runs a kernel thread keeps its last one
+ * loaded. That counts only on the watched CPU, since the other may drop it at any time.
+ */
 static mm_set held_mms(const struct world *world)
 {
 	mm_set held = mm_bit(world->engine->cpus[WATCHED_CPU].loaded_mm);
@@ -242,7 +245,7 @@ struct task *world_find(struct world *world, struct task_name name)
 	return NULL;
 }
 
-/* The CPU's whole past is this task, with the role that it has now. */
+/* Starts CPU 0 as if it had only ever run this task, with the role that the task has now. */
 static void start_with(struct world *world, struct task *task)
 {
 	take(world, STEP_RESUME, 0, task);

@@ -1,6 +1,10 @@
 /*
- * A small world: a few tasks on one or two CPUs, which turns moves into the engine's steps.
- * It begins with the plain thread A0 running on CPU 0, whose token names it.
+ * A world is a small machine with a few tasks on one or two CPUs. It turns moves (see move.h) into
+ * the engine's steps, and notes what each move brought about.
+ *
+ * A world begins with the plain thread A0 running on CPU 0, whose token names A0's address space.
+ * Each task lives in a slot of a fixed array. An objection is the reason why a move cannot be made
+ * in the present state.
  */
 #pragma once
 
@@ -77,7 +81,10 @@ const char *world_objection(const struct world *world, enum move_kind kind, uint
 /* Makes a move to which there is no objection. */
 void world_move(struct world *world, enum move_kind kind, uint32_t cpu, struct task *target);
 
-/* The same two by name, with all checks. Declarations go this way only. */
+/*
+ * These two are world_objection() and world_move() for a move that names its target, with every
+ * check. Only they can declare a role.
+ */
 const char *world_refusal(struct world *world, const struct move *move);
 bool world_play(struct world *world, const struct move *move, GError **error);
 
