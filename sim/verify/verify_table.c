@@ -11,13 +11,6 @@ static const char *yes_no(bool value)
 	return value ? "yes" : "no";
 }
 
-static void add_line(struct grid *grid, const char *const *cells)
-{
-	for (; *cells; cells++)
-		grid_left(grid, *cells);
-	grid_end_line(grid);
-}
-
 static const char *judgement_of(const struct cell *cell)
 {
 	static const char *const missing[INTERLUDE_COUNT] = { "missing",
@@ -37,10 +30,10 @@ static void write_cases(GString *out, const struct verification *verification)
 						      "an attacker is entered" };
 	struct grid *grid = grid_new();
 
-	add_line(grid,
-		 (const char *[]){ "", "", "barrier", "barrier", "with a kernel", "with", NULL });
-	add_line(grid, (const char *[]){ "The four cases", "", "required", "issued",
-					 "thread between", "idle", NULL });
+	grid_titles(grid, (const char *[]){ "", "", "barrier", "barrier", "with a kernel", "with",
+					    NULL });
+	grid_titles(grid, (const char *[]){ "The four cases", "", "required", "issued",
+					    "thread between", "idle", NULL });
 	for (uint32_t i = 0; i < RFC_CASES; i++) {
 		const struct cell *cell = &verification->table[rfc_cases[i].from][rfc_cases[i].to];
 
@@ -105,8 +98,8 @@ static void write_host_searches(GString *out, const struct verification *verific
 {
 	struct grid *grid = grid_new();
 
-	add_line(grid, (const char *[]){ "Search (each with a kernel thread)", "processes",
-					 "threads", "vCPUs", "programs", "states", NULL });
+	grid_titles(grid, (const char *[]){ "Search (each with a kernel thread)", "processes",
+					    "threads", "vCPUs", "programs", "states", NULL });
 	for (uint32_t i = SEARCHES; i < verification->search_count; i++)
 		add_search(grid, &verification->searches[i]);
 	g_string_append_c(out, '\n');
@@ -121,8 +114,8 @@ static void write_searches(GString *out, const struct verification *verification
 {
 	struct grid *grid = grid_new();
 
-	add_line(grid, (const char *[]){ "Search (each with a kernel thread)", "processes",
-					 "threads", "forced or filtered", "states", NULL });
+	grid_titles(grid, (const char *[]){ "Search (each with a kernel thread)", "processes",
+					    "threads", "forced or filtered", "states", NULL });
 	for (uint32_t i = 0; i < SEARCHES; i++)
 		add_search(grid, &verification->searches[i]);
 	g_string_append_c(out, '\n');
