@@ -66,9 +66,9 @@ void engine_join_core(struct engine *engine, uint32_t cpu, uint32_t sibling)
 	engine->cpus[sibling].sibling = cpu;
 }
 
-void mm_record_set(struct mm_records *records, ibpb_mm mm, uint16_t record)
+void mm_record_store(struct mm_records *records, ibpb_mm mm, uint16_t record)
 {
-	if (record == mm_record(records, mm) || mm == IBPB_MM_NONE || mm == MM_UNKNOWN)
+	if (mm == IBPB_MM_NONE || mm == MM_UNKNOWN)
 		return;
 	if (mm >= records->count) {
 		records->items = g_renew(uint16_t, records->items, 2 * (size_t)mm);

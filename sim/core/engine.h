@@ -120,7 +120,14 @@ static inline uint16_t mm_record(const struct mm_records *records, ibpb_mm mm)
 	return mm < records->count ? records->items[mm] : 0;
 }
 
-void mm_record_set(struct mm_records *records, ibpb_mm mm, uint16_t record);
+void mm_record_store(struct mm_records *records, ibpb_mm mm, uint16_t record);
+
+/* A search restores a dozen records at every move, and nearly all are unchanged. */
+static inline void mm_record_set(struct mm_records *records, ibpb_mm mm, uint16_t record)
+{
+	if (record != mm_record(records, mm))
+		mm_record_store(records, mm, record);
+}
 
 void process_add_thread(struct process *process, struct task *task);
 void process_remove_thread(struct task *task);
