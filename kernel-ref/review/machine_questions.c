@@ -94,17 +94,8 @@ static const struct setting guest_settings[] = {
 
 static void take(struct interview *interview, struct step step, const char *detail)
 {
-	static const char *const names[STEP_KINDS] = {
-		[STEP_CPU_ONLINE] = "CPU online",     [STEP_CPU_OFFLINE] = "CPU offline",
-		[STEP_IDLE_ENTER] = "idle entry",     [STEP_IDLE_EXIT] = "idle exit",
-		[STEP_KERNEL_ENTRY] = "kernel entry", [STEP_USER_RETURN] = "a return to user mode",
-		[STEP_KVM_RUN] = "vCPU load",	      [STEP_VM_ENTRY] = "VM entry",
-		[STEP_VM_EXIT] = "VM exit",	      [STEP_JIT_ALLOC] = "a BPF JIT allocation",
-	};
-
 	engine_step(interview->world->engine, &step);
-	if (names[step.kind])
-		interview_note(interview, names[step.kind], detail);
+	interview_note(interview, step_kinds[step.kind].name, detail);
 }
 
 /* Plays moves that make one reply together. If `detail` is NULL, they only set the scene. */
@@ -178,14 +169,15 @@ static void visit_user_mode(struct interview *interview, const char *detail)
 
 static void load_vcpu(struct interview *interview, const char *detail)
 {
-	take(interview, (struct step){ .kind = STEP_KVM_RUN }, detail);
+	engine_step(interview->world->engine, &(struct step){ .kind = STEP_KVM_RUN });
+	interview_note(interview, step_kinds[STEP_VCPU_LOAD].name, detail);
 }
 
 static void reuse_jit_memory(struct interview *interview)
 {
 	struct jit_image filter = { .size = 1, .classic = true };
 
-	take(interview, (struct step){ .kind = STEP_JIT_FREE }, NULL);
+	engine_step(interview->world->engine, &(struct step){ .kind = STEP_JIT_FREE });
 	take(interview, (struct step){ .kind = STEP_JIT_ALLOC, .image = &filter }, "after a free");
 }
 

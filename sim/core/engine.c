@@ -3,15 +3,6 @@
 #include <glib.h>
 #include <string.h>
 
-const char *const cause_names[CAUSE_COUNT] = {
-	[CAUSE_SWITCH] = "switch",
-	[CAUSE_PRCTL] = "prctl",
-	[CAUSE_BPF] = "bpf",
-	[CAUSE_VCPU] = "vcpu",
-	[CAUSE_USER_RETURN] = "user_return",
-	[CAUSE_ENTRY] = "entry",
-};
-
 struct engine *engine_new(const struct engine_setup *setup)
 {
 	struct engine *engine = g_new0(struct engine, 1);
@@ -242,13 +233,6 @@ static inline void judge(const struct engine *engine, struct cpu *cpu, struct ou
 		shadow_train(&cpu->shadow, task->mm, role, engine->all_rows);
 }
 
-static const uint8_t causes[STEP_KINDS] = {
-	[STEP_PRCTL_SET] = CAUSE_PRCTL,	   [STEP_SECCOMP] = CAUSE_PRCTL,
-	[STEP_SECCOMP_SYNC] = CAUSE_PRCTL, [STEP_JIT_FLUSH] = CAUSE_BPF,
-	[STEP_VCPU_LOAD] = CAUSE_VCPU,	   [STEP_USER_RETURN] = CAUSE_USER_RETURN,
-	[STEP_KERNEL_ENTRY] = CAUSE_ENTRY, [STEP_VM_EXIT] = CAUSE_ENTRY,
-};
-
 static void take_step(struct engine *engine, const struct step *step)
 {
 	struct cpu *cpu = &engine->cpus[step->cpu];
@@ -261,7 +245,7 @@ static void take_step(struct engine *engine, const struct step *step)
 		.cpu = step->cpu,
 		.task = task,
 		.outgoing = cpu->current,
-		.cause = causes[step->kind],
+		.cause = step_kinds[step->kind].cause,
 	};
 
 	engine->scene = (struct scene){ .loaded_before = cpu->loaded_mm,

@@ -15,19 +15,6 @@
 #include "sim/core/kernel.h"
 #include "sim/core/shadow.h"
 
-/* Why a barrier was issued. */
-enum cause {
-	CAUSE_SWITCH,
-	CAUSE_PRCTL,
-	CAUSE_BPF,
-	CAUSE_VCPU,
-	CAUSE_USER_RETURN,
-	CAUSE_ENTRY, /* into the kernel, from user mode or a guest */
-	CAUSE_COUNT,
-};
-
-extern const char *const cause_names[CAUSE_COUNT];
-
 struct cpu {
 	struct task *current;
 	ibpb_mm loaded_mm; /* IBPB_MM_NONE stands for init_mm */

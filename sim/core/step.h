@@ -133,6 +133,29 @@ enum step_kind {
 	STEP_KINDS,
 };
 
+/* Why a barrier was issued. */
+enum cause {
+	CAUSE_SWITCH,
+	CAUSE_PRCTL,
+	CAUSE_BPF,
+	CAUSE_VCPU,
+	CAUSE_USER_RETURN,
+	CAUSE_ENTRY, /* into the kernel, from user mode or a guest */
+	CAUSE_COUNT,
+};
+
+extern const char *const cause_names[CAUSE_COUNT];
+
+struct step_info {
+	const char *name; /* as it reads after "at", in a review */
+	/* The words of explain's line for the step, or NULL if it is only book-keeping there. */
+	const char *in_trace;
+	const char *in_sequence; /* if the step comes with a move, but does not stand for it */
+	enum cause cause;	 /* under which a barrier at the step is counted */
+};
+
+extern const struct step_info step_kinds[STEP_KINDS];
+
 #define GUEST_AS_HOST UINT64_MAX
 #define AFTER_HOTPLUG 1U
 

@@ -1,29 +1,5 @@
 #include "sim/explain/host_notes.h"
 
-const char *host_step_text(const struct host *host, const struct step *step,
-			   const struct outcome *outcome, enum move_kind move)
-{
-	switch (step->kind) {
-	case STEP_KERNEL_ENTRY:
-		/* It precedes its move's line, so it must not look like part of the last. */
-		return outcome->barriers ? "kernel entry" : NULL;
-	case STEP_USER_RETURN:
-		return move == MOVE_SWITCH || outcome->barriers || host->step_exposure
-			       ? "  to user mode"
-			       : NULL;
-	case STEP_VCPU_LOAD:
-		return "  vCPU load";
-	case STEP_VM_ENTRY:
-		return "  guest runs";
-	case STEP_VM_EXIT:
-		return "  VM exit";
-	case STEP_JIT_FLUSH:
-		return "  flush";
-	default:
-		return NULL;
-	}
-}
-
 static char *with_leftovers(const char *trainers, const struct leftovers *left)
 {
 	GString *text = g_string_new(trainers);

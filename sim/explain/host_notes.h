@@ -8,10 +8,6 @@
 #include "sim/explain/explanation.h"
 #include "sim/verify/host.h"
 
-/* The words for a step that a host adds to a move, or NULL if it needs no line. */
-const char *host_step_text(const struct host *host, const struct step *step,
-			   const struct outcome *outcome, enum move_kind move);
-
-/* Adds their training, the exposure to it and its reasons to the line of the step just taken. */
+/* Adds their training, any exposure to it and the reason to the line of the step just taken. */
 void host_annotate(struct explanation *explanation, struct explained_step *line,
 		   const struct host *host, const struct step *step);

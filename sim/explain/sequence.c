@@ -20,12 +20,16 @@ static const char *text_of(struct narrator *narrator, const struct step *step,
 	if (narrator->text &&
 	    (step->kind == move_kinds[narrator->move].step || step->kind == STEP_VM_ENTRY))
 		return g_steal_pointer(&narrator->text);
-	if (step->kind == STEP_SECCOMP_SYNC)
-		return "  reaches";
 
-	const char *text = host_step_text(narrator->host, step, outcome, narrator->move);
+	const char *text = step_kinds[step->kind].in_sequence;
 
-	return !text && outcome->barriers ? "  and then" : text;
+	if (outcome->barriers)
+		return text ? text : "  and then";
+	/* Nearly every move on a host enters and leaves the kernel, so most of those are left out.
+	 */
+	if (step->kind == STEP_USER_RETURN)
+		return narrator->move == MOVE_SWITCH || narrator->host->step_exposure ? text : NULL;
+	return step->kind == STEP_KERNEL_ENTRY ? NULL : text;
 }
 
 static void observe(void *data, const struct engine *engine, const struct step *step,

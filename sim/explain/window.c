@@ -30,28 +30,13 @@ static char *prctl_text(const struct step *step)
 /* NULL for a step that is only book-keeping. */
 static char *step_text(const struct step *step, const struct outcome *outcome)
 {
-	static const char *const words[] = {
-		[STEP_SWITCH] = "switch to",
-		[STEP_MM_DROP] = "drop",
-		[STEP_CODE_PATCH] = "code patch",
-		[STEP_FORK] = "new task",
-		[STEP_EXEC] = "exec",
-		[STEP_EXIT] = "exit",
-		[STEP_SECCOMP] = "seccomp",
-		[STEP_SECCOMP_SYNC] = "TSYNC reaches",
-		[STEP_PRESET] = "label",
-		[STEP_RESUME] = "found running",
-		[STEP_ASSUME_MM] = "assumed last",
-		[STEP_TICK] = NULL,
-	};
-
 	if (step->kind == STEP_PRCTL_SET)
 		return prctl_text(step);
 	if (step->kind == STEP_PRESET && (!step->time_ns || !outcome->task->intent.disabled))
 		return NULL;
 	if (step->kind == STEP_RESUME && !outcome->task->process)
 		return g_strdup(past_unknown);
-	return g_strdup(words[step->kind]);
+	return g_strdup(step_kinds[step->kind].in_trace);
 }
 
 static void observe(void *data, const struct engine *engine, const struct step *step,

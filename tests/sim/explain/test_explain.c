@@ -161,6 +161,25 @@ Test(explain, a_window_of_a_trace_has_the_barriers_that_replay_decides_there)
 	}
 }
 
+/* The words for the steps of a shipped trace that match an SQL condition, in alphabetical order. */
+static const char *words_in(const char *trace, const char *condition)
+{
+	return query(
+		succeeding(ibpbsim("explain --format json --trace %s", trace)),
+		formatted("SELECT DISTINCT value ->> 'step' AS word FROM json_each(?1, '$.steps') "
+			  "WHERE %s ORDER BY word",
+			  condition));
+}
+
+Test(explain, the_steps_of_guests_and_of_the_jit_have_their_own_words)
+{
+	cr_expect_str_eq(
+		words_in("6.1-vmscape-kvm", "word GLOB '*[Vv][MC]*' OR word GLOB 'guest*'"),
+		"KVM_RUN VM exit guest runs vCPU load");
+	cr_expect_str_eq(words_in("6.1-ibrs-bpf", "word LIKE 'JIT%'"),
+			 "JIT allocation JIT flush JIT free");
+}
+
 Test(explain, a_window_can_be_narrowed_to_one_cpu)
 {
 	const struct run run = ibpbsim("explain --format json --trace " PINGPONG " --on-cpu 1");
