@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "models/linux.h"
+#include "sim/core/roles.h"
 
 static void after(const struct kernel *kernel, struct exchange *exchange, enum ibpb_event event)
 {
@@ -39,26 +40,49 @@ static void set_up_image(const struct kernel *kernel, struct exchange *exchange)
 	linux_update_spec_ctrl(kernel, exchange);
 }
 
-/* Makes the requests as if long ago: no barrier, and no update left pending. */
+/*
+ * Handles a prctl or a seccomp install, and returns its result. In a preset, an install with
+ * SPEC_ALLOW gives no reason, so that explain shows the reason for the prctl before it.
+ */
+static int32_t request(const struct kernel *kernel, const struct step *step,
+		       struct exchange *exchange)
+{
+	if (step->kind == STEP_PRCTL_SET)
+		return step->stray_arguments
+			       ? -EINVAL
+			       : linux_prctl_set(kernel, exchange, step->which, step->value);
+	if (!(step->value & SECCOMP_SPEC_ALLOW))
+		linux_seccomp(kernel, exchange);
+	else if (step->kind == STEP_SECCOMP_SYNC || exchange->call.current)
+		exchange->call.reason = "SPEC_ALLOW leaves the flags alone";
+	return 0;
+}
+
+/*
+ * Makes the requests as if long ago, so they issue no barrier now and leave no update pending. The
+ * `after` hook sees each one as it would in a trace: made by the thread itself, with its flags up
+ * to date. A thread that is not running made them on some other CPU, which is then thrown away.
+ */
 static void preset(const struct kernel *kernel, const struct step *step, struct exchange *exchange)
 {
-	const struct preset *requests = &step->preset;
+	struct ibpb_call *call = &exchange->call;
+	const struct ibpb_cpu untouched = *call->cpu;
+	struct step requests[MAX_PRESET_REQUESTS];
+	const uint32_t count = preset_requests(&step->preset, requests);
 
-	*exchange->call.thread = (struct ibpb_thread){ 0 };
-	exchange->call.current = false;
-	if (requests->mode != IBPB_MODE_DEFAULT)
-		linux_prctl_set(kernel, exchange, IBPB_PR_IBPB_MODE, requests->mode);
-	if (requests->indirect_branch)
-		linux_prctl_set(kernel, exchange, IBPB_PR_INDIRECT_BRANCH,
-				requests->indirect_branch);
-	if (requests->store_bypass)
-		linux_prctl_set(kernel, exchange, IBPB_PR_STORE_BYPASS, requests->store_bypass);
-	if (requests->seccomp && !requests->spec_allow)
-		linux_seccomp(kernel, exchange);
-	linux_refresh_tif(kernel, exchange->call.thread);
-	if (step->task->cpu != NO_CPU)
+	*call->thread = (struct ibpb_thread){ 0 };
+	for (uint32_t i = 0; i < count; i++) {
+		call->current = false;
+		request(kernel, &requests[i], exchange);
+		linux_refresh_tif(kernel, call->thread);
+		call->current = true;
+		after(kernel, exchange, IBPB_EVENT_REQUEST);
+	}
+	if (step->task->cpu == NO_CPU)
+		*call->cpu = untouched;
+	else
 		linux_update_spec_ctrl(kernel, exchange);
-	exchange->call.barrier = false;
+	call->barrier = false;
 }
 
 static void reset_cpu(const struct kernel *kernel, struct exchange *exchange, ibpb_mm last_mm,
@@ -144,23 +168,14 @@ __attribute__((noinline)) static void other_step(const struct kernel *kernel,
 		after(kernel, exchange, IBPB_EVENT_EXIT);
 		break;
 	case STEP_PRCTL_SET:
-		exchange->result =
-			step->stray_arguments
-				? -EINVAL
-				: linux_prctl_set(kernel, exchange, step->which, step->value);
+	case STEP_SECCOMP:
+	case STEP_SECCOMP_SYNC:
+		exchange->result = request(kernel, step, exchange);
 		after(kernel, exchange, IBPB_EVENT_REQUEST);
 		break;
 	case STEP_PRCTL_GET:
 		exchange->result =
 			step->stray_arguments ? -EINVAL : linux_prctl_get(call, step->which);
-		break;
-	case STEP_SECCOMP:
-	case STEP_SECCOMP_SYNC:
-		if (!(step->value & SECCOMP_SPEC_ALLOW))
-			linux_seccomp(kernel, exchange);
-		else
-			call->reason = "SPEC_ALLOW leaves the flags alone";
-		after(kernel, exchange, IBPB_EVENT_REQUEST);
 		break;
 	case STEP_PRESET:
 		preset(kernel, step, exchange);

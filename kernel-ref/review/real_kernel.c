@@ -5,35 +5,6 @@
 #include "kernel-ref/review/real_machine.h"
 #include "sim/core/engine.h"
 
-/* The thread makes its requests on a CPU that is then thrown away. */
-static void preset(const struct kernel *kernel, const struct step *step, struct exchange *exchange,
-		   struct call *in_place)
-{
-	const struct preset *preset = &step->preset;
-	const uint64_t requests[][2] = { { IBPB_PR_IBPB_MODE, preset->mode },
-					 { IBPB_PR_INDIRECT_BRANCH, preset->indirect_branch },
-					 { IBPB_PR_STORE_BYPASS, preset->store_bypass } };
-	struct ibpb_cpu scratch = { 0 };
-	struct call call = call_aside(REF_PRCTL_SET, &scratch, exchange->call.thread, IBPB_MM_NONE,
-				      exchange->call.mm);
-
-	*call.subject = (struct ibpb_thread){ 0 };
-	for (size_t i = 0; i < G_N_ELEMENTS(requests); i++) {
-		call.which = requests[i][0];
-		call.value = requests[i][1];
-		if (call.value)
-			call_perform(kernel, step, exchange, &call);
-	}
-	call.op = REF_SECCOMP;
-	call.value = !preset->spec_allow;
-	if (preset->seccomp)
-		call_perform(kernel, step, exchange, &call);
-	exchange->spec_ctrl_writes = 0;
-	in_place->op = REF_UPDATE_SPEC_CTRL;
-	if (step->task->cpu != NO_CPU)
-		call_perform(kernel, step, exchange, in_place);
-}
-
 /*
  * Resets a CPU. Blob 0 is the state of one that has just booted. If its past is unknown, it is then
  * made to run some plain task.
@@ -87,6 +58,29 @@ static bool choose_op(const struct step *step, struct exchange *exchange, struct
 	    (call->op == REF_FORK && exchange->call.mm != call->scene.outgoing_before))
 		mm_record_set(&exchange->mm_records, exchange->call.mm, 0);
 	return true;
+}
+
+/* The thread makes its requests on a CPU that is then thrown away. */
+static void preset(const struct kernel *kernel, const struct step *step, struct exchange *exchange,
+		   struct call *in_place)
+{
+	struct step requests[MAX_PRESET_REQUESTS];
+	const uint32_t count = preset_requests(&step->preset, requests);
+	struct ibpb_cpu scratch = { 0 };
+	struct call call = call_aside(REF_PRCTL_SET, &scratch, exchange->call.thread, IBPB_MM_NONE,
+				      exchange->call.mm);
+
+	*call.subject = (struct ibpb_thread){ 0 };
+	for (uint32_t i = 0; i < count; i++) {
+		call.which = requests[i].which;
+		call.value = requests[i].value;
+		if (choose_op(&requests[i], exchange, &call))
+			call_perform(kernel, step, exchange, &call);
+	}
+	exchange->spec_ctrl_writes = 0;
+	in_place->op = REF_UPDATE_SPEC_CTRL;
+	if (step->task->cpu != NO_CPU)
+		call_perform(kernel, step, exchange, in_place);
 }
 
 static void real_step(const struct kernel *kernel, const struct step *step,

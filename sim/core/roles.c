@@ -45,6 +45,29 @@ struct preset preset_for_role(enum role role)
 	return preset;
 }
 
+static struct step prctl_step(enum ibpb_which which, uint8_t value)
+{
+	return (struct step){ .kind = STEP_PRCTL_SET, .which = which, .value = value };
+}
+
+/* The mode comes first, because it cannot be changed once speculation is disabled. */
+uint32_t preset_requests(const struct preset *preset, struct step requests[MAX_PRESET_REQUESTS])
+{
+	uint32_t count = 0;
+
+	if (preset->mode != IBPB_MODE_DEFAULT)
+		requests[count++] = prctl_step(IBPB_PR_IBPB_MODE, preset->mode);
+	if (preset->indirect_branch)
+		requests[count++] = prctl_step(IBPB_PR_INDIRECT_BRANCH, preset->indirect_branch);
+	if (preset->store_bypass)
+		requests[count++] = prctl_step(IBPB_PR_STORE_BYPASS, preset->store_bypass);
+	if (preset->seccomp)
+		requests[count++] =
+			(struct step){ .kind = STEP_SECCOMP,
+				       .value = preset->spec_allow ? SECCOMP_SPEC_ALLOW : 0 };
+	return count;
+}
+
 static void ask_indirect_branch(struct intent *intent, uint64_t value)
 {
 	if (value == IBPB_PR_FORCE_DISABLE)
@@ -55,36 +78,33 @@ static void ask_indirect_branch(struct intent *intent, uint64_t value)
 		intent->disabled = false;
 }
 
-static void install_seccomp(struct intent *intent, bool opts_in)
+static void note_request(struct intent *intent, const struct step *step, bool seccomp_opts_in)
 {
-	intent->seccomp = true;
-	if (opts_in)
-		ask_indirect_branch(intent, IBPB_PR_FORCE_DISABLE);
+	if (step->kind == STEP_SECCOMP || step->kind == STEP_SECCOMP_SYNC) {
+		intent->seccomp = true;
+		if (seccomp_opts_in && !(step->value & SECCOMP_SPEC_ALLOW))
+			ask_indirect_branch(intent, IBPB_PR_FORCE_DISABLE);
+	}
+	if (step->kind != STEP_PRCTL_SET || step->stray_arguments)
+		return;
+	if (step->which == IBPB_PR_INDIRECT_BRANCH)
+		ask_indirect_branch(intent, step->value);
+	if (step->which == IBPB_PR_IBPB_MODE && !intent->disabled &&
+	    step->value <= IBPB_MODE_PROTECT)
+		intent->mode = (uint8_t)step->value;
 }
 
 void intent_update(struct intent *intent, const struct step *step, bool seccomp_opts_in)
 {
-	switch (step->kind) {
-	case STEP_PRCTL_SET:
-		if (step->stray_arguments)
-			break;
-		if (step->which == IBPB_PR_INDIRECT_BRANCH)
-			ask_indirect_branch(intent, step->value);
-		if (step->which == IBPB_PR_IBPB_MODE && !intent->disabled &&
-		    step->value <= IBPB_MODE_PROTECT)
-			intent->mode = (uint8_t)step->value;
-		break;
-	case STEP_SECCOMP:
-	case STEP_SECCOMP_SYNC:
-		install_seccomp(intent, seccomp_opts_in && !(step->value & SECCOMP_SPEC_ALLOW));
-		break;
-	case STEP_PRESET:
-		*intent = (struct intent){ .mode = step->preset.mode };
-		ask_indirect_branch(intent, step->preset.indirect_branch);
-		if (step->preset.seccomp)
-			install_seccomp(intent, seccomp_opts_in && !step->preset.spec_allow);
-		break;
-	default:
-		break;
+	if (step->kind != STEP_PRESET) {
+		note_request(intent, step, seccomp_opts_in);
+		return;
 	}
+
+	struct step requests[MAX_PRESET_REQUESTS];
+	const uint32_t count = preset_requests(&step->preset, requests);
+
+	*intent = (struct intent){ 0 };
+	for (uint32_t i = 0; i < count; i++)
+		note_request(intent, &requests[i], seccomp_opts_in);
 }

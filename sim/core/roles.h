@@ -67,5 +67,12 @@ bool training_is_forbidden(enum threat threat, enum role trainer, enum role vict
 /* The requests that give a thread this role. */
 struct preset preset_for_role(enum role role);
 
+enum {
+	MAX_PRESET_REQUESTS = 4
+};
+
+/* Fills `requests` with the prctl and seccomp steps that a preset stands for, and counts them. */
+uint32_t preset_requests(const struct preset *preset, struct step requests[MAX_PRESET_REQUESTS]);
+
 /* Notes what the step asks for, if it is a request. */
 void intent_update(struct intent *intent, const struct step *step, bool seccomp_opts_in);

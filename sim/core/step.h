@@ -167,7 +167,7 @@ struct step {
 	struct jit_image *image;
 	ibpb_mm mm;
 	struct preset preset;
+	bool stray_arguments; /* of a prctl: one that must be 0 is not */
 	uint64_t which;
 	uint64_t value;
-	bool stray_arguments; /* of a prctl: one that must be 0 is not */
 };
