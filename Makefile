@@ -22,6 +22,9 @@ PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 TREES ?= $(BUILD)/linux
 PATCHES ?= ../shared/patches
+# The kernels that the models are held to, as real code and as booted guests.
+KERNELS := 6.1 6.12
+SOURCE_TREES := $(KERNELS:%=$(TREES)/linux-source-%)
 
 BUILD_PACKAGES := gcc libc6-dev pkgconf libglib2.0-dev libsqlite3-dev libzstd-dev zlib1g-dev
 RECORD_PACKAGES := libtracefs-dev libtraceevent-dev
@@ -165,18 +168,17 @@ test-units:
 # After this, checks can run side by side: none has packages to install, or the program to build.
 prepare:
 	@tools/install-packages $(sort $(LINT_PACKAGES) $(FUZZ_PACKAGES) $(KERNEL_PACKAGES) $(GUEST_PACKAGES) \
-		$(CORPUS_PACKAGES) linux-source-6.1 linux-source-6.12)
-	@$(SUBMAKE) test-programs $(TREES)/linux-source-6.1 $(TREES)/linux-source-6.12
+		$(CORPUS_PACKAGES))
+	@$(SUBMAKE) test-programs $(SOURCE_TREES)
 
 test-programs: all $(BUILD)/tests
 
 $(TREES)/linux-source-%:
-	@tools/install-packages $(@F) xz-utils
-	@mkdir -p $@.part
-	tar -xf /usr/src/$(@F).tar.xz -C $@.part --strip-components=1 && mv $@.part $@
+	@tools/install-packages xz-utils
+	@kernel-ref/fetch source $* $@
 
 $(BUILD)/guest/%/bzImage:
-	@kernel-ref/guest/fetch $* $(@D)
+	@kernel-ref/fetch image $* $(@D)
 
 test-kernel:
 	@$(MAKE) --no-print-directory test-code
@@ -191,10 +193,10 @@ test-install: dist | $(TREES)/linux-source-6.1
 
 test-guest:
 	@tools/install-packages $(GUEST_PACKAGES)
-	@$(SUBMAKE) all $(patsubst %,$(BUILD)/guest/%,workload 6.1/bzImage 6.12/bzImage)
+	@$(SUBMAKE) all $(patsubst %,$(BUILD)/guest/%,workload $(KERNELS:=/bzImage))
 	tests/guest $(BUILD)
 
-test-code answers: | $(TREES)/linux-source-6.1 $(TREES)/linux-source-6.12
+test-code answers: | $(SOURCE_TREES)
 	@tools/install-packages $(KERNEL_PACKAGES)
 	@$(SUBMAKE) all
 	$(CACHE) tests/kernel $(BUILD)/ibpbsim $(TREES) $(PATCHES) $(if $(filter answers,$@),record)

@@ -11,7 +11,6 @@
 #include "sim/setup/usage.h"
 #include "sim/study/sweep/jobs.h"
 #include "sim/study/sweep/values.h"
-#include "sim/trace/infer/labels.h"
 
 /* By its first section, or for a file that cannot be read so, by its name. */
 static bool is_scenario(const char *id)
@@ -73,40 +72,25 @@ static bool add_seeds(GPtrArray *jobs, const char *text, GError **error)
 }
 
 /* One pass over a trace serves every policy and CPU, while each is a simulation of its own. */
-static bool add_choices(GPtrArray *jobs, const struct request *request, const char *const *profiles,
-			bool of_scenario, GError **error)
-{
-	if (of_scenario) {
-		jobs_add(jobs, "set", request->changes);
-		return jobs_multiply(jobs, "--cpu=", profiles, error) &&
-		       jobs_multiply(jobs, "--policy=", request->policies, error) &&
-		       add_seeds(jobs, request->seeds, error);
-	}
-	jobs_add(jobs, "machine", WORDS(request->machine));
-	for (uint32_t role = ROLE_PLAIN + 1; role < ROLE_COUNT; role++)
-		jobs_add(jobs, label_option(&(struct label){ .role = role }) + strlen("--"),
-			 request->labels[role]);
-	jobs_add(jobs, "cpu", profiles);
-	jobs_add(jobs, "policy", request->policies);
-	return true;
-}
-
 static bool add_workload(GPtrArray *all, const struct request *request, const char *const *profiles,
 			 const char *id, GError **error)
 {
 	const bool of_scenario = is_scenario(id);
-	g_autoptr(GPtrArray) jobs = jobs_new(of_scenario ? "run" : "replay", id);
+	g_autoptr(GPtrArray) jobs = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
+	struct request shared = *request;
 
-	jobs_add(jobs, "kernel", WORDS(request->kernel));
-	jobs_add(jobs, "threat", WORDS(request->threat));
-	jobs_add(jobs, "boot", request->boots);
-	jobs_add(jobs, IBPB_COST, WORDS(request->ibpb_cost));
-	jobs_multiply(jobs, "--", request->seccomp_opts_in ? WORDS("seccomp-opts-in") : NULL, NULL);
+	shared.operands = WORDS(id);
+	shared.format = shared.db = NULL;
+	shared.profiles = of_scenario ? NULL : profiles;
+	shared.policies = of_scenario ? NULL : request->policies;
+	g_ptr_array_add(jobs, request_words(of_scenario ? COMMAND_RUN : COMMAND_REPLAY, &shared));
 	for (const char *const *variation = request->variations; variation && *variation;
 	     variation++)
 		if (!vary(jobs, *variation, of_scenario, error))
 			return false;
-	if (!add_choices(jobs, request, profiles, of_scenario, error))
+	if (of_scenario && !(jobs_multiply(jobs, "--cpu=", profiles, error) &&
+			     jobs_multiply(jobs, "--policy=", request->policies, error) &&
+			     add_seeds(jobs, request->seeds, error)))
 		return false;
 	g_ptr_array_extend_and_steal(all, g_steal_pointer(&jobs));
 	return true;

@@ -7,11 +7,6 @@
 #include "sim/base/text.h"
 #include "sim/study/sweep/values.h"
 
-static void free_job(gpointer job)
-{
-	g_strfreev(job);
-}
-
 static GStrv extended(char *const *job, const char *prefix, const char *value)
 {
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
@@ -20,15 +15,6 @@ static GStrv extended(char *const *job, const char *prefix, const char *value)
 	g_strv_builder_addv(builder, (const char **)job);
 	g_strv_builder_add(builder, argument);
 	return g_strv_builder_end(builder);
-}
-
-GPtrArray *jobs_new(const char *command, const char *workload)
-{
-	GPtrArray *jobs = g_ptr_array_new_with_free_func(free_job);
-
-	g_ptr_array_add(jobs, extended((char *[]){ (char *)command, NULL },
-				       *workload == '-' ? "./" : "", workload));
-	return jobs;
 }
 
 bool jobs_multiply(GPtrArray *jobs, const char *prefix, const char *const *values, GError **error)
@@ -44,14 +30,6 @@ bool jobs_multiply(GPtrArray *jobs, const char *prefix, const char *const *value
 			g_ptr_array_add(jobs, extended(jobs->pdata[i], prefix, *value));
 	g_ptr_array_remove_range(jobs, 0, count);
 	return true;
-}
-
-void jobs_add(GPtrArray *jobs, const char *option, const char *const *values)
-{
-	g_autofree char *prefix = g_strconcat("--", option, "=", NULL);
-
-	for (; values && *values; values++)
-		jobs_multiply(jobs, prefix, (const char *[]){ *values, NULL }, NULL);
 }
 
 void jobs_keep_shard(GPtrArray *jobs, uint32_t index, uint32_t count)

@@ -3,12 +3,6 @@
 
 #include "sim/base/error.h"
 
-/* A list of one job, which has only these arguments so far. */
-GPtrArray *jobs_new(const char *command, const char *workload);
-
-/* Gives every job "--OPTION=VALUE" for each of the values, which may be NULL. */
-void jobs_add(GPtrArray *jobs, const char *option, const char *const *values);
-
 /* Makes of every job one for each value, with `prefix` and the value as a further argument. */
 bool jobs_multiply(GPtrArray *jobs, const char *prefix, const char *const *values, GError **error);
 
