@@ -192,5 +192,8 @@ struct kernel kernel_boot(const struct ibpb_policy *policy, const struct kernel_
 	linux_select_idle(&kernel, cmdline, version, hardware);
 	linux_select_kvm(&kernel, cmdline, version, hardware, &returns);
 	linux_tabulate_switches(&kernel);
+	/* The rows share a machine's CPUs, so to one without SMT they must count as separate cores.
+	 */
+	kernel.siblings_isolated |= cmdline->asks[BOOT_NOSMT] != ASK_NOTHING;
 	return kernel;
 }

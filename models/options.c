@@ -95,7 +95,9 @@ static const char *pbrsb(const struct booted *boot)
 {
 	if (!boot->hardware->pbrsb)
 		return "this CPU is not affected by PBRSB";
-	return boot->kernel->siblings_isolated ? NULL : "PBRSB matters only under eIBRS";
+	return boot->kernel->config.kernel_mode >= IBPB_KERNEL_EIBRS
+		       ? NULL
+		       : "PBRSB matters only under eIBRS";
 }
 
 static const char *bpf_stage(const struct booted *boot)

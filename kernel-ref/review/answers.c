@@ -5,19 +5,16 @@
 #include "kernel-ref/review/interview.h"
 #include "kernel-ref/review/machine_questions.h"
 
-static const struct {
-	const char *name;
-	struct hardware hardware;
-} cpus[] = {
-	{ "intel", { MITIGABLE, .intel = true, .smt = true } },
-	{ "intel-no-smt", { MITIGABLE, .intel = true } },
-	{ "intel-no-ibpb", { .intel = true, .stibp = true, .smt = true } },
-	{ "intel-retbleed", { MITIGABLE, .intel = true, .smt = true, .retbleed = true } },
-	{ "intel-eibrs", { MITIGABLE, .intel = true, .smt = true, .eibrs = true } },
-	{ "amd-no-stibp", { .ibpb = true, .smt = true } },
-	{ "amd-stibp-always", { MITIGABLE, .smt = true, .stibp_always_on = true } },
-	{ "amd-retbleed", { MITIGABLE, .smt = true, .retbleed = true } },
-	{ "amd-autoibrs", { MITIGABLE, .smt = true, .eibrs = true } },
+static const struct named_cpu cpus[] = {
+	{ "intel", "generic" },
+	{ "intel-no-smt", "generic -smt" },
+	{ "intel-no-ibpb", "generic -ibpb -ibrs -ssbd -ssbd_in_spec_ctrl" },
+	{ "intel-retbleed", "generic +retbleed" },
+	{ "intel-eibrs", "generic +eibrs" },
+	{ "amd-no-stibp", "excavator -ssbd -retbleed" },
+	{ "amd-stibp-always", "generic -intel +stibp_always_on" },
+	{ "amd-retbleed", "generic -intel +retbleed" },
+	{ "amd-autoibrs", "generic -intel +eibrs" },
 };
 
 /* The first USER_MODES command lines also get the prctl questions and the random walks. */
@@ -162,9 +159,10 @@ GPtrArray *answers_of(const struct booter *booter, bool walks)
 	GPtrArray *answers = g_ptr_array_new_with_free_func(free_answer);
 
 	for (size_t cpu = 0; cpu < G_N_ELEMENTS(cpus); cpu++) {
+		const struct hardware hardware = hardware_of(cpus[cpu].variation);
+
 		for (size_t i = 0; i < G_N_ELEMENTS(cmdlines); i++) {
-			const struct kernel kernel =
-				booter->boot(booter, &cpus[cpu].hardware, cmdlines[i]);
+			const struct kernel kernel = booter->boot(booter, &hardware, cmdlines[i]);
 
 			ask_boot(answers, &kernel, cpus[cpu].name, cmdlines[i]);
 			if (cpu > 0 || i >= USER_MODES)

@@ -10,12 +10,13 @@ static void boot_rows(struct mode_comparison *mode, const struct comparison_requ
 	};
 
 	for (uint32_t board = 0; board < BOARD_COUNT; board++) {
+		const struct hardware hardware = hardware_of(boards[board].cpu);
 		g_autofree char *cmdline =
 			g_strdup_printf("%s spectre_v2_user=%s", boards[board].cmdline, name);
 
 		for (uint32_t row = 0; row < SEARCH_ROWS; row++) {
 			mode->request.kernels[board][row] =
-				booters[row]->boot(booters[row], &boards[board].hardware, cmdline);
+				booters[row]->boot(booters[row], &hardware, cmdline);
 			mode->swapped_request.kernels[board][SEARCH_ROWS - 1 - row] =
 				mode->request.kernels[board][row];
 		}

@@ -11,7 +11,7 @@ static struct kernel boot(const struct booter *booter, const struct hardware *ha
 {
 	const struct family *family = booter->data;
 	g_autofree char *cmdline = g_strjoin(" ", given, family->options, NULL);
-	const struct platform platform = { family->version, *hardware, .is_board = false };
+	const struct platform platform = { family->version, *hardware, .cmdline = { { 0 } } };
 	const struct kernel model = platform_boot(&platform, family->policy, cmdline);
 
 	return family->build ? real_kernel_boot(family->build, &model, hardware, cmdline) : model;

@@ -2,27 +2,15 @@
 
 #include "kernel-ref/review/interview.h"
 
-#define INTEL MITIGABLE, .intel = true, .smt = true
-#define AMD MITIGABLE, .smt = true, .vmscape = true
-
-struct named_cpu {
-	const char *name;
-	struct hardware hardware;
+static const struct named_cpu skylake = { "skylake", "skylake" };
+static const struct named_cpu skylake_x = { "skylake-x", "skylake-server" };
+static const struct named_cpu icelake_x = { "icelake-x", "ice-lake-server" };
+static const struct named_cpu no_pbrsb = { "intel-eibrs", "broadwell +eibrs +retbleed" };
+static const struct named_cpu no_controls = {
+	"intel-no-microcode", "broadwell -ibpb -stibp -ibrs -ssbd -ssbd_in_spec_ctrl"
 };
-
-static const struct named_cpu
-	skylake = { "skylake", { INTEL, .retbleed = true, .idle_table = IDLE_TABLE_SKYLAKE } },
-	skylake_x = { "skylake-x",
-		      { INTEL, .retbleed = true, .vmscape = true,
-			.idle_table = IDLE_TABLE_SKYLAKE_X } },
-	icelake_x = { "icelake-x",
-		      { INTEL, .eibrs = true, .pbrsb = true, .idle_table = IDLE_TABLE_ICELAKE_X } },
-	no_pbrsb = { "intel-eibrs", { INTEL, .eibrs = true, .retbleed = true, .vmscape = true } },
-	no_controls = { "intel-no-microcode", { .intel = true, .smt = true, .vmscape = true } },
-	zen_2 = { "zen2", { AMD, .retbleed = true, .srso = true } },
-	zen_4 = { "zen4",
-		  { AMD, .eibrs = true, .stibp_always_on = true, .srso = true,
-		    .v_spec_ctrl = true } };
+static const struct named_cpu zen_2 = { "zen2", "zen2" };
+static const struct named_cpu zen_4 = { "zen4", "zen4" };
 
 struct setting {
 	const struct named_cpu *cpu;
@@ -211,8 +199,8 @@ static void ask_each(GPtrArray *answers, const struct booter *booter, const char
 		     void (*ask)(struct interview *), const struct setting *settings, size_t count)
 {
 	for (const struct setting *setting = settings; setting < settings + count; setting++) {
-		const struct kernel kernel =
-			booter->boot(booter, &setting->cpu->hardware, setting->cmdline);
+		const struct hardware hardware = hardware_of(setting->cpu->variation);
+		const struct kernel kernel = booter->boot(booter, &hardware, setting->cmdline);
 		struct interview interview;
 
 		interview_begin(&interview, answers, &kernel,

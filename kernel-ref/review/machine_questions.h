@@ -6,7 +6,9 @@
 
 #include "kernel-ref/review/answers.h"
 
-/* For a struct hardware with every control. */
-#define MITIGABLE .ibpb = true, .stibp = true, .ibrs = true, .ssbd = true, .ssbd_in_spec_ctrl = true
+struct named_cpu {
+	const char *name;
+	const char *variation; /* for hardware_of() */
+};
 
 void ask_machine_questions(GPtrArray *answers, const struct booter *booter);

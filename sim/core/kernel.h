@@ -185,8 +185,8 @@ struct kernel {
 	const struct ibpb_policy *policy;
 	struct ibpb_config config;
 	uint8_t spec_ctrl_by_tif[2][SPEC_CTRL_TIFS + 1]; /* first by smt_lapsed */
-	bool siblings_isolated;				 /* Intel's eIBRS does STIBP's work */
-	bool entry_barrier; /* booted to issue an IBPB at every kernel entry */
+	bool siblings_isolated; /* by Intel's eIBRS, or because SMT is off */
+	bool entry_barrier;	/* booted to issue an IBPB at every kernel entry */
 	bool has_spec_ctrl;
 	bool retpolines;
 	bool rsb_at_switch;

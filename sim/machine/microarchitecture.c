@@ -86,3 +86,40 @@ char *hardware_text(const struct hardware *hardware)
 			   hardware->pbrsb ? ", PBRSB" : "", hardware->vmscape ? ", VMSCAPE" : "",
 			   NULL);
 }
+
+#define FEATURE(name)                                  \
+	{                                              \
+#name, offsetof(struct hardware, name) \
+	}
+
+const struct cpu_feature cpu_features[] = {
+	FEATURE(intel),
+	FEATURE(ibpb),
+	FEATURE(stibp),
+	FEATURE(stibp_always_on),
+	FEATURE(ibrs),
+	FEATURE(eibrs),
+	FEATURE(ssbd),
+	FEATURE(ssbd_in_spec_ctrl),
+	FEATURE(retbleed),
+	FEATURE(smt),
+	FEATURE(vmscape),
+	FEATURE(srso),
+	{ 0 },
+};
+
+struct hardware hardware_of(const char *variation)
+{
+	g_auto(GStrv) words = g_strsplit(variation, " ", -1);
+	struct hardware hardware = microarchitecture_named(words[0], NULL)->hardware;
+
+	hardware.smt = true;
+	for (char **word = words + 1; *word; word++) {
+		const struct cpu_feature *feature = cpu_features;
+
+		while (!g_str_equal(feature->name, *word + 1))
+			feature++;
+		G_STRUCT_MEMBER(bool, &hardware, feature->offset) = **word == '+';
+	}
+	return hardware;
+}

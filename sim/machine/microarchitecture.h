@@ -23,3 +23,14 @@ const struct microarchitecture *microarchitecture_of_model(uint32_t family, uint
 							   bool has_eibrs);
 
 const struct microarchitecture *microarchitecture_named(const char *name, GError **error);
+
+struct cpu_feature {
+	const char *name;
+	glong offset; /* of its bool in struct hardware */
+};
+
+/* Ends with a NULL name. */
+extern const struct cpu_feature cpu_features[];
+
+/* A family with SMT, and features given or taken, as in "zen2 -smt +ibrs". The names must exist. */
+struct hardware hardware_of(const char *variation);

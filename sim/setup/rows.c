@@ -23,7 +23,8 @@ GArray *rows_new(void)
 
 struct platform platform_of_board(enum board board, const struct kernel_version *version)
 {
-	struct platform platform = { version, boards[board].hardware, .is_board = true };
+	struct platform platform = { version, hardware_of(boards[board].cpu),
+				     .cmdline = { { 0 } } };
 
 	cmdline_add(&platform.cmdline, boards[board].cmdline);
 	return platform;
@@ -36,12 +37,7 @@ struct kernel platform_boot(const struct platform *platform, const struct ibpb_p
 
 	cmdline_add(&cmdline, options);
 
-	struct kernel kernel =
-		kernel_boot(policy, platform->version, &platform->hardware, &cmdline);
-
-	/* The rows share a board's two CPUs, so to one without SMT they must count as two cores. */
-	kernel.siblings_isolated |= platform->is_board && cmdline.asks[BOOT_NOSMT];
-	return kernel;
+	return kernel_boot(policy, platform->version, &platform->hardware, &cmdline);
 }
 
 /* The platform with the policy's own options added, on which the user's then go. */
@@ -99,7 +95,8 @@ static void add_remarks(const struct platform *platform, const struct ibpb_polic
 
 void platform_remark(const struct platform *platform, const char *options, GPtrArray *remarks)
 {
-	const struct platform bare = { platform->version, platform->hardware, .is_board = false };
+	const struct platform bare = { platform->version, platform->hardware,
+				       .cmdline = { { 0 } } };
 	const struct platform base = for_policy(&bare, &policy_prctl);
 
 	add_remarks(&base, &policy_prctl, options, remarks);

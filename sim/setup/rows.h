@@ -14,7 +14,6 @@ struct platform {
 	const struct kernel_version *version;
 	struct hardware hardware;
 	struct cmdline cmdline;
-	bool is_board; /* one of the verifier's small machines */
 };
 
 /* The rows that are wanted: each policy under each boot. */

@@ -191,7 +191,7 @@ static bool add_rows(struct plan *plan, const struct profile *profile, GError **
 				       (const char *const *)plan->boots, .has_floor = true,
 				       .floor_has_kernel = true };
 	struct platform platform = { plan->version, microarchitecture_of(plan)->hardware,
-				     .is_board = false };
+				     .cmdline = { { 0 } } };
 	g_autoptr(GArray) rows = rows_new();
 
 	platform.hardware.smt = scenario->threads > 1;

@@ -138,7 +138,7 @@ struct traced_boot traced_boot_of(const struct machine *machine)
 		(struct platform){ machine->release ? kernel_version_nearest(machine->release,
 									     &boot.version_matches)
 						    : default_kernel_version,
-				   hardware, options, .is_board = false };
+				   hardware, options };
 	boot.recorded.hardware.ibpb = !boot.from_sysfs || has(sysfs, "ibpb");
 	cmdline_add(&boot.recorded.cmdline, boot.from_sysfs
 						    ? user_mode(sysfs, options.asks[BOOT_USER_MODE])

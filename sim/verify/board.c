@@ -1,16 +1,13 @@
 #include "sim/verify/board.h"
 
-#define FEATURES .ibpb = true, .stibp = true, .ibrs = true
-#define INTEL_CPU FEATURES, .intel = true
-#define HOST .smt = true, .vmscape = true
-
+/* SSBD is left out, as no move asks for it. On the hosts, Retbleed's and SRSO's options have a say.
+ */
 const struct board_kind boards[ALL_BOARDS] = {
-	[BOARD_ONE_CPU] = { 1, { INTEL_CPU }, "", NULL },
-	[BOARD_SMT] = { 2, { INTEL_CPU, .smt = true }, "", "smt" },
-	[BOARD_SMT_IBRS] = { 2, { INTEL_CPU, .smt = true }, "spectre_v2=ibrs", "smt=ibrs" },
-	[BOARD_SMT_EIBRS] = { 2, { INTEL_CPU, .smt = true, .eibrs = true }, "", "smt=eibrs" },
-	/* Like Skylake and Zen 2, so that the options for Retbleed and SRSO have a say. */
-	[BOARD_VMX] = { 2, { INTEL_CPU, HOST, .retbleed = true }, "", "vmx" },
-	[BOARD_SVM] = { 2, { FEATURES, HOST, .retbleed = true, .srso = true }, "", "svm" },
-	[BOARD_JIT] = { 2, { INTEL_CPU, HOST, .eibrs = true }, "", "jit" },
+	[BOARD_ONE_CPU] = { 1, "generic -ssbd -smt", "", NULL },
+	[BOARD_SMT] = { 2, "generic -ssbd", "", "smt" },
+	[BOARD_SMT_IBRS] = { 2, "generic -ssbd", "spectre_v2=ibrs", "smt=ibrs" },
+	[BOARD_SMT_EIBRS] = { 2, "generic -ssbd +eibrs", "", "smt=eibrs" },
+	[BOARD_VMX] = { 2, "broadwell -ssbd +retbleed", "", "vmx" },
+	[BOARD_SVM] = { 2, "zen2 -ssbd", "", "svm" },
+	[BOARD_JIT] = { 2, "broadwell -ssbd +eibrs", "", "jit" },
 };

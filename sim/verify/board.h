@@ -1,7 +1,7 @@
 /* The machines that a world can run on. */
 #pragma once
 
-#include "sim/core/kernel.h"
+#include "sim/machine/microarchitecture.h"
 
 enum board {
 	BOARD_ONE_CPU,
@@ -16,8 +16,8 @@ enum board {
 };
 
 struct board_kind {
-	uint32_t cpus; /* SMT siblings, except on a host */
-	struct hardware hardware;
+	uint32_t cpus;	 /* SMT siblings, except on a host */
+	const char *cpu; /* for hardware_of() */
 	const char *cmdline;
 	const char *word; /* that chooses it in a sequence */
 };

@@ -38,7 +38,7 @@ static void replay_and_report(struct reader *reader)
 	if (!machine)
 		return;
 
-	const struct platform platform = { kernel_versions + 2, hardware, .is_board = false };
+	const struct platform platform = { kernel_versions + 2, hardware, .cmdline = { { 0 } } };
 	struct row rows[INSPECTED_ROWS];
 	struct replay_request request = { "input",
 					  reader,

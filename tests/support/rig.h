@@ -36,6 +36,9 @@ enum {
 #define linux_6_1 (kernel_versions[1])
 #define linux_6_12 (kernel_versions[2])
 
+/* A pointer that lasts to the end of the block. */
+#define BOARD_HARDWARE(board) ((const struct hardware[]){ hardware_of(boards[board].cpu) })
+
 /* Boots with exactly these options, and not the policy's own. */
 struct kernel rig_boot(const struct ibpb_policy *policy, const struct kernel_version *version,
 		       const struct hardware *hardware, const char *options);

@@ -80,7 +80,7 @@ Test(preset, the_role_table_shows_what_the_after_hook_has_done)
 	for (uint32_t board = 0; board < BOARD_COUNT; board++)
 		for (uint32_t row = 0; row < SEARCH_ROWS; row++)
 			request->kernels[board][row] =
-				rig_boot(&marking, &linux_6_1, &boards[board].hardware, "");
+				rig_boot(&marking, &linux_6_1, BOARD_HARDWARE(board), "");
 
 	struct verification *verification = verify_run(request);
 

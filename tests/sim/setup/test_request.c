@@ -11,7 +11,7 @@ Test(request, a_policy_overrides_the_platforms_user_mode_and_the_users_options_o
 {
 	const struct lineup lineup = { WORDS("rfc-v2"), WORDS("", "spectre_v2_user=on"),
 				       .has_floor = false };
-	struct platform platform = { &linux_5_12, rig_amd, .is_board = false };
+	struct platform platform = { &linux_5_12, rig_amd, .cmdline = { { 0 } } };
 	g_autoptr(GPtrArray) remarks = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GArray) rows = rows_new();
 

@@ -44,7 +44,7 @@ static void trust_a_vcpu_that_has_not_migrated(const struct kernel *kernel, cons
 static void expect_found(step_function fault, struct bounds bounds, enum gap expected, guint length)
 {
 	const struct kernel sound =
-		rig_boot(&policy_prctl, &linux_6_1, &boards[bounds.board].hardware, "");
+		rig_boot(&policy_prctl, &linux_6_1, BOARD_HARDWARE(bounds.board), "");
 	struct kernel faulty = sound;
 	struct search search;
 

@@ -180,7 +180,7 @@ Test(search, it_finds_each_exposure_at_the_depth_at_which_a_naive_walk_does)
 		{ &policy_rfc_v2, THREAT_PROMISED }, { &policy_cve_2023_0045, THREAT_PAIRS },
 		{ &policy_off, THREAT_ALL },
 	};
-	const struct hardware *hardware = &boards[BOARD_ONE_CPU].hardware;
+	const struct hardware *hardware = BOARD_HARDWARE(BOARD_ONE_CPU);
 	const struct kernel baseline = rig_boot(&policy_prctl, &linux_6_1, hardware, "");
 
 	for_each_case(each, cases)
