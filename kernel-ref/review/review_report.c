@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "sim/base/csv.h"
+#include "sim/base/grid.h"
 #include "sim/base/json.h"
 #include "sim/base/text.h"
 #include "sim/trace/replay/replay_report.h"
@@ -32,18 +33,7 @@ static uint64_t states_of(const struct verification *verification)
 	return states;
 }
 
-G_GNUC_PRINTF(3, 4) static void say(GString *out, const char *lead, const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-
-	g_autofree char *bytes = g_strdup_vprintf(format, arguments);
-	g_autofree char *text = text_printable(bytes);
-
-	va_end(arguments);
-	text_append_wrapped(out, lead, text, MAIL_WIDTH);
-}
+#define say(out, ...) paragraph_within((out), MAIL_WIDTH, __VA_ARGS__)
 
 static void write_cases(GString *out, const struct review *review)
 {

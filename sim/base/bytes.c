@@ -26,31 +26,11 @@ void put_zeros(GString *out, size_t count)
 	memset(extend(out, count), 0, count);
 }
 
-static void put_number(GString *out, uint64_t value, size_t size)
+void put_number(GString *out, uint64_t value, size_t size)
 {
 	const uint64_t little = GUINT64_TO_LE(value);
 
 	put_bytes(out, &little, size);
-}
-
-void put_u8(GString *out, uint8_t value)
-{
-	put_number(out, value, sizeof(value));
-}
-
-void put_u16(GString *out, uint16_t value)
-{
-	put_number(out, value, sizeof(value));
-}
-
-void put_u32(GString *out, uint32_t value)
-{
-	put_number(out, value, sizeof(value));
-}
-
-void put_u64(GString *out, uint64_t value)
-{
-	put_number(out, value, sizeof(value));
 }
 
 void put_string(GString *out, const char *text)

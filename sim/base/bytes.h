@@ -4,10 +4,11 @@
 #include <glib.h>
 #include <stdint.h>
 
-void put_u8(GString *out, uint8_t value);
-void put_u16(GString *out, uint16_t value);
-void put_u32(GString *out, uint32_t value);
-void put_u64(GString *out, uint64_t value);
+void put_number(GString *out, uint64_t value, size_t size);
+#define put_u8(out, value) put_number((out), (value), sizeof(uint8_t))
+#define put_u16(out, value) put_number((out), (value), sizeof(uint16_t))
+#define put_u32(out, value) put_number((out), (value), sizeof(uint32_t))
+#define put_u64(out, value) put_number((out), (value), sizeof(uint64_t))
 void put_bytes(GString *out, const void *bytes, size_t size);
 void put_zeros(GString *out, size_t count);
 /* With its terminating zero. */

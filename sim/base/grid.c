@@ -109,7 +109,7 @@ void grid_finish(struct grid *grid, GString *out)
 	g_free(grid);
 }
 
-void paragraph(GString *out, const char *lead, const char *format, ...)
+void paragraph_within(GString *out, size_t width, const char *lead, const char *format, ...)
 {
 	va_list arguments;
 
@@ -119,7 +119,7 @@ void paragraph(GString *out, const char *lead, const char *format, ...)
 	g_autofree char *text = text_printable(bytes);
 
 	va_end(arguments);
-	text_append_wrapped(out, lead, text, PAGE_WIDTH);
+	text_append_wrapped(out, lead, text, width);
 }
 
 void grid_titles(struct grid *grid, const char *const *titles)

@@ -30,4 +30,6 @@ void grid_titles(struct grid *grid, const char *const *titles);
 void grid_finish(struct grid *grid, GString *out);
 
 /* Appends a printable, wrapped paragraph. */
-void paragraph(GString *out, const char *lead, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void paragraph_within(GString *out, size_t width, const char *lead, const char *format, ...)
+	G_GNUC_PRINTF(4, 5);
+#define paragraph(out, ...) paragraph_within((out), PAGE_WIDTH, __VA_ARGS__)

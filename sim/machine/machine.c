@@ -224,67 +224,55 @@ static void set_fact(struct machine_task *task, enum task_fact fact,
 	}
 }
 
-static bool read_fact(struct loader *loader, const struct keyfile_entry *entry, enum task_fact fact,
-		      const char *const *words, const struct preset *meanings, GError **error)
+/* The sections that give one fact for each thread: their words, and what each word means. */
+static const struct fact_section {
+	const char *words[6];
+	struct preset meanings[5];
+} fact_sections[] = {
+	{ { "none", "strict", "filter", SOME_FILTER, "spec-allow" },
+	  { { 0 },
+	    { .seccomp = true },
+	    { .seccomp = true },
+	    { .seccomp = true },
+	    { .seccomp = true, .spec_allow = true } } },
+	{ { "default", "sandbox", "protect" },
+	  { { 0 }, { .mode = IBPB_MODE_SANDBOX }, { .mode = IBPB_MODE_PROTECT } } },
+	{ { "thread vulnerable", "thread mitigated", "thread force mitigated" },
+	  { { 0 },
+	    { .store_bypass = IBPB_PR_DISABLE },
+	    { .store_bypass = IBPB_PR_FORCE_DISABLE } } },
+};
+
+static bool read_fact(struct loader *loader, const struct keyfile_entry *entry, size_t index,
+		      GError **error)
 {
+	const struct fact_section *section = &fact_sections[index];
 	struct machine_task *task = task_for(loader, entry->key, error);
 	guint word;
 
-	if (!task || !choose(entry->section, entry->bare, words, &word, error))
+	if (!task || !choose(entry->section, entry->bare, section->words, &word, error))
 		return false;
-	set_fact(task, fact,
-		 &(struct machine_task){ .flags_unknown = g_str_equal(words[word], SOME_FILTER),
-					 .preset = meanings[word] });
+	set_fact(task, FACT_SECCOMP << index,
+		 &(struct machine_task){ .flags_unknown =
+						 g_str_equal(section->words[word], SOME_FILTER),
+					 .preset = section->meanings[word] });
 	return true;
-}
-
-static bool read_seccomp(struct loader *loader, const struct keyfile_entry *entry, GError **error)
-{
-	static const char *const words[] = { "none",	  "strict",	"filter",
-					     SOME_FILTER, "spec-allow", NULL };
-	static const struct preset meanings[] = { { .seccomp = false },
-						  { .seccomp = true },
-						  { .seccomp = true },
-						  { .seccomp = true },
-						  { .seccomp = true, .spec_allow = true } };
-
-	return read_fact(loader, entry, FACT_SECCOMP, words, meanings, error);
-}
-
-static bool read_mode(struct loader *loader, const struct keyfile_entry *entry, GError **error)
-{
-	static const char *const words[] = { "default", "sandbox", "protect", NULL };
-	static const struct preset meanings[] = { { .mode = IBPB_MODE_DEFAULT },
-						  { .mode = IBPB_MODE_SANDBOX },
-						  { .mode = IBPB_MODE_PROTECT } };
-
-	return read_fact(loader, entry, FACT_MODE, words, meanings, error);
-}
-
-static bool read_store_bypass(struct loader *loader, const struct keyfile_entry *entry,
-			      GError **error)
-{
-	static const char *const words[] = { "thread vulnerable", "thread mitigated",
-					     "thread force mitigated", NULL };
-	static const struct preset meanings[] = { { .store_bypass = 0 },
-						  { .store_bypass = IBPB_PR_DISABLE },
-						  { .store_bypass = IBPB_PR_FORCE_DISABLE } };
-
-	return read_fact(loader, entry, FACT_STORE_BYPASS, words, meanings, error);
 }
 
 static bool read_entry(void *data, const struct keyfile_entry *entry, GError **error)
 {
 	static const char *const sections[] = { "kernel",  "cpu",	"trace",	"tasks",
 						"seccomp", "ibpb_mode", "store_bypass", NULL };
-	static bool (*const readers[])(struct loader *, const struct keyfile_entry *, GError **) = {
-		read_kernel,  read_cpu,	 read_trace,	    read_task,
-		read_seccomp, read_mode, read_store_bypass,
-	};
+	static bool (*const readers[])(struct loader *, const struct keyfile_entry *,
+				       GError **) = { read_kernel, read_cpu, read_trace,
+						      read_task };
 	guint section;
 
-	return choose("section", entry->section, sections, &section, error) &&
-	       readers[section](data, entry, error);
+	if (!choose("section", entry->section, sections, &section, error))
+		return false;
+	return section < G_N_ELEMENTS(readers)
+		       ? readers[section](data, entry, error)
+		       : read_fact(data, entry, section - G_N_ELEMENTS(readers), error);
 }
 
 static bool complete_tasks(const struct loader *loader, GError **error)

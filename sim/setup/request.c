@@ -31,12 +31,10 @@ static GStrv values_of(const struct command_option *option)
 
 static const char *help_of(const struct command_option *option)
 {
-	if (!option->help || !g_str_has_suffix(option->help, ":"))
-		return option->help;
-
-	g_auto(GStrv) values = values_of(option);
-	g_autofree char *list = g_strjoinv(", ", values);
-	g_autofree char *help = g_strjoin(" ", option->help, list, NULL);
+	const bool lists = option->help && g_str_has_suffix(option->help, ":");
+	g_auto(GStrv) values = lists ? values_of(option) : NULL;
+	g_autofree char *list = lists ? g_strjoinv(", ", values) : NULL;
+	g_autofree char *help = option->help ? g_strjoin(" ", option->help, list, NULL) : NULL;
 
 	return g_intern_string(help);
 }
@@ -171,4 +169,12 @@ bool request_has_output(enum command command, const struct request *request, GEr
 	return (request->output && *request->output) ||
 	       fail(error, "%s needs -o and a path to write to, as in: %s", usages[command].name,
 		    usages[command].example);
+}
+
+bool request_has_operand(enum command command, const struct request *request, const char *what,
+			 GError **error)
+{
+	return word_count(request->operands) == 1 ||
+	       fail(error, "%s takes one %s; see 'ibpbsim %s --help'", usages[command].name, what,
+		    usages[command].name);
 }

@@ -135,6 +135,10 @@ bool request_describes_trace(const struct request *request);
 /* Fails, with the command's example, unless -o is given. */
 bool request_has_output(enum command command, const struct request *request, GError **error);
 
+/* Fails unless there is exactly one operand, which is `what`. */
+bool request_has_operand(enum command command, const struct request *request, const char *what,
+			 GError **error);
+
 static inline guint word_count(const char *const *words)
 {
 	return words ? g_strv_length((GStrv)words) : 0;

@@ -40,15 +40,6 @@ struct kernel platform_boot(const struct platform *platform, const struct ibpb_p
 	return kernel_boot(policy, platform->version, &platform->hardware, &cmdline);
 }
 
-/* The platform with the policy's own options added, on which the user's then go. */
-static struct platform for_policy(const struct platform *platform, const struct ibpb_policy *policy)
-{
-	struct platform amended = *platform;
-
-	cmdline_add(&amended.cmdline, policy_boot_options(policy));
-	return amended;
-}
-
 /* What there is to say about one of the user's words, or NULL if it simply works. */
 static char *remark_on(const struct platform *platform, const struct ibpb_policy *policy,
 		       char *const *words, char *const *word)
@@ -95,11 +86,9 @@ static void add_remarks(const struct platform *platform, const struct ibpb_polic
 
 void platform_remark(const struct platform *platform, const char *options, GPtrArray *remarks)
 {
-	const struct platform bare = { platform->version, platform->hardware,
-				       .cmdline = { { 0 } } };
-	const struct platform base = for_policy(&bare, &policy_prctl);
-
-	add_remarks(&base, &policy_prctl, options, remarks);
+	add_remarks(&(struct platform){ platform->version, platform->hardware,
+					.cmdline.asks[BOOT_USER_MODE] = ASK_PRCTL },
+		    &policy_prctl, options, remarks);
 }
 
 /* A row is named by its options too, if it has to be told from the same policy's other boots. */
@@ -124,9 +113,10 @@ static bool add_boots(GArray *rows, const struct platform *platform, const struc
 		      const struct ibpb_policy *policy, bool is_floor, GPtrArray *remarks,
 		      GError **error)
 {
-	const struct platform base = for_policy(platform, policy);
 	const guint count = word_count(lineup->boots);
+	struct platform base = *platform;
 
+	cmdline_add(&base.cmdline, policy_boot_options(policy));
 	for (guint i = 0; i < MAX(count, 1); i++) {
 		const char *options = count ? lineup->boots[i] : NULL;
 		struct row row = boot_row(&base, policy, is_floor ? "floor" : policy->name, options,

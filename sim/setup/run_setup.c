@@ -31,21 +31,15 @@ static bool choose_version(struct plan *plan, GError **error)
 	       choose_kernel(plan->asked->kernel, &plan->version, error);
 }
 
-static GStrv split(const char *text, const char *separator)
-{
-	GStrv items = g_strsplit(*text ? text : " ", separator, -1);
-
-	for (char **item = items; *item; item++)
-		g_strstrip(*item);
-	return items;
-}
-
 /* One trace holds one schedule, so with --trace only the first of a scenario's choices is taken. */
 static GStrv choices_of(const struct plan *plan, const char *const *given, const char *text,
 			const char *separator)
 {
-	GStrv items = given ? g_strdupv((GStrv)given) : split(text, separator);
+	GStrv items =
+		given ? g_strdupv((GStrv)given) : g_strsplit(*text ? text : " ", separator, -1);
 
+	for (char **item = items; *item; item++)
+		g_strstrip(*item);
 	for (guint count = g_strv_length(items); plan->asked->trace && !given && count > 1; count--)
 		g_clear_pointer(&items[count - 1], g_free);
 	return items;
@@ -210,9 +204,8 @@ static bool carry_out(struct plan *plan, GError **error)
 {
 	const struct request *asked = plan->asked;
 
-	if (word_count(asked->operands) != 1)
-		return fail(error,
-			    "run takes one scenario, by name or path; see 'ibpbsim run --help'");
+	if (!request_has_operand(COMMAND_RUN, asked, "scenario, by name or path", error))
+		return false;
 
 	struct scenario *scenario = scenario_load(asked->operands[0], builtin_scenarios,
 						  (char *const *)asked->changes, error);

@@ -81,11 +81,9 @@ char *perform_plot(const struct request *request, GString *remarks, GError **err
 
 bool perform_report(const struct request *request, GError **error)
 {
-	if (!request_has_output(COMMAND_REPORT, request, error))
+	if (!request_has_output(COMMAND_REPORT, request, error) ||
+	    !request_has_operand(COMMAND_REPORT, request, "database", error))
 		return false;
-	if (word_count(request->operands) != 1)
-		return fail(error, "report takes one database, as in: %s",
-			    usages[COMMAND_REPORT].example);
 
 	struct store *store = store_open(request->operands[0], STORE_READ, error);
 	const bool ok = store && page_write(store, request->output, error);

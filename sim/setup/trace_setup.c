@@ -10,6 +10,8 @@
 #include "sim/trace/replay/decisions.h"
 #include "sim/trace/replay/inspect_report.h"
 
+#define ONE_TRACE "trace, or - for standard input"
+
 void traced_free(struct traced *traced)
 {
 	if (!traced)
@@ -136,13 +138,6 @@ struct traced *traced_open(const struct request *request, const char *path,
 	return NULL;
 }
 
-static bool has_one_trace(enum command command, const struct request *request, GError **error)
-{
-	return word_count(request->operands) == 1 ||
-	       fail(error, "%s takes one trace, or - for standard input; see 'ibpbsim %s --help'",
-		    usages[command].name, usages[command].name);
-}
-
 struct traced *perform_inspect(const struct request *request, GError **error)
 {
 	static const char *const rows[INSPECTED_ROWS + 1] = { [INSPECTED_ON] = "on",
@@ -153,7 +148,7 @@ struct traced *perform_inspect(const struct request *request, GError **error)
 
 	fixed.policies = rows;
 
-	struct traced *traced = has_one_trace(COMMAND_INSPECT, request, error)
+	struct traced *traced = request_has_operand(COMMAND_INSPECT, request, ONE_TRACE, error)
 					? traced_open(&fixed, request->operands[0], rows, error)
 					: NULL;
 
@@ -240,7 +235,7 @@ static bool replay_and_keep(struct traced *traced, const struct request *request
 
 struct traced *perform_replay(const struct request *request, GError **error)
 {
-	if (!has_one_trace(COMMAND_REPLAY, request, error) ||
+	if (!request_has_operand(COMMAND_REPLAY, request, ONE_TRACE, error) ||
 	    (request->db && !store_check(request->db, STORE_WRITE, error)))
 		return NULL;
 

@@ -6,69 +6,59 @@
 #include "sim/setup/commands.h"
 #include "sim/study/plot/charts.h"
 
+/* The texts stay unbroken, so that they can be searched for. */
+/* clang-format off */
 const struct usage usages[COMMANDS] = {
 	[COMMAND_RECORD] = { "record", "-o FILE [-- COMMAND]",
-			     "Record all that an exact replay of this machine needs, in one file.",
-			     "sudo ibpbsim record -o work.dat --duration 10 --probe" },
+		"Record all that an exact replay of this machine needs, in one file.",
+		"sudo ibpbsim record -o work.dat --duration 10 --probe" },
 	[COMMAND_CALIBRATE] = { "calibrate", "-o PROFILE",
-				"Measure what a barrier costs on this CPU, and test that figure.",
-				"ibpbsim calibrate -o mine.profile" },
+		"Measure what a barrier costs on this CPU, and test that figure.",
+		"ibpbsim calibrate -o mine.profile" },
 	[COMMAND_INSPECT] = { "inspect", "TRACE|-",
-			      "Say what a trace holds, what it can answer, and what to record for "
-			      "more.",
-			      "ibpbsim inspect perf.data" },
+		"Say what a trace holds, what it can answer, and what to record for more.",
+		"ibpbsim inspect perf.data" },
 	[COMMAND_REPLAY] = { "replay", "TRACE|-",
-			     "Count each policy's barriers, cost and exposure on a scheduler "
-			     "trace.",
-			     "ibpbsim replay trace.txt --sandbox 'web*' --protect pipewire --cpu "
-			     "ryzen-3600" },
+		"Count each policy's barriers, cost and exposure on a scheduler trace.",
+		"ibpbsim replay trace.txt --sandbox 'web*' --protect pipewire --cpu ryzen-3600" },
 	[COMMAND_RUN] = { "run", "SCENARIO",
-			  "Simulate a workload, in which the barriers' cost changes the schedule.",
-			  "ibpbsim run audio --cpu a4-9120c --cpu ryzen-3600 --set 'audio.period=1 "
-			  "ms'" },
+		"Simulate a workload, in which the barriers' cost changes the schedule.",
+		"ibpbsim run audio --cpu a4-9120c --cpu ryzen-3600 --set 'audio.period=1 ms'" },
 	[COMMAND_SWEEP] = { "sweep", "TRACE|SCENARIO... --db FILE",
-			    "Replay or run many workloads, policies, CPUs, parameters and seeds.",
-			    "ibpbsim sweep audio --vary 'audio.period=1..16 ms by x2' --seeds 5 "
-			    "--db audio.db" },
+		"Replay or run many workloads, policies, CPUs, parameters and seeds.",
+		"ibpbsim sweep audio --vary 'audio.period=1..16 ms by x2' --seeds 5 --db audio.db" },
 	[COMMAND_MERGE] = { "merge", "DB... -o DB",
-			    "Add the runs of some databases to another. It is safe to repeat.",
-			    "ibpbsim merge shard-*.db -o study.db" },
+		"Add the runs of some databases to another. It is safe to repeat.",
+		"ibpbsim merge shard-*.db -o study.db" },
 	[COMMAND_PLOT] = { "plot", "causes|tradeoff|sweep|time|pairs DB, or timeline TRACE",
-			   "Draw a figure through gnuplot, and leave its script and data beside "
-			   "it.",
-			   "ibpbsim plot causes study.db -o causes.pdf" },
+		"Draw a figure through gnuplot, and leave its script and data beside it.",
+		"ibpbsim plot causes study.db -o causes.pdf" },
 	[COMMAND_REPORT] = { "report", "DB -o DIR",
-			     "Write a database as one HTML page, with the commands that rerun it.",
-			     "ibpbsim report study.db -o study" },
+		"Write a database as one HTML page, with the commands that rerun it.",
+		"ibpbsim report study.db -o study" },
 	[COMMAND_VERIFY] = { "verify", "",
-			     "Check a policy: the four attacker/victim cases, then every sequence.",
-			     "ibpbsim verify --policy rfc-v2" },
+		"Check a policy: the four attacker/victim cases, then every sequence.",
+		"ibpbsim verify --policy rfc-v2" },
 	[COMMAND_EXPLAIN] = { "explain", "['SEQUENCE']",
-			      "Show each decision and its reason, for a sequence or a window of a "
-			      "trace.",
-			      "ibpbsim explain --policy prctl --policy rfc-v2 'mode=sandbox, "
-			      "DISABLE, fork, >B'" },
+		"Show each decision and its reason, for a sequence or a window of a trace.",
+		"ibpbsim explain --policy prctl --policy rfc-v2 'mode=sandbox, DISABLE, fork, >B'" },
 	[COMMAND_REVIEW] = { "review", "PATCH...",
-			     "Run a kernel tree's own code with and without a patch, and report "
-			     "what changes.",
-			     "ibpbsim review --tree linux-source-6.1 series.mbox    (runs the "
-			     "patch's code as you)" },
+		"Run a kernel tree's own code with and without a patch, and report what changes.",
+		"ibpbsim review --tree linux-source-6.1 series.mbox    (runs the patch's code as you)" },
 	[COMMAND_CONFORM] = { "conform", "[PATCH...]",
-			      "Hold a policy's model to a kernel tree's own code.",
-			      "ibpbsim conform --tree linux-source-6.1 --policy rfc-v2 "
-			      "ibpb-mode.patch" },
+		"Hold a policy's model to a kernel tree's own code.",
+		"ibpbsim conform --tree linux-source-6.1 --policy rfc-v2 ibpb-mode.patch" },
 	[COMMAND_VALIDATE] = { "validate", "[FIGURES]",
-			       "Run the built-in scenarios, and print published figures beside "
-			       "simulated ones.",
-			       "ibpbsim validate --format json" },
+		"Run the built-in scenarios, and print published figures beside simulated ones.",
+		"ibpbsim validate --format json" },
 	[COMMAND_LAB] = { "lab", "[SHEET...]",
-			  "Set a student's own exercise, print its key, or grade it step by step.",
-			  "ibpbsim lab --seed 1042 > sheet.txt; ibpbsim lab --grade sheet.txt" },
+		"Set a student's own exercise, print its key, or grade it step by step.",
+		"ibpbsim lab --seed 1042 > sheet.txt; ibpbsim lab --grade sheet.txt" },
 	[COMMAND_LIST] = { "list", "[KIND...]",
-			   "Show the built-in policies, profiles, scenarios and traces; or "
-			   "kernels, options or families.",
-			   "ibpbsim list profiles" },
+		"Show the built-in policies, profiles, scenarios and traces; or kernels, options or families.",
+		"ibpbsim list profiles" },
 };
+/* clang-format on */
 
 #define IN(command) (1U << COMMAND_##command)
 
@@ -93,9 +83,8 @@ const struct command_option command_options[] = {
 	{ "", IN(RUN), LIST(operands), .lists = WORDS("scenarios") },
 	{ "", IN(SWEEP), LIST(operands), .lists = WORDS("scenarios", "traces") },
 	{ "", IN(PLOT), LIST(operands), .choices = figure_names, .lists = WORDS("traces") },
-	{ "", IN(EXPLAIN), LIST(operands), .lists = NULL },
 	{ "", IN(LIST), LIST(operands), .choices = catalogue_lists },
-	{ "", ALL & ~(IN(INSPECT) | COSTED | WINDOWED | IN(LIST)), LIST(operands), .lists = NULL },
+	{ "", ALL & ~(IN(INSPECT) | COSTED | IN(PLOT) | IN(LIST)), LIST(operands), .lists = NULL },
 
 	{ "policy", MODELLED, LIST(policies), "POLICY", "A policy's name, or a plug-in's path",
 	  .lists = WORDS("policies") },

@@ -41,6 +41,7 @@ static bool boot_boards(struct verified *verified, const struct request *request
 
 	if (!choose_kernel(request->kernel, &version, error))
 		return false;
+	verified->request.searches_hosts = true;
 	verified->request.kernel_version = version->name;
 	for (uint32_t board = 0; board < ALL_BOARDS; board++) {
 		const struct platform platform = platform_of_board(board, version);
@@ -81,19 +82,15 @@ struct verified *perform_verify(const struct request *request, GError **error)
 	struct verified *verified = g_new0(struct verified, 1);
 
 	verified->remarks = g_ptr_array_new_with_free_func(g_free);
-	if (!set_up(verified, request, error)) {
-		verified_free(verified);
-		return NULL;
-	}
-	verified->request.searches_hosts = true;
-	verified->verification = verify_run(&verified->request);
+	if (set_up(verified, request, error))
+		verified->verification = verify_run(&verified->request);
+	else
+		g_clear_pointer(&verified, verified_free);
 	return verified;
 }
 
 void verified_free(struct verified *verified)
 {
-	if (!verified)
-		return;
 	verification_free(verified->verification);
 	g_ptr_array_unref(verified->remarks);
 	g_free(verified);

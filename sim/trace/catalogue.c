@@ -54,6 +54,19 @@ const struct known_event *known_event_named(const char *name, size_t length)
 	return NULL;
 }
 
+const char *event_kind_name(enum event_kind kind)
+{
+	static const char *const groups[EVENT_KINDS] = { [EVENT_PROBE] = "probes",
+							 [EVENT_INTERRUPT] = "interrupts",
+							 [EVENT_CPU_ONLINE] = "cpu_online",
+							 [EVENT_CPU_OFFLINE] = "cpu_offline" };
+
+	for (size_t i = 0; !groups[kind] && kind != EVENT_END && i < G_N_ELEMENTS(events); i++)
+		if (events[i].kind == kind)
+			return events[i].name;
+	return groups[kind];
+}
+
 bool instance_owns(struct instance_filter *filter, uint32_t instance, const struct event *event)
 {
 	enum {

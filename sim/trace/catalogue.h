@@ -22,6 +22,9 @@ struct known_event {
 /* NULL for any other. */
 const struct known_event *known_event_named(const char *name, size_t length);
 
+/* What inspect calls the events of a kind, or NULL if they are none of the kernel's. */
+const char *event_kind_name(enum event_kind kind);
+
 static inline bool names_kvm_event(const char *name)
 {
 	return name[0] == 'k' && name[1] == 'v' && name[2] == 'm' && name[3] == '_';

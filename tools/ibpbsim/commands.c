@@ -32,9 +32,9 @@ static void remark_beside_csv(const struct invocation *call, const GPtrArray *no
 		remark(call->request.on_remark, "%s", (const char *)notes->pdata[i]);
 }
 
-static enum status record(const struct invocation *call, GError **error)
+static enum status only_write(const struct invocation *call, GError **error)
 {
-	perform_record(&call->request, error);
+	(call->command == COMMAND_RECORD ? perform_record : perform_report)(&call->request, error);
 	return STATUS_DONE;
 }
 
@@ -110,12 +110,6 @@ static enum status plot(const struct invocation *call, GError **error)
 		return STATUS_BAD_INPUT;
 	print_beside(remarks);
 	paragraph(call->out, "", "%s", caption);
-	return STATUS_DONE;
-}
-
-static enum status report(const struct invocation *call, GError **error)
-{
-	perform_report(&call->request, error);
 	return STATUS_DONE;
 }
 
@@ -202,7 +196,7 @@ static enum status list(const struct invocation *call, GError **error)
 enum status invoke(const struct invocation *call, GError **error)
 {
 	static enum status (*const handlers[COMMANDS])(const struct invocation *, GError **) = {
-		[COMMAND_RECORD] = record,
+		[COMMAND_RECORD] = only_write,
 		[COMMAND_CALIBRATE] = calibrate,
 		[COMMAND_INSPECT] = inspect,
 		[COMMAND_REPLAY] = replay,
@@ -210,7 +204,7 @@ enum status invoke(const struct invocation *call, GError **error)
 		[COMMAND_SWEEP] = sweep_or_merge,
 		[COMMAND_MERGE] = sweep_or_merge,
 		[COMMAND_PLOT] = plot,
-		[COMMAND_REPORT] = report,
+		[COMMAND_REPORT] = only_write,
 		[COMMAND_VERIFY] = verify,
 		[COMMAND_EXPLAIN] = explain,
 		[COMMAND_REVIEW] = review,

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "sim/base/text.h"
 #include "sim/live/host.h"
 #include "sim/live/sites.h"
 
@@ -118,7 +119,7 @@ static bool has_barrier_on_return(void)
 static bool probe_barriers(struct chooser *chooser, const bool wanted[EVENT_GROUPS], GError **error)
 {
 	g_autoptr(GArray) sites = g_array_new(FALSE, FALSE, sizeof(struct site));
-	g_autoptr(GPtrArray) events = g_ptr_array_new();
+	g_autoptr(GPtrArray) events = g_ptr_array_new_with_free_func(g_free);
 	bool ok = sites_find(chooser->kallsyms, "/proc/kcore", sites, error);
 
 	for (guint i = 0; ok && i < sites->len; i++) {
@@ -128,8 +129,7 @@ static bool probe_barriers(struct chooser *chooser, const bool wanted[EVENT_GROU
 		if (!is_wanted(site, wanted))
 			continue;
 		ok = instance_add_probe(chooser->instance, site->event, place, error);
-		if (!g_ptr_array_find_with_equal_func(events, site->event, g_str_equal, NULL))
-			g_ptr_array_add(events, (gpointer)site->event);
+		texts_add_once(events, g_strdup(site->event));
 	}
 	if (ok && !g_ptr_array_find_with_equal_func(events, "ibpb_switch", g_str_equal, NULL))
 		remark(chooser->on_remark, "The kernel's text has no barrier at a switch to probe: "

@@ -5,38 +5,11 @@
 #include "sim/base/csv.h"
 #include "sim/base/grid.h"
 #include "sim/base/text.h"
+#include "sim/trace/catalogue.h"
 #include "sim/trace/replay/replay_report.h"
 
 enum {
 	SHOWN_PROCESSES = 12
-};
-
-static const char *const event_names[EVENT_KINDS] = {
-	[EVENT_SWITCH] = "sched_switch",
-	[EVENT_MM_LOAD] = "tlb_flush",
-	[EVENT_NEW_TASK] = "task_newtask",
-	[EVENT_FORK] = "sched_process_fork",
-	[EVENT_RENAME] = "task_rename",
-	[EVENT_EXEC] = "sched_process_exec",
-	[EVENT_EXIT] = "sched_process_exit",
-	[EVENT_PRCTL_ENTER] = "sys_enter_prctl",
-	[EVENT_PRCTL_EXIT] = "sys_exit_prctl",
-	[EVENT_SECCOMP_ENTER] = "sys_enter_seccomp",
-	[EVENT_SECCOMP_EXIT] = "sys_exit_seccomp",
-	[EVENT_PROBE] = "probes",
-	[EVENT_VM_ENTRY] = "kvm_entry",
-	[EVENT_VM_EXIT] = "kvm_exit",
-	[EVENT_KVM_RETURN] = "kvm_userspace_exit",
-	[EVENT_JIT_ALLOC] = "bpf_jit_alloc",
-	[EVENT_JIT_FREE] = "bpf_jit_free",
-	[EVENT_CPU_ONLINE] = "cpu_online",
-	[EVENT_CPU_OFFLINE] = "cpu_offline",
-	[EVENT_IDLE] = "cpu_idle",
-	[EVENT_SYSCALL_ENTER] = "sys_enter",
-	[EVENT_SYSCALL_EXIT] = "sys_exit",
-	[EVENT_INTERRUPT] = "interrupts",
-	[EVENT_USER_EXIT] = "user_exit",
-	[EVENT_USER_ENTER] = "user_enter",
 };
 
 struct answer {
@@ -148,8 +121,8 @@ static void write_contents(GString *out, const struct replay *replay)
 	g_autoptr(GString) loss = g_string_new(NULL);
 
 	for (uint32_t kind = 0; kind < EVENT_KINDS; kind++)
-		if (event_names[kind])
-			append_count(events, evidence->events[kind], event_names[kind]);
+		if (event_kind_name(kind))
+			append_count(events, evidence->events[kind], event_kind_name(kind));
 	append_count(events, facts->other_events, "that play no part");
 	append_count(events, facts->repeated_events, "that a second instance repeats");
 	append_count(loss, facts->lost_markers, "lost-event markers");
@@ -266,8 +239,8 @@ void inspect_report_json(const struct replay *replay, GString *out)
 	replay_json_trace(&json, replay);
 	json_open_object(&json, "events");
 	for (uint32_t kind = 0; kind < EVENT_KINDS; kind++)
-		if (event_names[kind])
-			json_count(&json, event_names[kind], replay->evidence.events[kind]);
+		if (event_kind_name(kind))
+			json_count(&json, event_kind_name(kind), replay->evidence.events[kind]);
 	json_count(&json, "other", replay->facts.other_events);
 	json_close_object(&json);
 	json_open_array(&json, "processes");
