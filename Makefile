@@ -130,7 +130,7 @@ demo:
 	@$(SUBMAKE) all
 	$(BUILD)/ibpbsim replay rfc-pingpong-sandbox --cpu a4-9120c
 
-DOCUMENTS = README.md LICENSE kernel-ref/README.md $(wildcard docs/*.* docs/examples/* kernel-ref/patches/* \
+DOCUMENTS = README.md CHANGELOG.md LICENSE kernel-ref/README.md $(wildcard docs/*.* docs/examples/* kernel-ref/patches/* \
 	scenarios/*.* models/profiles/*) sim/study/store/schema.sql
 to = "$(DESTDIR)$(PREFIX)/$1"
 
@@ -154,7 +154,7 @@ TARBALL := $(BUILD)/ibpbsim-$(VERSION).tar.gz
 dist:
 	@mkdir -p $(BUILD)/dist && echo $(COMMIT) > $(BUILD)/dist/.commit
 	tar -czf $(TARBALL) --transform 's|^|ibpbsim-$(VERSION)/|' --sort=name --owner=0 --group=0 \
-		.ci .clang-format .clang-tidy LICENSE Makefile README.md docs kernel-ref models scenarios sim tests tools \
+		.ci .clang-format .clang-tidy CHANGELOG.md LICENSE Makefile README.md docs kernel-ref models scenarios sim tests tools \
 		-C $(BUILD)/dist .commit
 
 test: test-units
