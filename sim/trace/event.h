@@ -113,8 +113,10 @@ struct trace_facts {
 	enum trace_format format;
 	const char *compression; /* of the file as a whole, or NULL */
 	GArray *tasks;
-	char *cores;   /* as in a machine file, or NULL */
-	char *machine; /* a whole machine file, or NULL */
+	char *cores;	    /* as in a machine file, or NULL */
+	char *machine;	    /* a whole machine file, or NULL */
+	char *release;	    /* as uname -r prints it, or NULL */
+	char *architecture; /* as uname -m prints it, or NULL */
 	uint64_t lost_markers;
 	uint64_t damaged_lines;	  /* or records */
 	uint64_t other_events;	  /* that play no part */

@@ -62,6 +62,8 @@ void reader_close(struct reader *reader)
 	g_array_unref(reader->facts.tasks);
 	g_free(reader->facts.cores);
 	g_free(reader->facts.machine);
+	g_free(reader->facts.release);
+	g_free(reader->facts.architecture);
 	g_free(reader);
 }
 
