@@ -10,22 +10,36 @@
 /* All zeros is the empty command line. */
 struct cmdline {
 	enum boot_value asks[BOOT_KEYS];
-	uint32_t numbers[BOOT_KEYS]; /* of those that ask for ASK_NUMBER */
+	/* What a kernel without attack vectors reads in place of that, or ASK_NOTHING for the same.
+	 */
+	enum boot_value asks_older[BOOT_KEYS];
+	uint32_t modifiers[BOOT_KEYS]; /* enum boot_modifier */
+	uint32_t numbers[BOOT_KEYS];   /* of those that ask for ASK_NUMBER */
+	bool smt_turned_on; /* no option: someone has done so after the boot, through smt/control */
 };
 
-/* Splits a text, which may be NULL, into words in lower case. */
+/* Splits a text, which may be NULL, at the spaces outside double quotes. */
 GStrv cmdline_words(const char *text);
 
-/* Puts one word on top of what is there. Returns its option, or BOOT_KEYS if it is none of ours. */
-enum boot_key cmdline_add_word(struct cmdline *cmdline, const char *word);
+/* The option that a word names, or BOOT_KEYS if it is none of ours. */
+enum boot_key cmdline_key_of(const char *word);
 
-/* The same for all the words of a text, which may be NULL. */
+/* Parses a text, which may be NULL, as Linux does. Each option in it replaces what was there. */
 void cmdline_add(struct cmdline *cmdline, const char *text);
 
-/* The shortest text that parses to the same. */
+/* Replaces one option. ASK_NOTHING removes it. */
+void cmdline_set(struct cmdline *cmdline, enum boot_key key, enum boot_value value);
+
+/* The shortest text that asks for the same. */
 char *cmdline_text(const struct cmdline *cmdline);
 
-/* For options that a user has typed: fails on a word that the model does not know. */
+/* Of a machine's command line, the words that we read. The others may hold secrets. */
+char *cmdline_our_part(const char *text);
+
+/*
+ * For options that a user has typed. Linux has thousands that we do not model, so this fails only
+ * on a slip in one of ours: a name that is nearly right, or a value that Linux would ignore.
+ */
 bool cmdline_check(const char *text, GError **error);
 
 /* The values that an option takes, as in "no value or force". */

@@ -128,6 +128,9 @@ static void machine_step(const struct kernel *kernel, const struct step *step,
 	case STEP_VM_EXIT:
 		linux_vm_exit(kernel, exchange);
 		break;
+	case STEP_NESTED_EXIT:
+		linux_nested_exit(kernel, exchange);
+		break;
 	case STEP_JIT_ALLOC:
 	case STEP_JIT_FREE:
 	case STEP_JIT_FLUSH:
@@ -200,10 +203,14 @@ __attribute__((noinline)) static void other_step(const struct kernel *kernel,
 
 void linux_step(const struct kernel *kernel, const struct step *step, struct exchange *exchange)
 {
-	if (step->kind != STEP_SWITCH) {
+	if (step->kind == STEP_SWITCH) {
+		context_switch(kernel, exchange);
+		after(kernel, exchange, IBPB_EVENT_SWITCH);
+	} else {
 		other_step(kernel, step, exchange);
-		return;
 	}
-	context_switch(kernel, exchange);
-	after(kernel, exchange, IBPB_EVENT_SWITCH);
+	if (kernel->fills_after >> step_kinds[step->kind].cause & 1)
+		exchange->extras[EXTRA_RSB_FILL] =
+			(uint8_t)(exchange->extras[EXTRA_RSB_FILL] + exchange->call.barrier +
+				  exchange->extras[EXTRA_BARRIER]);
 }

@@ -1,7 +1,7 @@
 /* The parts of the model of Linux, as they know each other. */
 #pragma once
 
-#include "models/models.h"
+#include "models/selection.h"
 
 /* For returning from a prctl. */
 static inline int32_t answer(struct ibpb_call *call, int32_t result, const char *reason)
@@ -43,21 +43,13 @@ void linux_idle_enter(const struct kernel *kernel, struct exchange *exchange, ui
 void linux_idle_exit(struct exchange *exchange);
 void linux_cpu_offline(const struct kernel *kernel, struct exchange *exchange);
 
-/* The barriers that Retbleed and SRSO have asked for. */
-struct return_barriers {
-	bool at_entry;
-	bool at_vm_exit;
-	bool replace_vmscape;
-};
-
 /* kvm.c */
-void linux_select_kvm(struct kernel *kernel, const struct cmdline *cmdline,
-		      const struct kernel_version *version, const struct hardware *hardware,
-		      const struct return_barriers *returns);
+void linux_select_kvm(struct kernel *kernel, const struct selection *chosen);
 void linux_vcpu_load(const struct kernel *kernel, struct exchange *exchange, uint32_t vcpu,
 		     bool migrated);
 void linux_vm_entry(const struct kernel *kernel, struct exchange *exchange, uint64_t guest_value);
 void linux_vm_exit(const struct kernel *kernel, struct exchange *exchange);
+void linux_nested_exit(const struct kernel *kernel, struct exchange *exchange);
 
 /* jit.c */
 void linux_jit_step(const struct kernel *kernel, const struct step *step,

@@ -24,8 +24,8 @@ struct kernel_version {
 	bool prctl_barrier;
 	bool l1d_prctl;
 	bool bpf_barrier;
-	bool retbleed_stuff;	       /* it knows retbleed=stuff, which does without IBRS */
-	bool return_mitigations;       /* against Retbleed, SRSO and PBRSB */
+	bool retbleed_stuff;	 /* it knows retbleed=force and stuff, which does without IBRS */
+	bool return_mitigations; /* against Retbleed, SRSO and PBRSB */
 	bool intel_takes_amd_retbleed; /* without IBRS, Intel keeps retbleed=ibpb and unret */
 	bool vmscape;
 	bool eibrs_fills_rsb;  /* at every switch */
@@ -33,6 +33,19 @@ struct kernel_version {
 	bool idle_series;      /* "Disable IBRS when idle": ibrs_off, the cache and CPU offline */
 	bool old_svm_exit; /* it fills the RSB whenever there are retpolines, and repeats the entry
 			      IBPB */
+	bool knows_zen5;   /* SRSO's mitigation there can be left to VM exits */
+	bool nested_barrier;
+	bool ibpb_fills_rsb; /* where the CPU's own IBPB does not */
+	/* They decide the options left at auto. Selection then takes three passes over the flaws.
+	 */
+	bool attack_vectors;
+	/* Every barrier calls write_ibpb(), and KVM has one record of the last vCPU for both
+	 * makers. */
+	bool write_ibpb;
+
+	/* No entry of kernel_versions[] has these. A machine's sysfs lines can show them. */
+	bool ibrs_drops_stibp; /* CVE-2023-1998 */
+	bool no_return_thunks; /* it is built without, so Retbleed on AMD takes an IBPB at entry */
 };
 
 /* Oldest first; ends with a NULL name. The default is for a kernel of which nothing is known. */
@@ -67,3 +80,7 @@ static inline const char *policy_boot_options(const struct ibpb_policy *policy)
 
 struct kernel kernel_boot(const struct ibpb_policy *policy, const struct kernel_version *version,
 			  const struct hardware *hardware, const struct cmdline *cmdline);
+
+/* The lines that such a boot would show in sysfs, less the fields that are not modelled. */
+GStrv kernel_sysfs_lines(const struct ibpb_policy *policy, const struct kernel_version *version,
+			 const struct hardware *hardware, const struct cmdline *cmdline);

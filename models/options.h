@@ -21,6 +21,14 @@ enum boot_key {
 	BOOT_RETBLEED,
 	BOOT_SRSO,
 	BOOT_VMSCAPE,
+	BOOT_BHI,
+	BOOT_ITS,
+	BOOT_PTI,
+	BOOT_NO_PTI,
+	BOOT_L1TF,
+	BOOT_MDS,
+	BOOT_TAA,
+	BOOT_MMIO,
 	BOOT_MAX_CSTATE,
 	BOOT_IBRS_OFF,
 	FIRST_PATCH_KEY, /* these are not Linux's: they choose among patches that were posted */
@@ -30,6 +38,7 @@ enum boot_key {
 	BOOT_OFFLINE_IBRS_OFF,
 	BOOT_PBRSB,
 	BOOT_BPF_STAGE,
+	BOOT_IBPB_FILL,
 	BOOT_KEYS,
 };
 
@@ -41,6 +50,7 @@ enum boot_value {
 	ASK_ON,
 	ASK_FORCE,
 	ASK_NUMBER,
+	ASK_NOSMT, /* on, and SMT off with it */
 	ASK_RETPOLINE,
 	ASK_LFENCE,
 	ASK_IBRS,
@@ -62,9 +72,38 @@ enum boot_value {
 	ASK_WRMSR,
 };
 
+/* Words that may follow a value, after a comma. */
+enum boot_modifier {
+	/* The attack vectors that mitigations= can leave open. */
+	NO_USER_KERNEL = 1 << 0,
+	NO_USER_USER = 1 << 1,
+	NO_GUEST_HOST = 1 << 2,
+	NO_GUEST_GUEST = 1 << 3,
+	NO_CROSS_THREAD = 1 << 4,
+	AND_NOSMT = 1 << 5,
+	AND_FORCE = 1 << 6, /* take the CPU to have the flaw */
+
+	NO_KERNEL_VECTORS = NO_USER_KERNEL | NO_GUEST_HOST,
+	NO_PEER_VECTORS = NO_USER_USER | NO_GUEST_GUEST,
+	NO_VECTORS = NO_KERNEL_VECTORS | NO_PEER_VECTORS | NO_CROSS_THREAD,
+};
+
 struct spelling {
 	const char *text; /* after the "="; "" allows the bare name, and "N" any small number */
-	enum boot_value value;
+	enum boot_value value; /* ASK_NOTHING for a word that is only a modifier */
+	uint32_t modifiers;
+};
+
+/* How Linux reads an option. Unless it says otherwise, it ignores a value that it does not know. */
+enum boot_syntax {
+	SYNTAX_VALUE,
+	/*
+	 * Before the attack vectors came, Linux searched its whole command line for this very name.
+	 * It took the last that it found, and read an unknown value as auto.
+	 */
+	SYNTAX_SEARCHED,
+	SYNTAX_LIST,	/* values and modifiers in any order, with commas between them */
+	SYNTAX_VECTORS, /* a value, and then modifiers up to the first that is unknown */
 };
 
 /* A finished boot, to ask why one of its options did nothing. */
@@ -73,6 +112,7 @@ struct booted {
 	const struct kernel_version *version;
 	const struct hardware *hardware;
 	enum boot_value value; /* of the option in question */
+	uint32_t modifiers;
 };
 
 struct boot_option {
@@ -82,6 +122,7 @@ struct boot_option {
 	const char *(*obstacle)(const struct booted *boot);
 	const char *sysfs;	/* the file in the vulnerabilities folder that shows its outcome */
 	const char *unmodelled; /* a cost that it changes and that we do not model, or NULL */
+	enum boot_syntax syntax;
 };
 
 extern const struct boot_option boot_options[BOOT_KEYS];

@@ -5,7 +5,8 @@
 
 #define SINCE_6_1                                                                                  \
 	.prctl_barrier = true, .l1d_prctl = true, .bpf_barrier = true, .return_mitigations = true, \
-	.vmscape = true, .idle_clears_ibrs = true
+	.vmscape = true, .idle_clears_ibrs = true, .nested_barrier = true, .ibpb_fills_rsb = true
+#define SINCE_6_12 SINCE_6_1, .idle_series = true, .retbleed_stuff = true, .knows_zen5 = true
 
 const struct kernel_version kernel_versions[] = {
 	{
@@ -30,9 +31,16 @@ const struct kernel_version kernel_versions[] = {
 		.about = "as in 6.12.122; at switches and requests, the same as 6.1",
 		.nearest_from = RELEASE(6, 7, 0),
 		.mirrors_from = RELEASE(6, 12, 0),
-		SINCE_6_1,
-		.idle_series = true,
-		.retbleed_stuff = true,
+		SINCE_6_12,
+	},
+	{
+		.name = "7.3",
+		.about = "as in 7.3.8, with attack vectors in mitigations=",
+		.nearest_from = RELEASE(6, 17, 0), /* which brought them */
+		.mirrors_from = RELEASE(7, 3, 0),
+		SINCE_6_12,
+		.attack_vectors = true,
+		.write_ibpb = true,
 	},
 	{ 0 },
 };

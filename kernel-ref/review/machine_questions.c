@@ -9,7 +9,7 @@ static const struct named_cpu no_pbrsb = { "intel-eibrs", "broadwell +eibrs +ret
 static const struct named_cpu no_controls = {
 	"intel-no-microcode", "broadwell -ibpb -stibp -ibrs -ssbd -ssbd_in_spec_ctrl"
 };
-static const struct named_cpu zen_2 = { "zen2", "zen2" };
+static const struct named_cpu zen_2 = { "zen2", "zen2 -ibpb_no_ret" };
 static const struct named_cpu zen_4 = { "zen4", "zen4" };
 
 struct setting {

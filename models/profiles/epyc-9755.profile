@@ -1,7 +1,7 @@
 # The source gives no clock, so costs on this CPU stay in cycles.
 [cpu]
 name = EPYC 9755 (Zen 5)
-microarchitecture = zen5
+microarchitecture = zen5-server
 
 [ibpb]
 cost = 557 to 563 cycles

@@ -13,8 +13,7 @@ static bool same(char one, char other)
 	return g_ascii_tolower(one) == g_ascii_tolower(other);
 }
 
-/* Letters added, dropped or changed, and neighbours swapped. */
-static size_t edits_between(const char *one, const char *other)
+size_t spelling_edits(const char *one, const char *other)
 {
 	const size_t rows = strlen(one);
 	const size_t columns = strlen(other);
@@ -48,7 +47,7 @@ char *spelling_hint(const char *word, const char *const *names)
 	for (; *names; names++) {
 		/* The start of a name, such as "rfc", is as near as is allowed. */
 		const bool is_start = length > 2 && g_ascii_strncasecmp(word, *names, length) == 0;
-		const size_t edits = MIN(edits_between(word, *names), is_start ? most : LONGEST);
+		const size_t edits = MIN(spelling_edits(word, *names), is_start ? most : LONGEST);
 
 		if (edits < least) {
 			least = edits;

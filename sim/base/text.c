@@ -24,6 +24,25 @@ char *text_printable(const char *bytes)
 	return g_string_free(out, FALSE);
 }
 
+char *text_list(const char *const *items)
+{
+	GString *list = g_string_new(*items);
+
+	while (*items && *++items)
+		g_string_append_printf(list, "%s%s", items[1] ? ", " : " and ", *items);
+	return g_string_free(list, FALSE);
+}
+
+char *text_squeezed(const char *text)
+{
+	GString *squeezed = g_string_new(NULL);
+
+	for (; *text; text++)
+		if (g_ascii_isalnum(*text) || *text == '+')
+			g_string_append_c(squeezed, g_ascii_tolower(*text));
+	return g_string_free(squeezed, FALSE);
+}
+
 char *text_count(uint64_t count)
 {
 	GString *out = g_string_new(NULL);

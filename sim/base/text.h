@@ -15,6 +15,15 @@ void text_append_word(GString *line, const char *word);
 /* Adds a text to an array that frees its items, unless it is there already or NULL. Takes it. */
 void texts_add_once(GPtrArray *texts, char *text);
 
+/* "a, b and c", of items that end with NULL. */
+char *text_list(const char *const *items);
+
+/*
+ * The letters, digits and plus signs alone, in lower case. Texts that differ only in punctuation,
+ * spacing or line breaks squeeze to the same.
+ */
+char *text_squeezed(const char *text);
+
 /* 1234567 as "1,234,567". */
 char *text_count(uint64_t count);
 

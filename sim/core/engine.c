@@ -19,6 +19,8 @@ struct engine *engine_new(const struct engine_setup *setup)
 			continue;
 		engine->kernel_rows |= 1U << row;
 		engine->rsb_fillers |= (rowset)setup->kernels[row]->rsb_at_switch << row;
+		engine->barrier_fillers |= (setup->kernels[row]->fills_after >> CAUSE_SWITCH & 1)
+					   << row;
 		engine->has_switch_cases &= setup->kernels[row]->has_switch_cases;
 		engine->exchanges[row].call.config = &setup->kernels[row]->config;
 		engine->exchanges[row].call.global = &engine->globals[row];
@@ -319,6 +321,9 @@ static void take_tabulated_switch(struct engine *engine, const struct step *step
 		barriers |= answer->barrier;
 		writers |= writes;
 	}
+	for_each_row(row, engine->barrier_fillers)
+		engine->exchanges[row].extras[EXTRA_RSB_FILL] =
+			(uint8_t)((engine->rsb_fillers >> row & 1) + (barriers >> row & 1));
 	outcome.writers = writers;
 	outcome.loads_mm = loads;
 	outcome.barriers = barriers;

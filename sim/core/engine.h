@@ -59,9 +59,10 @@ struct engine {
 	struct engine_setup setup;
 	rowset all_rows;
 	rowset kernel_rows;
-	rowset rsb_fillers;    /* at every switch */
-	bool has_switch_cases; /* every kernel has */
-	bool looked_up;	       /* the last step's answers came from them */
+	rowset rsb_fillers;	/* at every switch */
+	rowset barrier_fillers; /* after each barrier at a switch */
+	bool has_switch_cases;	/* every kernel has */
+	bool looked_up;		/* the last step's answers came from them */
 	bool smt_lapsed;
 	struct cpu *cpus;
 	uint32_t cpu_count;

@@ -1,6 +1,24 @@
 #include "sim/core/kernel.h"
 
-#include <glib.h>
+#include "sim/base/text.h"
+
+char *side_costs_text(uint32_t set)
+{
+	static const char *const names[SIDE_COSTS] = {
+		[SIDE_RETPOLINES] = "retpolines",
+		[SIDE_RETURN_THUNKS] = "return thunks",
+		[SIDE_HISTORY_CLEARING] = "history clearing",
+		[SIDE_PAGE_TABLE_ISOLATION] = "page-table isolation",
+		[SIDE_BUFFER_CLEARING] = "buffer clearing",
+	};
+	const char *chosen[SIDE_COSTS + 1] = { NULL };
+	uint32_t count = 0;
+
+	for (uint32_t cost = 0; cost < SIDE_COSTS; cost++)
+		if (set >> cost & 1)
+			chosen[count++] = names[cost];
+	return text_list(chosen);
+}
 
 static void append_if(GString *text, bool condition, const char *part)
 {
@@ -69,6 +87,7 @@ bool kernels_choose_alike(const struct kernel *one, const struct kernel *other)
 	       SAME(config.ssbd) && SAME(config.smt_active) && SAME(config.l1d_flush) &&
 	       SAME(rsb_at_switch) && SAME(entry_barrier) && SAME(bpf_stage) &&
 	       SAME(kvm.exit_rsb) && SAME(kvm.exit_barriers) && SAME(kvm.load_barrier) &&
-	       SAME(kvm.user_return_barrier) && SAME(idle.keeps_cache) &&
-	       SAME(idle.clears_offline) && idle_states_alike(&one->idle, &other->idle);
+	       SAME(kvm.user_return_barrier) && SAME(kvm.nested_barrier) &&
+	       SAME(idle.keeps_cache) && SAME(idle.clears_offline) &&
+	       idle_states_alike(&one->idle, &other->idle);
 }

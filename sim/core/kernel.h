@@ -29,7 +29,22 @@ struct hardware {
 	bool pbrsb; /* eIBRS leaves one RSB entry to the guest */
 	bool srso;
 	bool vmscape;
-	bool v_spec_ctrl; /* AMD: the CPU swaps SPEC_CTRL at VM entry and exit */
+	bool v_spec_ctrl;    /* AMD: the CPU swaps SPEC_CTRL at VM entry and exit */
+	bool ibpb_no_ret;    /* AMD: an IBPB leaves the RSB as it is */
+	bool ibrs_same_mode; /* AMD: IBRS also keeps a guest's own guests apart */
+	bool srso_no_microcode;
+	bool srso_user_kernel_no; /* SRSO reaches the kernel only from a guest */
+	bool bp_spec_reduce;	  /* which the CPU can prevent without a barrier */
+	bool btb_isolation;	  /* or which does not arise at all */
+	/* These decide no barrier, but whether a boot option turns SMT off, or what else it costs.
+	 */
+	bool meltdown;
+	bool l1tf;
+	bool mds;
+	bool taa;
+	bool mmio;
+	bool bhi;
+	bool its;
 	enum idle_table idle_table;
 };
 
@@ -137,7 +152,10 @@ enum exit_rsb {
 struct kvm_rules {
 	bool vmx;
 	bool swaps_spec_ctrl; /* in software */
+	bool needs_user_mode; /* spectre_v2_user=off removes every barrier but those at VM exit */
 	bool load_barrier;
+	bool forgets_migrants;	  /* a vCPU that has run elsewhere counts as another */
+	bool nested_barrier;	  /* at each exit from a guest's guest to that guest */
 	bool user_return_barrier; /* against VMSCAPE */
 	uint8_t exit_barriers;
 	enum exit_rsb exit_rsb;
@@ -181,6 +199,29 @@ static inline size_t switch_case_index(bool loads, bool same_mm, size_t last_bit
 	       2 * (size_t)loads + same_mm;
 }
 
+/* Mitigations that a kernel may switch on, and whose cost is not modelled. */
+enum side_cost {
+	SIDE_RETPOLINES,
+	SIDE_RETURN_THUNKS,
+	SIDE_HISTORY_CLEARING,
+	SIDE_PAGE_TABLE_ISOLATION,
+	SIDE_BUFFER_CLEARING,
+	SIDE_COSTS,
+};
+
+/* Names those in a set of bits, as in "retpolines and return thunks". The caller frees it. */
+char *side_costs_text(uint32_t set);
+
+/* The files in /sys/devices/system/cpu/vulnerabilities whose lines show what the model chooses. */
+enum modelled_flaw {
+	FLAW_SPECTRE_V2,
+	FLAW_STORE_BYPASS,
+	FLAW_RETBLEED,
+	FLAW_SRSO,
+	FLAW_VMSCAPE,
+	MODELLED_FLAWS,
+};
+
 struct kernel {
 	const struct ibpb_policy *policy;
 	struct ibpb_config config;
@@ -190,6 +231,9 @@ struct kernel {
 	bool has_spec_ctrl;
 	bool retpolines;
 	bool rsb_at_switch;
+	uint32_t fills_after; /* a bit for each enum cause whose barrier is followed by an RSB fill
+			       */
+	uint32_t side_costs;  /* a bit for each enum side_cost */
 	enum bpf_stage bpf_stage;
 	struct idle_rules idle;
 	struct kvm_rules kvm;
@@ -205,7 +249,7 @@ struct kernel {
 /* What it has chosen at boot, as one line for people. The caller frees it. */
 char *kernel_text(const struct kernel *kernel);
 
-/* Whether two boots of one version on one CPU have come to the same choices. */
+/* Whether two boots of one version have come to the same choices, side costs apart. */
 bool kernels_choose_alike(const struct kernel *one, const struct kernel *other);
 
 /* SPEC_CTRL as the hardware has it. */

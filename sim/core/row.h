@@ -10,6 +10,7 @@ struct row {
 	char *name;
 	char *boot; /* the options that the user gave this row: may be empty; NULL without --boot */
 	char *cmdline;	  /* all that its kernel was booted with, or NULL if it has none */
+	char **sysfs;	  /* the lines that it would show, by enum modelled_flaw; or NULL */
 	bool is_floor;	  /* it flushes just before each forbidden run, which no policy can do */
 	bool is_recorded; /* it is the kernel on which a trace was made */
 	struct kernel kernel; /* zeros for the floor, unless that runs on top of a kernel */

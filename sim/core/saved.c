@@ -35,8 +35,8 @@ ACCOUNTED_FOR(exchange, 128, { 0 }, NULL, false, 0, 0, { 0 }, 0, false, NULL, NU
  * Of the fields that are not saved, vcpus_made is only a source of unused ids. The others are fixed
  * by the setup, or describe the last step.
  */
-ACCOUNTED_FOR(engine, 2544, { .rows = 0 }, 0, 0, 0, false, false, false, NULL, 0, { 0 }, { { 0 } },
-	      { { 0 } }, { { .row = 0 } }, { 0 }, 0, NULL);
+ACCOUNTED_FOR(engine, 2552, { .rows = 0 }, 0, 0, 0, 0, false, false, false, NULL, 0, { 0 },
+	      { { 0 } }, { { 0 } }, { { .row = 0 } }, { 0 }, 0, NULL);
 
 void engine_save_thread(const struct engine *engine, const struct task *task,
 			struct saved_thread *saved)

@@ -42,6 +42,8 @@ const struct step_info step_kinds[STEP_KINDS] = {
 	[STEP_VCPU_LOAD] = { "vCPU load", "vCPU load", "  vCPU load", CAUSE_VCPU },
 	[STEP_VM_ENTRY] = { "VM entry", "guest runs", "  guest runs", CAUSE_SWITCH },
 	[STEP_VM_EXIT] = { "VM exit", "VM exit", "  VM exit", CAUSE_ENTRY },
+	[STEP_NESTED_EXIT] = { "a nested guest's exit", "nested exit", "  nested exit",
+			       CAUSE_VCPU },
 	[STEP_JIT_ALLOC] = { "a BPF JIT allocation", "JIT allocation", NULL, CAUSE_SWITCH },
 	[STEP_JIT_FREE] = { "a BPF JIT free", "JIT free", NULL, CAUSE_SWITCH },
 	[STEP_JIT_FLUSH] = { "a BPF JIT flush", "JIT flush", "  flush", CAUSE_BPF },

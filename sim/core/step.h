@@ -127,9 +127,10 @@ enum step_kind {
 	STEP_VCPU_LOAD, /* made by the engine: `value` is the id, `which` whether it has migrated */
 	STEP_VM_ENTRY,	/* `value` is the guest's SPEC_CTRL, or GUEST_AS_HOST */
 	STEP_VM_EXIT,
-	STEP_JIT_ALLOC, /* of `image` */
-	STEP_JIT_FREE,	/* of `image`, or NULL if a trace does not say which */
-	STEP_JIT_FLUSH, /* made by the engine on each CPU: `value` is the one that allocates */
+	STEP_NESTED_EXIT, /* after a VM exit from a guest's own guest, KVM hands it to the former */
+	STEP_JIT_ALLOC,	  /* of `image` */
+	STEP_JIT_FREE,	  /* of `image`, or NULL if a trace does not say which */
+	STEP_JIT_FLUSH,	  /* made by the engine on each CPU: `value` is the one that allocates */
 	STEP_KINDS,
 };
 

@@ -102,6 +102,9 @@ void tally_observe(struct tally *tally, const struct engine *engine, const struc
 	if (engine->looked_up) {
 		add(&tally->unsettled->spec_ctrl_writes, outcome->writers, 1);
 		add(&tally->unsettled->rsb_fills, engine->rsb_fillers, 1);
+		if (engine->barrier_fillers)
+			add(&tally->unsettled->rsb_fills,
+			    engine->barrier_fillers & outcome->barriers, 1);
 	} else {
 		add_answers(tally, engine, outcome);
 	}

@@ -1,80 +1,122 @@
-/* The flaws are those that Linux 6.12 lists in arch/x86/kernel/cpu/common.c. */
+/*
+ * The flaws are those that Linux 7.3 lists in arch/x86/kernel/cpu/common.c, and those that it reads
+ * from the CPU itself. CPUID's numbers are from its intel-family.h and cpu/amd.c.
+ */
 #include "sim/machine/microarchitecture.h"
+
+#include "sim/base/text.h"
 
 #define SPEC_CTRL .ibpb = true, .stibp = true, .ssbd = true, .ssbd_in_spec_ctrl = true
 #define INTEL .intel = true, .ibrs = true, SPEC_CTRL
-#define EIBRS INTEL, .eibrs = true, .pbrsb = true
-#define ZEN .srso = true, .vmscape = true
-#define ZEN3 ZEN, SPEC_CTRL, .ibrs = true, .stibp_always_on = true, .v_spec_ctrl = true
+#define HASWELL INTEL, .meltdown = true, .l1tf = true, .mds = true, .vmscape = true
+#define SKYLAKE HASWELL, .retbleed = true, .mmio = true
+#define EIBRS INTEL, .eibrs = true, .bhi = true
+#define ICE_LAKE EIBRS, .pbrsb = true, .its = true, .mmio = true
+#define COMET_LAKE ICE_LAKE, .retbleed = true, .vmscape = true
+#define ALDER_LAKE EIBRS, .pbrsb = true, .vmscape = true
+#define EXCAVATOR .ibpb = true, .ssbd = true, .retbleed = true, .ibpb_no_ret = true
+#define ZEN2 SPEC_CTRL, .srso = true, .vmscape = true, .ibrs_same_mode = true
+#define ZEN3 ZEN2, .ibrs = true, .stibp_always_on = true, .v_spec_ctrl = true
+#define ZEN5 ZEN3, .eibrs = true, .srso_user_kernel_no = true
 
+/* clang-format off */
 const struct microarchitecture microarchitectures[] = {
-	{ "generic", { INTEL } },
-	{ "broadwell", { INTEL, .vmscape = true } },
-	{ "skylake",
-	  { INTEL, .retbleed = true, .vmscape = true, .idle_table = IDLE_TABLE_SKYLAKE } },
-	{ "skylake-server",
-	  { INTEL, .retbleed = true, .vmscape = true, .idle_table = IDLE_TABLE_SKYLAKE_X } },
-	{ "cascade-lake",
-	  { EIBRS, .retbleed = true, .vmscape = true, .idle_table = IDLE_TABLE_SKYLAKE_X } },
-	{ "ice-lake", { EIBRS, .retbleed = true } },
-	{ "ice-lake-server", { EIBRS, .idle_table = IDLE_TABLE_ICELAKE_X } },
-	{ "alder-lake", { EIBRS, .vmscape = true } },
-	{ "granite-rapids", { EIBRS, .vmscape = true } },
-	{ "excavator", { .ibpb = true, .ssbd = true, .retbleed = true } },
-	{ "zen", { ZEN, .ibpb = true, .ssbd = true, .retbleed = true } },
-	{ "zen2", { ZEN, SPEC_CTRL, .retbleed = true } },
-	{ "zen3", { ZEN3 } },
-	{ "zen4", { ZEN3, .eibrs = true } },
-	{ "zen5", { ZEN3, .eibrs = true } },
+	{ "generic", "", "", { INTEL } },
+	{ "haswell", "haswell-server haswell-ep haswell-x", "6:3c 6:3f 6:45-46", { HASWELL } },
+	{ "broadwell", "broadwell-server broadwell-ep broadwell-x", "6:3d 6:47 6:4f 6:56",
+	  { HASWELL, .taa = true } },
+	{ "skylake", "skylake-client kaby-lake coffee-lake amber-lake", "6:4e 6:5e 6:8e 6:9e",
+	  { SKYLAKE, .idle_table = IDLE_TABLE_SKYLAKE } },
+	{ "skylake-server", "skylake-x skylake-sp", "6:55",
+	  { SKYLAKE, .taa = true, .idle_table = IDLE_TABLE_SKYLAKE_X } },
+	{ "cascade-lake", "cascade-lake-server cooper-lake", "6:55",
+	  { COMET_LAKE, .idle_table = IDLE_TABLE_SKYLAKE_X } },
+	{ "comet-lake", "whiskey-lake", "6:8e 6:9e 6:a5-a6", { COMET_LAKE } },
+	{ "ice-lake", "ice-lake-client", "6:7d-7e", { ICE_LAKE, .retbleed = true } },
+	{ "ice-lake-server", "ice-lake-x ice-lake-sp", "6:6a-6c",
+	  { ICE_LAKE, .idle_table = IDLE_TABLE_ICELAKE_X } },
+	{ "tiger-lake", "", "6:8c-8d", { EIBRS, .pbrsb = true, .its = true } },
+	{ "rocket-lake", "", "6:a7", { ICE_LAKE, .retbleed = true } },
+	{ "alder-lake", "", "6:97 6:9a", { ALDER_LAKE } },
+	{ "raptor-lake", "", "6:b7 6:ba 6:bf", { ALDER_LAKE } },
+	{ "meteor-lake", "", "6:aa 6:ac", { EIBRS, .vmscape = true } },
+	{ "arrow-lake", "", "6:b5 6:c5-c6", { EIBRS, .vmscape = true } },
+	{ "lunar-lake", "", "6:bd", { EIBRS, .vmscape = true } },
+	{ "sapphire-rapids", "", "6:8f", { ALDER_LAKE } },
+	{ "emerald-rapids", "", "6:cf", { ALDER_LAKE } },
+	{ "granite-rapids", "", "6:ad-ae", { ALDER_LAKE } },
+	{ "sierra-forest", "", "6:af", { EIBRS, .vmscape = true } },
+	{ "excavator", "", "15:60-7f", { EXCAVATOR } },
+	{ "zen", "zen1 zen+ naples dhyana", "17:00-2f 17:50-5f 18:00-ff",
+	  { EXCAVATOR, .srso = true, .vmscape = true } },
+	{ "zen2", "rome matisse renoir", "17:30-af", { ZEN2, .retbleed = true, .ibpb_no_ret = true } },
+	{ "zen3", "zen3+ milan vermeer cezanne rembrandt", "19:00-0f 19:20-5f",
+	  { ZEN3, .ibpb_no_ret = true } },
+	{ "zen4", "zen4c genoa bergamo siena raphael phoenix", "19:10-af", { ZEN3, .eibrs = true } },
+	{ "zen5", "granite-ridge strix-point", "1a:20-2f 1a:40-4f 1a:60-7f", { ZEN5 } },
+	{ "zen5-server", "zen5c turin", "1a:00-1f", { ZEN5, .bp_spec_reduce = true } },
 	{ 0 },
 };
+/* clang-format on */
 
 const struct microarchitecture *const generic_microarchitecture = &microarchitectures[0];
+
+static bool is_called(const struct microarchitecture *family, const char *name)
+{
+	g_autofree char *all = g_strconcat(family->name, " ", family->aliases, NULL);
+	g_auto(GStrv) names = g_strsplit(g_strchomp(all), " ", -1);
+	g_autofree char *wanted = text_squeezed(name);
+	bool found = false;
+
+	for (char **each = names; *each && !found; each++) {
+		g_autofree char *squeezed = text_squeezed(*each);
+
+		found = g_str_equal(squeezed, wanted);
+	}
+	return found;
+}
 
 const struct microarchitecture *microarchitecture_named(const char *name, GError **error)
 {
 	const char *names[G_N_ELEMENTS(microarchitectures)] = { NULL };
-	guint index;
 
-	for (size_t i = 0; microarchitectures[i].name; i++)
+	for (size_t i = 0; microarchitectures[i].name; i++) {
+		if (is_called(&microarchitectures[i], name))
+			return &microarchitectures[i];
 		names[i] = microarchitectures[i].name;
-	return choose("microarchitecture", name, names, &index, error) ? &microarchitectures[index]
-								       : NULL;
+	}
+	choose("microarchitecture", name, names, &(guint){ 0 }, error);
+	return NULL;
+}
+
+static bool has_model(const struct microarchitecture *each, uint32_t family, uint32_t model)
+{
+	for (const char *at = each->models; *at;) {
+		char *end = NULL;
+		const uint64_t own_family = g_ascii_strtoull(at, &end, 16);
+		const uint64_t first = g_ascii_strtoull(end + 1, &end, 16);
+		const uint64_t last = *end == '-' ? g_ascii_strtoull(end + 1, &end, 16) : first;
+
+		if (family == own_family && model >= first && model <= last)
+			return true;
+		at = end;
+	}
+	return false;
 }
 
 const struct microarchitecture *microarchitecture_of_model(uint32_t family, uint32_t model,
 							   bool has_eibrs)
 {
-	/* From Linux 6.12's intel-family.h and cpu/amd.c. The first that fits is taken. */
-	static const struct {
-		uint8_t family, first, last;
-		const char *name;
-	} models[] = {
-		{ 6, 0x3d, 0x3d, "broadwell" },	     { 6, 0x47, 0x47, "broadwell" },
-		{ 6, 0x4f, 0x4f, "broadwell" },	     { 6, 0x56, 0x56, "broadwell" },
-		{ 6, 0x4e, 0x4e, "skylake" },	     { 6, 0x5e, 0x5e, "skylake" },
-		{ 6, 0x8e, 0x8e, "skylake" },	     { 6, 0x9e, 0x9e, "skylake" },
-		{ 6, 0x55, 0x55, "skylake-server" }, { 6, 0x55, 0x55, "cascade-lake" },
-		{ 6, 0x7d, 0x7e, "ice-lake" },	     { 6, 0x6a, 0x6c, "ice-lake-server" },
-		{ 6, 0x97, 0x97, "alder-lake" },     { 6, 0x9a, 0x9a, "alder-lake" },
-		{ 6, 0xad, 0xae, "granite-rapids" }, { 0x15, 0x60, 0x7f, "excavator" },
-		{ 0x17, 0x00, 0x2f, "zen" },	     { 0x17, 0x50, 0x5f, "zen" },
-		{ 0x17, 0x30, 0xaf, "zen2" },	     { 0x19, 0x00, 0x0f, "zen3" },
-		{ 0x19, 0x20, 0x5f, "zen3" },	     { 0x19, 0x10, 0xaf, "zen4" },
-		{ 0x1a, 0x00, 0x7f, "zen5" },
-	};
+	const struct microarchitecture *found = generic_microarchitecture;
 
-	for (size_t i = 0; i < G_N_ELEMENTS(models); i++) {
-		const struct microarchitecture *each =
-			microarchitecture_named(models[i].name, NULL);
-
-		/* Intel added eIBRS to later steppings of the same models. */
-		if (family == models[i].family && model >= models[i].first &&
-		    model <= models[i].last &&
-		    (!each->hardware.intel || each->hardware.eibrs == has_eibrs))
-			return each;
-	}
-	return generic_microarchitecture;
+	/* Intel added eIBRS to later steppings of some models. Otherwise the first that fits is
+	 * taken. */
+	for (const struct microarchitecture *each = microarchitectures; each->name; each++)
+		if (has_model(each, family, model) &&
+		    (found == generic_microarchitecture ||
+		     (has_eibrs && each->hardware.intel && each->hardware.eibrs)))
+			found = each;
+	return found;
 }
 
 char *hardware_text(const struct hardware *hardware)
@@ -87,26 +129,28 @@ char *hardware_text(const struct hardware *hardware)
 			   NULL);
 }
 
-#define FEATURE(name)                                  \
-	{                                              \
-#name, offsetof(struct hardware, name) \
-	}
+/* clang-format off */
+#define FEATURE(name) { #name, offsetof(struct hardware, name) }
 
 const struct cpu_feature cpu_features[] = {
-	FEATURE(intel),
-	FEATURE(ibpb),
-	FEATURE(stibp),
-	FEATURE(stibp_always_on),
-	FEATURE(ibrs),
-	FEATURE(eibrs),
-	FEATURE(ssbd),
-	FEATURE(ssbd_in_spec_ctrl),
-	FEATURE(retbleed),
-	FEATURE(smt),
-	FEATURE(vmscape),
-	FEATURE(srso),
+	FEATURE(intel), FEATURE(ibpb), FEATURE(stibp), FEATURE(stibp_always_on), FEATURE(ibrs),
+	FEATURE(eibrs), FEATURE(ssbd), FEATURE(ssbd_in_spec_ctrl), FEATURE(retbleed), FEATURE(smt),
+	FEATURE(vmscape), FEATURE(srso), FEATURE(pbrsb), FEATURE(v_spec_ctrl), FEATURE(ibpb_no_ret),
+	FEATURE(ibrs_same_mode), FEATURE(srso_no_microcode), FEATURE(srso_user_kernel_no),
+	FEATURE(bp_spec_reduce), FEATURE(btb_isolation), FEATURE(meltdown), FEATURE(l1tf),
+	FEATURE(mds), FEATURE(taa), FEATURE(mmio), FEATURE(bhi), FEATURE(its),
 	{ 0 },
 };
+/* clang-format on */
+
+const struct cpu_feature *cpu_feature_named(const char *name)
+{
+	const struct cpu_feature *feature = cpu_features;
+
+	while (feature->name && !g_str_equal(feature->name, name))
+		feature++;
+	return feature->name ? feature : NULL;
+}
 
 struct hardware hardware_of(const char *variation)
 {
@@ -114,12 +158,7 @@ struct hardware hardware_of(const char *variation)
 	struct hardware hardware = microarchitecture_named(words[0], NULL)->hardware;
 
 	hardware.smt = true;
-	for (char **word = words + 1; *word; word++) {
-		const struct cpu_feature *feature = cpu_features;
-
-		while (!g_str_equal(feature->name, *word + 1))
-			feature++;
-		G_STRUCT_MEMBER(bool, &hardware, feature->offset) = **word == '+';
-	}
+	for (char **word = words + 1; *word; word++)
+		*feature_in(&hardware, cpu_feature_named(*word + 1)) = **word == '+';
 	return hardware;
 }

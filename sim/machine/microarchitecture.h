@@ -6,6 +6,8 @@
 
 struct microarchitecture {
 	const char *name;
+	const char *aliases; /* with spaces between them */
+	const char *models; /* CPUID's, in hexadecimal, each as FAMILY:MODEL or FAMILY:FIRST-LAST */
 	struct hardware hardware; /* smt is left to the machine */
 };
 
@@ -22,6 +24,7 @@ extern const struct microarchitecture *const generic_microarchitecture;
 const struct microarchitecture *microarchitecture_of_model(uint32_t family, uint32_t model,
 							   bool has_eibrs);
 
+/* By its name or an alias. Case, spaces and dashes make no difference. */
 const struct microarchitecture *microarchitecture_named(const char *name, GError **error);
 
 struct cpu_feature {
@@ -31,6 +34,14 @@ struct cpu_feature {
 
 /* Ends with a NULL name. */
 extern const struct cpu_feature cpu_features[];
+
+/* NULL if there is none. */
+const struct cpu_feature *cpu_feature_named(const char *name);
+
+static inline bool *feature_in(struct hardware *hardware, const struct cpu_feature *feature)
+{
+	return G_STRUCT_MEMBER_P(hardware, feature->offset);
+}
 
 /* A family with SMT, and features given or taken, as in "zen2 -smt +ibrs". The names must exist. */
 struct hardware hardware_of(const char *variation);

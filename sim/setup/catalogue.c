@@ -78,7 +78,9 @@ static void add_options(struct table *table, const char *kind)
 static void add_families(struct table *table, const char *kind)
 {
 	for (const struct microarchitecture *each = microarchitectures; each->name; each++) {
-		g_autofree char *about = hardware_text(&each->hardware);
+		g_autofree char *features = hardware_text(&each->hardware);
+		g_autofree char *about =
+			g_strconcat(features, *each->aliases ? "; also " : "", each->aliases, NULL);
 
 		add(table, kind, each->name, about);
 	}

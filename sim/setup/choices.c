@@ -60,11 +60,13 @@ GStrv choose_profiles(const char *const *ids)
 bool choose_kernel(const char *text, const struct kernel_version **version, GError **error)
 {
 	g_auto(GStrv) names = catalogue_names("kernels");
-	guint index = (guint)(*version - kernel_versions);
-	const bool ok = !text || choose("kernel", text, (const char *const *)names, &index, error);
+	guint index;
 
-	*version = &kernel_versions[index];
-	return ok;
+	if (text && !choose("kernel", text, (const char *const *)names, &index, error))
+		return false;
+	if (text)
+		*version = &kernel_versions[index];
+	return true;
 }
 
 bool choose_threat(const char *text, enum threat *threat, GError **error)

@@ -11,6 +11,7 @@ static void clear_row(gpointer data)
 	g_free(row->name);
 	g_free(row->boot);
 	g_free(row->cmdline);
+	g_strfreev(row->sysfs);
 }
 
 GArray *rows_new(void)
@@ -40,48 +41,80 @@ struct kernel platform_boot(const struct platform *platform, const struct ibpb_p
 	return kernel_boot(policy, platform->version, &platform->hardware, &cmdline);
 }
 
+static struct kernel boot_words(const struct platform *platform, const struct ibpb_policy *policy,
+				char *const *words, char *const *left_out)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	for (; *words; words++)
+		if (words != left_out)
+			g_string_append_printf(text, " %s", *words);
+	return platform_boot(platform, policy, text->str);
+}
+
+static char *remark_on_idle_word(const struct platform *platform, const struct ibpb_policy *policy,
+				 const char *word, const char *unmodelled)
+{
+	const struct kernel alone = platform_boot(platform, policy, word);
+	const struct kernel plain = platform_boot(platform, policy, NULL);
+
+	if (!kernels_choose_alike(&alone, &plain))
+		return g_strdup_printf("%s is repeated or overridden by another option.", word);
+	if (unmodelled)
+		return g_strdup_printf("%s changes no barrier here. What it does to the cost of %s "
+				       "is not modelled.",
+				       word, unmodelled);
+	return g_strdup_printf(
+		"%s makes no difference: the kernel makes the same choices without it.", word);
+}
+
 /* What there is to say about one of the user's words, or NULL if it simply works. */
 static char *remark_on(const struct platform *platform, const struct ibpb_policy *policy,
 		       char *const *words, char *const *word)
 {
+	const enum boot_key key = cmdline_key_of(*word);
+	const struct boot_option *option = &boot_options[key];
+	const struct kernel kernel = boot_words(platform, policy, words, NULL);
+	const struct kernel other = boot_words(platform, policy, words, word);
 	struct cmdline alone = { 0 };
-	const enum boot_key key = cmdline_add_word(&alone, *word);
-	struct cmdline with = platform->cmdline;
-	struct cmdline without = platform->cmdline;
 
-	for (; *words; words++) {
-		cmdline_add_word(&with, *words);
-		if (words != word)
-			cmdline_add_word(&without, *words);
-	}
+	cmdline_add(&alone, *word);
 
-	const struct kernel kernel =
-		kernel_boot(policy, platform->version, &platform->hardware, &with);
-	const struct kernel other =
-		kernel_boot(policy, platform->version, &platform->hardware, &without);
 	const struct booted booted = { &kernel, platform->version, &platform->hardware,
-				       alone.asks[key] };
-	const char *why = boot_options[key].obstacle ? boot_options[key].obstacle(&booted) : NULL;
+				       alone.asks[key], alone.modifiers[key] };
+	const char *why = option->obstacle ? option->obstacle(&booted) : NULL;
+	g_autofree char *costs = side_costs_text(kernel.side_costs ^ other.side_costs);
 
 	if (why)
 		return g_strdup_printf("%s has no effect: %s.", *word, why);
 	if (kernels_choose_alike(&kernel, &other))
-		return g_strdup_printf(
-			"%s makes no difference: the kernel makes the same choices without it.",
-			*word);
+		return booted.value == ASK_AUTO && !booted.modifiers
+			       ? NULL
+			       : remark_on_idle_word(platform, policy, *word, option->unmodelled);
 	if (key == BOOT_USER_MODE || alone.asks[BOOT_SPECTRE_V2] == ASK_ON)
 		return g_strdup_printf(
 			"%s takes the place of the mode that a row's policy would choose.", *word);
-	return NULL;
+	return *costs ? g_strdup_printf("%s also changes the cost of %s, which is not modelled.",
+					*word, costs)
+		      : NULL;
 }
 
 static void add_remarks(const struct platform *platform, const struct ibpb_policy *policy,
 			const char *options, GPtrArray *remarks)
 {
 	g_auto(GStrv) words = cmdline_words(options);
+	g_autoptr(GString) others = g_string_new(NULL);
 
-	for (char **word = words; *word; word++)
-		texts_add_once(remarks, remark_on(platform, policy, words, word));
+	for (char **word = words; *word; word++) {
+		if (cmdline_key_of(*word) < BOOT_KEYS)
+			texts_add_once(remarks, remark_on(platform, policy, words, word));
+		else
+			g_string_append_printf(others, " %s", *word);
+	}
+	if (others->len)
+		texts_add_once(remarks, g_strconcat("These boot options are not modelled, so "
+						    "whatever they change is left out:",
+						    others->str, NULL));
 }
 
 void platform_remark(const struct platform *platform, const char *options, GPtrArray *remarks)
@@ -96,7 +129,8 @@ static struct row boot_row(const struct platform *base, const struct ibpb_policy
 			   const char *name, const char *options, bool among_others)
 {
 	g_auto(GStrv) words = cmdline_words(options);
-	g_autofree char *plain = g_strjoinv(" ", words);
+	g_autofree char *joined = g_strjoinv(" ", words);
+	g_autofree char *plain = g_ascii_strdown(joined, -1);
 	struct cmdline cmdline = base->cmdline;
 
 	cmdline_add(&cmdline, options);
@@ -105,6 +139,7 @@ static struct row boot_row(const struct platform *base, const struct ibpb_policy
 					       : g_strdup(name),
 		.boot = options ? g_strstrip(g_strdup(options)) : NULL,
 		.cmdline = cmdline_text(&cmdline),
+		.sysfs = kernel_sysfs_lines(policy, base->version, &base->hardware, &cmdline),
 		.kernel = platform_boot(base, policy, options),
 	};
 }
@@ -117,6 +152,9 @@ static bool add_boots(GArray *rows, const struct platform *platform, const struc
 	struct platform base = *platform;
 
 	cmdline_add(&base.cmdline, policy_boot_options(policy));
+	/* There prctl is the default, and only a default gives way to mitigations=. */
+	if (base.version->attack_vectors && base.cmdline.asks[BOOT_USER_MODE] == ASK_PRCTL)
+		cmdline_set(&base.cmdline, BOOT_USER_MODE, ASK_AUTO);
 	for (guint i = 0; i < MAX(count, 1); i++) {
 		const char *options = count ? lineup->boots[i] : NULL;
 		struct row row = boot_row(&base, policy, is_floor ? "floor" : policy->name, options,

@@ -8,6 +8,6 @@ const struct board_kind boards[ALL_BOARDS] = {
 	[BOARD_SMT_IBRS] = { 2, "generic -ssbd", "spectre_v2=ibrs", "smt=ibrs" },
 	[BOARD_SMT_EIBRS] = { 2, "generic -ssbd +eibrs", "", "smt=eibrs" },
 	[BOARD_VMX] = { 2, "broadwell -ssbd +retbleed", "", "vmx" },
-	[BOARD_SVM] = { 2, "zen2 -ssbd", "", "svm" },
+	[BOARD_SVM] = { 2, "zen2 -ssbd -ibpb_no_ret", "", "svm" },
 	[BOARD_JIT] = { 2, "broadwell -ssbd +eibrs", "", "jit" },
 };

@@ -1,4 +1,5 @@
 /* From a kernel, a CPU and a command line to modes. */
+#include "sim/machine/microarchitecture.h"
 #include "tests/support/rig.h"
 
 #define NONE IBPB_SCOPE_NONE
@@ -152,6 +153,63 @@ Test(boot, options_are_whole_words_and_the_last_one_wins)
 	};
 
 	check_user_modes(cases, G_N_ELEMENTS(cases));
+}
+
+Test(boot, quotes_dashes_and_the_words_for_init_are_read_as_each_kernel_reads_them)
+{
+	static const struct {
+		const char *cmdline;
+		enum ibpb_scope searched; /* by cmdline_find_option(), in 6.12 */
+		enum ibpb_scope parsed;	  /* as an early parameter, in 7.3 */
+	} cases[] = {
+		{ "spectre-v2-user=on", PRCTL, ALWAYS },
+		{ "spectre_v2_user=\"on\"", PRCTL, ALWAYS },
+		{ "ro -- spectre_v2_user=on", ALWAYS, PRCTL },
+		{ "spectre_v2_user=on spectre_v2_user=nonsense", PRCTL, ALWAYS },
+		{ "\"mitigations=off\"", NONE, NONE },
+		{ "-- mitigations=off", PRCTL, PRCTL },
+		{ "note=\"not mitigations=off today\"", PRCTL, PRCTL },
+		{ "mitigations=off mitigations=auto", PRCTL, NONE },
+		{ "mitigations=off,no_user_user", PRCTL, NONE },
+		{ "mitigations=,no_user_user,no_guest_guest", PRCTL, NONE },
+		{ "mitigations=auto,no_user_user,nonsense,no_guest_guest", PRCTL, PRCTL },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		expect_equal(boot(&rig_amd, cases[i].cmdline).config.ibpb, cases[i].searched,
+			     "6.12, '%s'", cases[i].cmdline);
+		expect_equal(
+			rig_boot(&policy_prctl, &linux_7_3, &rig_amd, cases[i].cmdline).config.ibpb,
+			cases[i].parsed, "7.3, '%s'", cases[i].cmdline);
+	}
+}
+
+Test(boot, smt_goes_off_only_where_the_cpu_has_the_flaw_that_the_option_is_for)
+{
+	static const struct {
+		const char *cpu;
+		const char *cmdline;
+		bool smt;
+	} cases[] = {
+		{ "broadwell", "mitigations=auto,nosmt", false },
+		{ "cascade-lake", "mitigations=auto,nosmt", false },
+		{ "alder-lake", "mitigations=auto,nosmt", true },
+		{ "zen", "mitigations=auto,nosmt", false },
+		{ "zen2", "mitigations=auto,nosmt", true },
+		{ "zen", "retbleed=nosmt", false },
+		{ "zen", "retbleed=off,nosmt", true },
+		{ "haswell", "mds=full,nosmt", false },
+		{ "haswell", "l1tf=full", false },
+		{ "haswell", "mds=full,nosmt mitigations=off", true },
+		{ "zen3", "mds=full,nosmt l1tf=full,force", true },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		const struct hardware cpu = hardware_of(cases[i].cpu);
+
+		expect_equal(boot(&cpu, cases[i].cmdline).config.smt_active, cases[i].smt,
+			     "%s, '%s'", cases[i].cpu, cases[i].cmdline);
+	}
 }
 
 Test(boot, auto_meant_seccomp_in_5_12_and_means_prctl_since)

@@ -54,6 +54,7 @@ static const struct {
 	{ "return", { .kind = STEP_USER_RETURN } },
 	{ "KVM_RUN", { .kind = STEP_KVM_RUN } },
 	{ "vm-entry", { .kind = STEP_VM_ENTRY, .value = GUEST_AS_HOST } },
+	{ "nested-exit", { .kind = STEP_NESTED_EXIT } },
 	{ "vm-exit", { .kind = STEP_VM_EXIT } },
 };
 

@@ -16,6 +16,7 @@
  *	fork:NAME vfork:NAME thread:NAME  exec exit patch drop online
  *	enter return			the kernel, from user mode; back to user mode
  *	KVM_RUN vm-entry vm-exit	at vm-entry the guest's SPEC_CTRL is the host's
+ *	nested-exit			after a vm-exit, from the guest's own guest to the guest
  *	wake offline hotplug		leave an idle state; go offline; come back
  *	cpu0 ... cpu3			go on with that CPU; 0 and 1 share a core
  *	|				count from here
@@ -35,6 +36,7 @@ enum {
 #define linux_5_12 (kernel_versions[0])
 #define linux_6_1 (kernel_versions[1])
 #define linux_6_12 (kernel_versions[2])
+#define linux_7_3 (kernel_versions[3])
 
 /* A pointer that lasts to the end of the block. */
 #define BOARD_HARDWARE(board) ((const struct hardware[]){ hardware_of(boards[board].cpu) })

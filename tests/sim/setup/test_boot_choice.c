@@ -54,14 +54,28 @@ Test(boot_choice, an_option_that_changes_the_kernel_gets_no_remark)
 		{ "--boot vmscape=off", "svm" },
 		{ "--boot '  VMSCAPE=Force  '", "" },
 		{ "--boot nosmt", "smt" },
-		{ "--boot spectre_v2=retpoline", "smt=ibrs" },
-		{ "--boot retbleed=stuff --kernel 6.12", "vmx" },
 		{ "--boot ibpbsim.offline_ibrs_off", "vmx" },
 		{ "--boot ibpbsim.bpf_stage=6 --kernel 5.12", "jit" },
 	};
 
 	for_each_case(each, cases)
 		cr_expect_str_empty(remarks_of((*each)[0], (*each)[1]), "%s", (*each)[0]);
+}
+
+Test(boot_choice, what_an_option_changes_outside_the_model_is_named)
+{
+	static const char *const cases[][3] = {
+		{ "--boot spectre_v2=retpoline", "smt=ibrs", "changes the cost of retpolines," },
+		{ "--boot retbleed=stuff --kernel 6.12", "vmx", "retpolines and return thunks" },
+		{ "--boot spec_rstack_overflow=off", "svm",
+		  "cost of return thunks is not modelled" },
+		{ "--boot spectre_bhi=off", "jit", "cost of history clearing is not modelled" },
+		{ "--boot 'ro nosmp nospectre_v1 x=\"a nosmt\"'", "smt",
+		  "left out: ro nosmp nospectre_v1 x=\"a nosmt\"\n" },
+		{ "--boot mitigations=auto,no_user_user", "", "knows no attack vectors" },
+	};
+
+	for_each_case(each, cases) expect_part(remarks_of((*each)[0], (*each)[1]), (*each)[2]);
 }
 
 Test(boot_choice, verify_remarks_only_on_what_changes_none_of_its_machines)
@@ -93,10 +107,14 @@ Test(boot_choice, explain_has_a_row_for_each_policy_under_each_boot_and_one_floo
 	expect_field(run, "steps[0].policies[1].boot", "spectre_v2_user=on");
 }
 
-Test(boot_choice, an_unknown_option_or_value_is_refused_with_the_choices)
+Test(boot_choice, a_near_miss_or_an_unknown_value_is_refused_with_the_choices)
 {
 	static const char *const cases[][2] = {
-		{ "quiet", "unknown boot option 'quiet'" },
+		{ "'quiet mitigation=off'", "'mitigation' (did you mean 'mitigations'?)" },
+		{ "spec_store_bypass=off", "did you mean 'spec_store_bypass_disable'" },
+		{ "ibpbsim.stage=2", "unknown boot option 'ibpbsim.stage'" },
+		{ "mitigations=off,nosmt", "mitigations takes off | auto,nosmt | auto, and after" },
+		{ "retbleed=ibpb,smt", "not 'ibpb,smt'" },
 		{ "'vmscape=off vmscap=off'", "unknown boot option 'vmscap'" },
 		{ "vmscape", "vmscape takes off | ibpb | force, not ''" },
 		{ "vmscape=on", "vmscape takes off | ibpb | force, not 'on'" },
