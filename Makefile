@@ -23,7 +23,7 @@ JOBS ?= $(shell nproc)
 TREES ?= $(BUILD)/linux
 PATCHES ?= ../shared/patches
 # The kernels that the models are held to, as real code and as booted guests.
-KERNELS := 6.1 6.12
+KERNELS := 6.1 6.12 7.3
 SOURCE_TREES := $(KERNELS:%=$(TREES)/linux-source-%)
 
 BUILD_PACKAGES := gcc libc6-dev pkgconf libglib2.0-dev libsqlite3-dev libzstd-dev zlib1g-dev

@@ -42,9 +42,10 @@ struct kernel_version {
 	/* Every barrier calls write_ibpb(), and KVM has one record of the last vCPU for both
 	 * makers. */
 	bool write_ibpb;
+	bool early_exit_event; /* sched_process_exit comes before the address space is given up */
 
 	/* No entry of kernel_versions[] has these. A machine's sysfs lines can show them. */
-	bool ibrs_drops_stibp; /* CVE-2023-1998 */
+	bool ibrs_drops_stibp; /* as in CVE-2023-1998, or under AutoIBRS */
 	bool no_return_thunks; /* it is built without, so Retbleed on AMD takes an IBPB at entry */
 };
 

@@ -248,8 +248,7 @@ static void select_user_modes(struct selection *chosen)
 				       ? IBPB_SCOPE_ALWAYS
 				       : scope;
 	if (!cpu->stibp || !smt_is_possible(chosen) || eibrs_replaces_stibp(chosen) ||
-	    unless_open(chosen, command, NO_CROSS_THREAD) == ASK_OFF ||
-	    (config->kernel_mode == IBPB_KERNEL_IBRS && chosen->version->ibrs_drops_stibp))
+	    unless_open(chosen, command, NO_CROSS_THREAD) == ASK_OFF || ibrs_drops_stibp(chosen))
 		return;
 	/* The untrained return thunk and the IBPB at entry both leave the sibling to STIBP. */
 	chosen->stibp_preferred = (cpu->stibp_always_on && scope != IBPB_SCOPE_ALWAYS) ||

@@ -64,6 +64,11 @@ static inline bool eibrs_replaces_stibp(const struct selection *chosen)
 	return chosen->hardware.intel && chosen->config.kernel_mode >= IBPB_KERNEL_EIBRS;
 }
 
+static inline bool ibrs_drops_stibp(const struct selection *chosen)
+{
+	return chosen->version->ibrs_drops_stibp && chosen->config.kernel_mode >= IBPB_KERNEL_IBRS;
+}
+
 static inline bool fills_rsb_at_switch(const struct selection *chosen)
 {
 	const enum ibpb_kernel_mode mode = chosen->config.kernel_mode;

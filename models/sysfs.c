@@ -18,8 +18,7 @@ static const char *stibp_field(const struct selection *chosen)
 {
 	const struct ibpb_config *config = &chosen->config;
 
-	if (eibrs_replaces_stibp(chosen) ||
-	    (config->kernel_mode == IBPB_KERNEL_IBRS && chosen->version->ibrs_drops_stibp))
+	if (eibrs_replaces_stibp(chosen) || ibrs_drops_stibp(chosen))
 		return "";
 	if (scope_is_opt_in(config->stibp))
 		return config->smt_active ? "; STIBP: conditional" : "";

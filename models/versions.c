@@ -41,6 +41,7 @@ const struct kernel_version kernel_versions[] = {
 		SINCE_6_12,
 		.attack_vectors = true,
 		.write_ibpb = true,
+		.early_exit_event = true,
 	},
 	{ 0 },
 };

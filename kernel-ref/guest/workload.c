@@ -37,20 +37,12 @@ static void request(unsigned long which, unsigned long control)
 	prctl(PR_SET_SPECULATION_CTRL, which, control, 0UL, 0UL);
 }
 
-/*
- * Keeps TSYNC and forks apart. A fork copies its flags at the start, and is traced at the end, so
- * no trace could show whether the child got those of a TSYNC in between.
- */
-static pthread_mutex_t inheritance = PTHREAD_MUTEX_INITIALIZER;
-
 static void install_filter(unsigned long flags)
 {
 	struct sock_filter allow = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
 
 	prctl(PR_SET_NO_NEW_PRIVS, 1UL, 0UL, 0UL, 0UL);
-	pthread_mutex_lock(&inheritance);
 	syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &(struct sock_fprog){ 1, &allow });
-	pthread_mutex_unlock(&inheritance);
 }
 
 static void move_to(uint32_t choice)
@@ -64,8 +56,6 @@ static void move_to(uint32_t choice)
 
 static void run_program(uint32_t choice)
 {
-	pthread_mutex_lock(&inheritance);
-
 	/* A child of vfork() borrows the address space until its exec, which replay must see. */
 	pid_t child;
 
@@ -77,7 +67,6 @@ static void run_program(uint32_t choice)
 		execl("/proc/self/exe", "workload", "flagged", NULL);
 		_exit(EXIT_FAILURE);
 	}
-	pthread_mutex_unlock(&inheritance);
 	waitpid(child, NULL, 0);
 }
 
@@ -119,13 +108,11 @@ static void run_threads(unsigned int seed)
 	unsigned int seeds[MOST_THREADS];
 	pthread_t threads[MOST_THREADS];
 
-	pthread_mutex_lock(&inheritance);
 	for (uint32_t i = 1; i < count; i++) {
 		seeds[i] = (unsigned int)rand_r(&seed);
 		if (pthread_create(&threads[i], NULL, make_moves, &seeds[i]) != 0)
 			errx(EXIT_FAILURE, "cannot start a thread");
 	}
-	pthread_mutex_unlock(&inheritance);
 	make_moves(&seed);
 	for (uint32_t i = 1; i < count; i++)
 		pthread_join(threads[i], NULL);

@@ -140,19 +140,28 @@ static bool read_bytes(const char *path, GString *bytes, GError **error)
 		      fail(error, "%s: larger than %d MiB", path, MAX_FILE_SIZE >> 20));
 }
 
-bool keyfile_read(const char *path, keyfile_handler handler, void *data, GError **error)
+char *keyfile_text(const char *path, GError **error)
 {
 	g_autoptr(GString) bytes = g_string_new(NULL);
-	g_autofree char *converted = NULL;
+	char *converted = NULL;
 
 	if (!read_bytes(path, bytes, error))
-		return false;
+		return NULL;
 	if (g_str_has_prefix(bytes->str, "\xff\xfe") || g_str_has_prefix(bytes->str, "\xfe\xff"))
 		converted = g_convert(bytes->str, (gssize)bytes->len, "UTF-8", "UTF-16", NULL, NULL,
 				      NULL);
-	if (!converted && strlen(bytes->str) != bytes->len)
-		return fail(error, "%s: not a text file", path);
-	return keyfile_parse(path, converted ? converted : bytes->str, handler, data, error);
+	if (!converted && strlen(bytes->str) != bytes->len) {
+		fail(error, "%s: not a text file", path);
+		return NULL;
+	}
+	return converted ? converted : g_strdup(bytes->str);
+}
+
+bool keyfile_read(const char *path, keyfile_handler handler, void *data, GError **error)
+{
+	g_autofree char *text = keyfile_text(path, error);
+
+	return text && keyfile_parse(path, text, handler, data, error);
 }
 
 bool keyfile_load(const char *what, const char *id, const struct builtin_file *builtins,

@@ -27,7 +27,11 @@ bool keyfile_parse(const char *name, const char *text, keyfile_handler handler, 
 		   GError **error);
 bool keyfile_read(const char *path, keyfile_handler handler, void *data, GError **error);
 
-/* The same for `id`, which is one of `builtins` or a path. `what` is the kind of file. */
+/* The text that keyfile_read() would parse. */
+char *keyfile_text(const char *path, GError **error);
+
+/* The same as keyfile_read() for `id`, which is one of `builtins` or a path. `what` is the kind of
+ * file. */
 bool keyfile_load(const char *what, const char *id, const struct builtin_file *builtins,
 		  keyfile_handler handler, void *data, GError **error);
 

@@ -235,7 +235,7 @@ static inline void judge(const struct engine *engine, struct cpu *cpu, struct ou
 		shadow_train(&cpu->shadow, task->mm, role, engine->all_rows);
 }
 
-static void take_step(struct engine *engine, const struct step *step)
+static struct decision take_step(struct engine *engine, const struct step *step)
 {
 	struct cpu *cpu = &engine->cpus[step->cpu];
 	struct task *task = step->task;
@@ -259,6 +259,7 @@ static void take_step(struct engine *engine, const struct step *step)
 	judge(engine, cpu, &outcome);
 	if (engine->setup.observer)
 		engine->setup.observer(engine->setup.observer_data, engine, step, &outcome);
+	return (struct decision){ outcome.barriers, outcome.loads_mm };
 }
 
 static bool is_tabulated(const struct engine *engine, const struct task *previous,
@@ -285,7 +286,7 @@ static void begin_looking_up(struct engine *engine)
 }
 
 /* The same as take_step(), with each kernel's answer looked up. */
-static void take_tabulated_switch(struct engine *engine, const struct step *step)
+static struct decision take_tabulated_switch(struct engine *engine, const struct step *step)
 {
 	struct cpu *cpu = &engine->cpus[step->cpu];
 	const struct task *task = step->task;
@@ -330,15 +331,16 @@ static void take_tabulated_switch(struct engine *engine, const struct step *step
 	judge(engine, cpu, &outcome);
 	if (engine->setup.observer)
 		engine->setup.observer(engine->setup.observer_data, engine, step, &outcome);
+	return (struct decision){ outcome.barriers, outcome.loads_mm };
 }
 
 /* A change to another thread shows on the CPU where that thread runs. */
-static void take_step_for(struct engine *engine, struct step step, struct task *task)
+static struct decision take_step_for(struct engine *engine, struct step step, struct task *task)
 {
 	step.task = task;
 	if (task->cpu != NO_CPU)
 		step.cpu = (uint32_t)task->cpu;
-	take_step(engine, &step);
+	return take_step(engine, &step);
 }
 
 /* seccomp_sync_threads() passes over threads that have a seccomp mode already. */
@@ -382,23 +384,24 @@ static void flush_everywhere(struct engine *engine, const struct step *step)
 			take_step(engine, &flush);
 }
 
-void engine_step(struct engine *engine, const struct step *step)
+struct decision engine_step(struct engine *engine, const struct step *step)
 {
-	if (step->kind == STEP_PRESET) {
-		take_step_for(engine, *step, step->task);
-		return;
-	}
-	if (step->kind == STEP_SWITCH &&
-	    is_tabulated(engine, engine->cpus[step->cpu].current, step->task))
-		take_tabulated_switch(engine, step);
-	else
-		take_step(engine, step);
+	if (step->kind == STEP_PRESET)
+		return take_step_for(engine, *step, step->task);
+
+	const struct decision decision =
+		step->kind == STEP_SWITCH &&
+				is_tabulated(engine, engine->cpus[step->cpu].current, step->task)
+			? take_tabulated_switch(engine, step)
+			: take_step(engine, step);
+
 	if (step->kind == STEP_SWITCH ? step->task->vcpu.in_run : step->kind == STEP_KVM_RUN)
 		load_vcpu(engine, step);
 	else if (step->kind == STEP_SECCOMP && (step->value & SECCOMP_TSYNC))
 		sync_threads(engine, *step);
 	else if (step->kind == STEP_JIT_ALLOC)
 		flush_everywhere(engine, step);
+	return decision;
 }
 
 static bool needs_stibp(const struct engine *engine, uint32_t cpu)

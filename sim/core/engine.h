@@ -94,7 +94,13 @@ void engine_reserve_cpus(struct engine *engine, uint32_t count);
 /* Puts `cpu`, so far alone, on the core of `sibling`. */
 void engine_join_core(struct engine *engine, uint32_t cpu, uint32_t sibling);
 
-void engine_step(struct engine *engine, const struct step *step);
+/* What the step itself came to, without any further steps that the engine has made of it. */
+struct decision {
+	rowset barriers;
+	bool loads_mm;
+};
+
+struct decision engine_step(struct engine *engine, const struct step *step);
 
 /* Why a row did or did not flush at the step that has just been taken. May be empty. */
 const char *engine_reason(const struct engine *engine, const struct step *step,

@@ -2,23 +2,14 @@
 
 #include <glib.h>
 
+#include "sim/core/by_set.h"
+
 /* What has held on a CPU since its last step. */
 struct cpu_clock {
 	uint64_t since_ns;
 	rowset exposed;
 	rowset beside_sibling;
 	bool busy;
-};
-
-enum {
-	HALF = MAX_ROWS / 2,
-	HALF_SETS = 1 << HALF
-};
-
-/* Amounts by the set of rows that they are due to, so that a step needs no loop over the rows. */
-struct by_set {
-	uint64_t low[HALF_SETS];
-	uint64_t high[HALF_SETS];
 };
 
 struct unsettled {
@@ -29,23 +20,6 @@ struct unsettled {
 	struct by_set exposed_ns;
 	struct by_set sibling_ns;
 };
-
-static inline void add(struct by_set *amounts, rowset rows, uint64_t amount)
-{
-	amounts->low[rows % HALF_SETS] += amount;
-	if (rows >= HALF_SETS)
-		amounts->high[rows / HALF_SETS] += amount;
-}
-
-static uint64_t due_to(const struct by_set *amounts, uint32_t row)
-{
-	const uint64_t *half = row < HALF ? amounts->low : amounts->high;
-	uint64_t sum = 0;
-
-	for (uint32_t set = 0; set < HALF_SETS; set++)
-		sum += (set >> row % HALF & 1) * half[set];
-	return sum;
-}
 
 void tally_init(struct tally *tally)
 {
@@ -65,8 +39,8 @@ static inline void pass_time(struct tally *tally, struct cpu_clock *clock, uint6
 
 	clock->since_ns += elapsed;
 	tally->busy_ns += elapsed * clock->busy;
-	add(&tally->unsettled->exposed_ns, clock->exposed, elapsed);
-	add(&tally->unsettled->sibling_ns, clock->beside_sibling, elapsed);
+	by_set_add(&tally->unsettled->exposed_ns, clock->exposed, elapsed);
+	by_set_add(&tally->unsettled->sibling_ns, clock->beside_sibling, elapsed);
 }
 
 static void add_answers(struct tally *tally, const struct engine *engine,
@@ -97,14 +71,14 @@ void tally_observe(struct tally *tally, const struct engine *engine, const struc
 	tally->slices += clock->busy & (step->kind == STEP_SWITCH);
 	tally->has_roles |= cpu->current->intent.disabled;
 
-	add(&tally->unsettled->ibpb[outcome->cause], outcome->barriers, 1);
-	add(&tally->unsettled->exposed_entries, outcome->entered_exposure, 1);
+	by_set_add(&tally->unsettled->ibpb[outcome->cause], outcome->barriers, 1);
+	by_set_add(&tally->unsettled->exposed_entries, outcome->entered_exposure, 1);
 	if (engine->looked_up) {
-		add(&tally->unsettled->spec_ctrl_writes, outcome->writers, 1);
-		add(&tally->unsettled->rsb_fills, engine->rsb_fillers, 1);
+		by_set_add(&tally->unsettled->spec_ctrl_writes, outcome->writers, 1);
+		by_set_add(&tally->unsettled->rsb_fills, engine->rsb_fillers, 1);
 		if (engine->barrier_fillers)
-			add(&tally->unsettled->rsb_fills,
-			    engine->barrier_fillers & outcome->barriers, 1);
+			by_set_add(&tally->unsettled->rsb_fills,
+				   engine->barrier_fillers & outcome->barriers, 1);
 	} else {
 		add_answers(tally, engine, outcome);
 	}
@@ -125,12 +99,12 @@ void tally_settle(struct tally *tally)
 		struct counts *counts = &tally->rows[row];
 
 		for (uint32_t cause = 0; cause < CAUSE_COUNT; cause++)
-			counts->ibpb[cause] += due_to(&unsettled->ibpb[cause], row);
-		counts->spec_ctrl_writes += due_to(&unsettled->spec_ctrl_writes, row);
-		counts->extras[EXTRA_RSB_FILL] += due_to(&unsettled->rsb_fills, row);
-		counts->exposed_entries += due_to(&unsettled->exposed_entries, row);
-		counts->exposed_ns += due_to(&unsettled->exposed_ns, row);
-		counts->sibling_ns += due_to(&unsettled->sibling_ns, row);
+			counts->ibpb[cause] += by_set_sum(&unsettled->ibpb[cause], row);
+		counts->spec_ctrl_writes += by_set_sum(&unsettled->spec_ctrl_writes, row);
+		counts->extras[EXTRA_RSB_FILL] += by_set_sum(&unsettled->rsb_fills, row);
+		counts->exposed_entries += by_set_sum(&unsettled->exposed_entries, row);
+		counts->exposed_ns += by_set_sum(&unsettled->exposed_ns, row);
+		counts->sibling_ns += by_set_sum(&unsettled->sibling_ns, row);
 	}
 	*tally->unsettled = (struct unsettled){ 0 };
 }
@@ -140,11 +114,11 @@ struct running_total tally_so_far(const struct tally *tally, uint32_t row)
 	const struct counts *settled = &tally->rows[row];
 	struct running_total total = {
 		counts_total(settled),
-		settled->exposed_entries + due_to(&tally->unsettled->exposed_entries, row),
+		settled->exposed_entries + by_set_sum(&tally->unsettled->exposed_entries, row),
 	};
 
 	for (uint32_t cause = 0; cause < CAUSE_COUNT; cause++)
-		total.ibpb += due_to(&tally->unsettled->ibpb[cause], row);
+		total.ibpb += by_set_sum(&tally->unsettled->ibpb[cause], row);
 	return total;
 }
 

@@ -24,6 +24,7 @@ struct record_request {
 	int64_t duration_us;
 	uint32_t buffer_kib; /* for each CPU */
 	uint32_t ibpb_mode_prctl;
+	char *(*options_of)(const char *cmdline); /* see struct snapshot */
 	remark_handler on_remark;
 };
 

@@ -9,6 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "sim/machine/flaws.h"
+
 struct listed {
 	int32_t tid;
 	char *task; /* the value in [tasks], less the name */
@@ -118,13 +120,13 @@ static void put(GString *out, const char *key, char *value)
 
 static void put_kernel(GString *out, const struct snapshot *snapshot)
 {
-	static const char *const flaws[] = { "spectre_v2", "spec_store_bypass", "vmscape" };
+	g_autofree char *cmdline = host_read(snapshot->root, "proc/cmdline");
 
 	g_string_append(out, "[kernel]\n");
 	put(out, "release", host_read(snapshot->root, "proc/sys/kernel/osrelease"));
-	put(out, "cmdline", host_read(snapshot->root, "proc/cmdline"));
-	for (size_t i = 0; i < G_N_ELEMENTS(flaws); i++)
-		put(out, flaws[i], host_mitigation(snapshot->root, flaws[i]));
+	put(out, "cmdline", cmdline ? snapshot->options_of(cmdline) : NULL);
+	for (size_t flaw = 0; flaw <= FLAW_SPECTRE_V1; flaw++)
+		put(out, flaw_names[flaw], host_mitigation(snapshot->root, flaw_names[flaw]));
 	if (snapshot->ibpb_mode_prctl)
 		g_string_append_printf(out, "ibpb_mode_prctl=%u\n", snapshot->ibpb_mode_prctl);
 }
@@ -148,6 +150,21 @@ static char *cores_of(const char *root)
 	return g_string_free(cores, !cores->len);
 }
 
+/* Of the hundreds, those that a replay reads. */
+static char *flags_in(const char *cpuinfo)
+{
+	static const char *const wanted[] = { "hypervisor",    "ibpb",	      "stibp", "ssbd",
+					      "ibrs_enhanced", "v_spec_ctrl", NULL };
+	g_autofree char *all = host_field(cpuinfo, "flags");
+	g_auto(GStrv) flags = g_strsplit(all ? all : "", " ", -1);
+	GString *found = g_string_new(NULL);
+
+	for (char **flag = flags; *flag; flag++)
+		if (g_strv_contains(wanted, *flag))
+			g_string_append_printf(found, "%s%s", found->len ? " " : "", *flag);
+	return g_string_free(found, !found->len);
+}
+
 static void put_cpu(GString *out, const struct snapshot *snapshot)
 {
 	g_autofree char *cpuinfo = host_read(snapshot->root, "proc/cpuinfo");
@@ -156,9 +173,13 @@ static void put_cpu(GString *out, const struct snapshot *snapshot)
 	const struct microarchitecture *family = host_microarchitecture(cpuinfo);
 
 	g_string_append(out, "\n[cpu]\n");
+	put(out, "architecture", host_read(snapshot->root, "proc/sys/kernel/arch"));
 	put(out, "vendor", host_field(cpuinfo, "vendor_id"));
+	put(out, "family", host_field(cpuinfo, "cpu family"));
+	put(out, "model", host_field(cpuinfo, "model"));
+	put(out, "flags", flags_in(cpuinfo));
 	put(out, "cores", cores_of(snapshot->root));
-	/* Only its idle states are wanted. A guest may have other features than its family. */
+	/* The name, unlike the numbers, also says that the family's idle states are in use. */
 	if (family->hardware.idle_table != IDLE_TABLE_NONE && g_strcmp0(driver, "intel_idle") == 0)
 		put(out, "microarchitecture", g_strdup(family->name));
 	g_string_append_printf(out, "emulated=%d\nssbd_in_spec_ctrl=%d\n", snapshot->emulated,

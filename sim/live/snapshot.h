@@ -11,6 +11,8 @@ bool tasks_have_global_ids(void);
 
 struct snapshot {
 	const char *root;
+	/* Returns the part of a command line that replay reads. The rest may hold secrets. */
+	char *(*options_of)(const char *cmdline);
 	/* From tasks_list(), just before and just after tracing began; or both NULL. */
 	GHashTable *before;
 	GHashTable *after;

@@ -1,52 +1,67 @@
 #include "sim/machine/machine.h"
 
-#include <string.h>
+#include "sim/base/text.h"
+#include "sim/machine/paste.h"
+#include "sim/machine/task_sections.h"
 
-#include "sim/base/keyfile.h"
-#include "sim/core/engine.h"
+static const char *const sections[] = { "kernel",  "cpu",	"trace",	"tasks",
+					"seccomp", "ibpb_mode", "store_bypass", NULL };
 
-/* /proc does not show whether a filter was installed with SPEC_ALLOW. */
-#define SOME_FILTER "some-filter"
-
-struct loader {
-	struct machine *machine;
-	GHashTable *by_tid;
-	struct machine_task others; /* what "*" keys say */
-};
-
-/* Any other text, such as the boot option of the same name, would read as "no mitigation". */
-static bool check_sysfs_line(const struct keyfile_entry *entry, GError **error)
+static bool set_text(char **field, const char *value)
 {
-	static const char *const starts[] = { "Mitigation", "Vulnerable", "Not affected" };
+	g_free(*field);
+	*field = *value ? g_strdup(value) : NULL;
+	return true;
+}
 
-	for (size_t i = 0; i < G_N_ELEMENTS(starts); i++)
-		if (g_ascii_strncasecmp(entry->value, starts[i], strlen(starts[i])) == 0)
-			return true;
-	return !*entry->value ||
-	       fail(error,
-		    "expected the line in /sys/devices/system/cpu/vulnerabilities/%s, which starts "
-		    "with Mitigation, Vulnerable or Not affected; not '%.60s'",
-		    entry->key, entry->value);
+/* An empty line was not there to read. */
+static bool read_flaw(struct loader *loader, uint32_t flaw, const char *value, GError **error)
+{
+	struct flaw_line *line = &loader->machine->flaws[flaw];
+	g_autofree char *before = text_squeezed(line->text ? line->text : value);
+	g_autofree char *now = text_squeezed(value);
+
+	/* Any other text is likely the boot option. The first release took any for vmscape. */
+	if (*value && flaw != FLAW_VMSCAPE &&
+	    !g_regex_match_simple("^" FLAW_LINE_START, value, G_REGEX_RAW | G_REGEX_CASELESS, 0))
+		return fail(error,
+			    "expected the line in /sys/devices/system/cpu/vulnerabilities/%s, "
+			    "which starts "
+			    "with Mitigation, Vulnerable or Not affected; not '%.60s'",
+			    flaw_names[flaw], value);
+	if (!loader->is_amending && !g_str_equal(before, now))
+		return fail(error,
+			    "%s has two lines that differ; a machine file describes one boot of "
+			    "one machine",
+			    flaw_names[flaw]);
+	line->reading = *value ? flaw_read(flaw, value) : (struct flaw_reading){ 0 };
+	return set_text(&line->text, value);
 }
 
 static bool read_kernel(struct loader *loader, const struct keyfile_entry *entry, GError **error)
 {
-	static const char *const keys[] = { "release",	  "cmdline",
-					    "spectre_v2", "spec_store_bypass",
-					    "vmscape",	  "ibpb_mode_prctl",
-					    NULL };
+	enum {
+		RELEASE,
+		CMDLINE,
+		MODE_PRCTL,
+		FIRST_FLAW
+	};
+	const char *keys[FIRST_FLAW + FLAWS + 1] = { "release", "cmdline", "ibpb_mode_prctl" };
 	struct machine *machine = loader->machine;
-	char **const strings[] = { &machine->release, &machine->cmdline, &machine->spectre_v2,
-				   &machine->spec_store_bypass, &machine->vmscape };
 	guint key;
 
+	memcpy(keys + FIRST_FLAW, flaw_names, sizeof(flaw_names));
 	if (!choose("key", entry->key, keys, &key, error))
 		return false;
-	if (key < G_N_ELEMENTS(strings)) {
-		/* An empty cmdline says something; an empty sysfs line was not there to read. */
-		if (*entry->value || strings[key] == &machine->cmdline)
-			*strings[key] = g_strdup(entry->value);
-		return !g_str_has_prefix(entry->key, "spec") || check_sysfs_line(entry, error);
+	if (key >= FIRST_FLAW)
+		return read_flaw(loader, key - FIRST_FLAW, entry->value, error);
+	if (key == RELEASE)
+		return set_text(&machine->release, entry->value);
+	if (key == CMDLINE) {
+		/* Even an empty one says something. */
+		g_free(machine->cmdline);
+		machine->cmdline = g_strdup(entry->value);
+		return true;
 	}
 	if (!keyfile_integer(entry->key, entry->bare, INT32_MAX, &machine->ibpb_mode_prctl, error))
 		return false;
@@ -79,6 +94,8 @@ bool machine_read_cores(struct machine *machine, const char *value, GError **err
 {
 	g_auto(GStrv) cores = g_strsplit(value, ";", -1);
 
+	g_array_set_size(machine->first_sibling, 0);
+	machine->smt = false;
 	for (char **core = cores; *core; core++) {
 		g_auto(GStrv) ranges = g_strsplit(g_strstrip(*core), ",", -1);
 		int32_t first = NO_CPU;
@@ -90,36 +107,60 @@ bool machine_read_cores(struct machine *machine, const char *value, GError **err
 	return true;
 }
 
+static bool read_flags(struct machine *machine, const char *value)
+{
+	g_autoptr(GString) flags = g_string_ascii_down(g_string_new(value));
+
+	g_string_replace(flags, " ", "", 0);
+	return set_text(&machine->flags, flags->str);
+}
+
 static bool read_cpu(struct loader *loader, const struct keyfile_entry *entry, GError **error)
 {
 	enum {
 		VENDOR,
 		CORES,
 		MICROARCHITECTURE,
-		EMULATED
+		EMULATED,
+		ARCHITECTURE,
+		FLAGS,
+		FIRST_NUMBER
 	};
-	static const char *const keys[] = {
-		"vendor", "cores", "microarchitecture", "emulated", "ssbd_in_spec_ctrl", NULL
-	};
+	static const char *const keys[] = { "vendor",	"cores",	"microarchitecture",
+					    "emulated", "architecture", "flags",
+					    "family",	"model",	"threads_per_core",
+					    NULL };
 	struct machine *machine = loader->machine;
+	uint32_t *const numbers[] = { &machine->cpuid_family, &machine->cpuid_model,
+				      &machine->threads_per_core };
+	const struct cpu_feature *feature = cpu_feature_named(entry->key);
 	guint key;
 
+	if (feature) {
+		*feature_in(&machine->features_given, feature) = true;
+		return keyfile_boolean(entry->bare, feature_in(&machine->features, feature), error);
+	}
 	if (!choose("key", entry->key, keys, &key, error))
 		return false;
-	if (key == VENDOR) {
-		g_autofree char *vendor = g_ascii_strdown(entry->value, -1);
-
-		machine->amd = strstr(vendor, "amd") || strstr(vendor, "hygon");
-		return true;
-	}
-	if (key == MICROARCHITECTURE)
-		return (machine->microarchitecture = microarchitecture_named(entry->bare, error)) !=
-		       NULL;
-	if (key == CORES)
+	switch (key) {
+	case VENDOR:
+	case ARCHITECTURE:
+		return set_text(key == VENDOR ? &machine->vendor : &machine->architecture,
+				entry->value);
+	case CORES:
 		return machine_read_cores(machine, entry->value, error);
-	return keyfile_boolean(entry->bare,
-			       key == EMULATED ? &machine->emulated : &machine->ssbd_in_spec_ctrl,
-			       error);
+	case MICROARCHITECTURE:
+		machine->family_is_amended = loader->is_amending;
+		machine->microarchitecture = microarchitecture_named(entry->bare, error);
+		return machine->microarchitecture != NULL;
+	case EMULATED:
+		return keyfile_boolean(entry->bare, &machine->emulated, error);
+	case FLAGS:
+		return read_flags(machine, entry->value);
+	default:
+		return keyfile_integer(entry->key, entry->bare, UINT16_MAX,
+				       numbers[key - FIRST_NUMBER], error);
+	}
 }
 
 static bool read_trace(struct loader *loader, const struct keyfile_entry *entry, GError **error)
@@ -138,131 +179,8 @@ static bool read_trace(struct loader *loader, const struct keyfile_entry *entry,
 							    &machine->unsettled, error);
 }
 
-static struct machine_task *task_for(struct loader *loader, const char *key, GError **error)
-{
-	uint32_t tid;
-
-	if (strcmp(key, "*") == 0)
-		return &loader->others;
-	if (!keyfile_integer("a thread id", key, INT32_MAX, &tid, error))
-		return NULL;
-
-	struct machine_task *task = g_hash_table_lookup(loader->by_tid, &tid);
-
-	if (!task) {
-		task = g_new0(struct machine_task, 1);
-		task->tid = (int32_t)tid;
-		g_ptr_array_add(loader->machine->tasks, task);
-		g_hash_table_add(loader->by_tid, task);
-	}
-	return task;
-}
-
-/* A kernel that grants no requests shows nothing of what a task has asked for. */
-static bool read_indirect_branch(struct machine_task *task, const char *value, GError **error)
-{
-	static const char *const states[] = {
-		"conditional enabled",
-		"conditional disabled",
-		"conditional force disabled",
-		"always enabled",
-		"always disabled",
-		"not affected",
-		"unknown",
-		"unsupported",
-		NULL,
-	};
-	static const uint8_t requests[] = { 0, IBPB_PR_DISABLE, IBPB_PR_FORCE_DISABLE };
-	guint state;
-
-	if (!choose("SpeculationIndirectBranch", *value ? value : "unknown", states, &state, error))
-		return false;
-	if (state < G_N_ELEMENTS(requests)) {
-		task->known |= FACT_INDIRECT_BRANCH;
-		task->preset.indirect_branch = requests[state];
-	}
-	return true;
-}
-
-static bool read_task(struct loader *loader, const struct keyfile_entry *entry, GError **error)
-{
-	static const char *const kinds[] = { "user", "kernel", NULL };
-	g_auto(GStrv) fields = g_strsplit(entry->value, ";", 4);
-	struct machine_task *task = task_for(loader, entry->key, error);
-	uint32_t tgid;
-	guint kind;
-
-	if (!task)
-		return false;
-	if (!task->tid || task->tgid || g_strv_length(fields) < 4)
-		return fail(error,
-			    "expected 'tid=tgid;user or kernel;SpeculationIndirectBranch;name', "
-			    "once for each tid above 0");
-	if (!keyfile_integer("a tgid", fields[0], INT32_MAX, &tgid, error) ||
-	    !choose("kind of task", g_strstrip(fields[1]), kinds, &kind, error))
-		return false;
-	task->tgid = tgid ? (int32_t)tgid : task->tid;
-	task->kernel = kind == 1;
-	g_strlcpy(task->name.text, g_strchug(fields[3]), NAME_SIZE);
-	return read_indirect_branch(task, g_strstrip(fields[2]), error);
-}
-
-static void set_fact(struct machine_task *task, enum task_fact fact,
-		     const struct machine_task *source)
-{
-	const struct preset *from = &source->preset;
-
-	task->known |= fact;
-	if (fact == FACT_SECCOMP) {
-		task->flags_unknown = source->flags_unknown;
-		task->preset.seccomp = from->seccomp;
-		task->preset.spec_allow = from->spec_allow;
-	} else if (fact == FACT_MODE) {
-		task->preset.mode = from->mode;
-	} else {
-		task->preset.store_bypass = from->store_bypass;
-	}
-}
-
-/* The sections that give one fact for each thread: their words, and what each word means. */
-static const struct fact_section {
-	const char *words[6];
-	struct preset meanings[5];
-} fact_sections[] = {
-	{ { "none", "strict", "filter", SOME_FILTER, "spec-allow" },
-	  { { 0 },
-	    { .seccomp = true },
-	    { .seccomp = true },
-	    { .seccomp = true },
-	    { .seccomp = true, .spec_allow = true } } },
-	{ { "default", "sandbox", "protect" },
-	  { { 0 }, { .mode = IBPB_MODE_SANDBOX }, { .mode = IBPB_MODE_PROTECT } } },
-	{ { "thread vulnerable", "thread mitigated", "thread force mitigated" },
-	  { { 0 },
-	    { .store_bypass = IBPB_PR_DISABLE },
-	    { .store_bypass = IBPB_PR_FORCE_DISABLE } } },
-};
-
-static bool read_fact(struct loader *loader, const struct keyfile_entry *entry, size_t index,
-		      GError **error)
-{
-	const struct fact_section *section = &fact_sections[index];
-	struct machine_task *task = task_for(loader, entry->key, error);
-	guint word;
-
-	if (!task || !choose(entry->section, entry->bare, section->words, &word, error))
-		return false;
-	set_fact(task, FACT_SECCOMP << index,
-		 &(struct machine_task){ .flags_unknown =
-						 g_str_equal(section->words[word], SOME_FILTER),
-					 .preset = section->meanings[word] });
-	return true;
-}
-
 static bool read_entry(void *data, const struct keyfile_entry *entry, GError **error)
 {
-	static const char *const sections[] = { "kernel",  "cpu",	"trace",	"tasks",
-						"seccomp", "ibpb_mode", "store_bypass", NULL };
 	static bool (*const readers[])(struct loader *, const struct keyfile_entry *,
 				       GError **) = { read_kernel, read_cpu, read_trace,
 						      read_task };
@@ -275,46 +193,87 @@ static bool read_entry(void *data, const struct keyfile_entry *entry, GError **e
 		       : read_fact(data, entry, section - G_N_ELEMENTS(readers), error);
 }
 
-static bool complete_tasks(const struct loader *loader, GError **error)
+static bool read_text(struct loader *loader, const char *text, GError **error)
 {
-	const struct machine *machine = loader->machine;
+	struct machine *machine = loader->machine;
+	g_autofree char *own = text ? NULL : keyfile_text(machine->path, error);
+	g_autofree char *rest = text || own ? paste_read(machine->path, text ? text : own,
+							 read_entry, loader, machine->unread, error)
+					    : NULL;
 
-	for (guint i = 0; i < machine->tasks->len; i++) {
-		struct machine_task *task = machine->tasks->pdata[i];
+	return rest && (!*rest || keyfile_parse(machine->path, rest, read_entry, loader, error));
+}
 
-		if (!task->tgid)
-			return fail(error, "%s: thread %d is not in [tasks]", machine->path,
-				    task->tid);
-		for (uint32_t fact = FACT_SECCOMP; fact <= FACT_STORE_BYPASS; fact <<= 1)
-			if (loader->others.known & ~task->known & fact)
-				set_fact(task, fact, &loader->others);
-	}
-	return true;
+/* The section that a change names, in lower case; or NULL if it is not SECTION.KEY=VALUE. */
+static char *section_of(const char *change)
+{
+	const size_t length = strcspn(change, ".=");
+
+	return change[length] == '.' && strchr(change, '=')
+		       ? g_strstrip(g_ascii_strdown(change, (gssize)length))
+		       : NULL;
+}
+
+bool machine_has_section(const char *change)
+{
+	g_autofree char *section = section_of(change);
+
+	return section && g_strv_contains(sections, section);
+}
+
+static bool amend(struct loader *loader, const char *change, GError **error)
+{
+	g_autofree char *section = section_of(change);
+
+	if (!section || strpbrk(change, "\r\n"))
+		return fail(
+			error,
+			"--set takes SECTION.KEY=VALUE, as in cpu.microarchitecture=zen3; not '%s'",
+			change);
+
+	g_autofree char *text = g_strdup_printf("[%s]\n%s", section, strchr(change, '.') + 1);
+	g_autoptr(GError) cause = NULL;
+
+	loader->is_amending = loader->machine->is_amended = true;
+	/* The message starts with a name and a line's number, which mean nothing here. */
+	return keyfile_parse("", text, read_entry, loader, &cause) ||
+	       fail(error, "--set %s:%s", change, strchr(cause->message, ' '));
 }
 
 struct machine *machine_new(void)
 {
 	struct machine *machine = g_new0(struct machine, 1);
 
-	machine->ssbd_in_spec_ctrl = true;
+	machine->unread = g_ptr_array_new_with_free_func(g_free);
 	machine->first_sibling = g_array_new(FALSE, FALSE, sizeof(int32_t));
 	machine->tasks = g_ptr_array_new_with_free_func(g_free);
 	return machine;
 }
 
-struct machine *machine_read(const char *path, const char *text, GError **error)
+struct machine *machine_amended(const char *path, const char *text, const char *const *changes,
+				GError **error)
 {
 	G_STATIC_ASSERT(offsetof(struct machine_task, tid) == 0); /* a task is its own key */
 	g_autoptr(GHashTable) by_tid = g_hash_table_new(g_int_hash, g_int_equal);
-	struct loader loader = { .machine = machine_new(), .by_tid = by_tid };
+	struct machine *machine = machine_new();
+	struct loader loader = { .machine = machine, .by_tid = by_tid };
 
-	loader.machine->path = g_strdup(path);
-	if ((text ? keyfile_parse(path, text, read_entry, &loader, error)
-		  : keyfile_read(path, read_entry, &loader, error)) &&
-	    complete_tasks(&loader, error))
-		return loader.machine;
-	machine_free(loader.machine);
-	return NULL;
+	machine->path = g_strdup(path);
+
+	bool ok = !path || read_text(&loader, text, error);
+
+	for (; ok && changes && *changes; changes++)
+		ok = amend(&loader, *changes, error);
+	if (!machine->first_sibling->len)
+		machine->smt = machine->threads_per_core > 1;
+	if (!ok || !complete_tasks(&loader, error))
+		g_clear_pointer(&machine, machine_free);
+	return machine;
+}
+
+struct machine *machine_read(const char *path, const char *text, GError **error)
+{
+	return machine_amended(path, text, NULL, error);
 }
 
 void machine_free(struct machine *machine)
@@ -322,14 +281,49 @@ void machine_free(struct machine *machine)
 	if (!machine)
 		return;
 	g_free(machine->path);
+	g_ptr_array_unref(machine->unread);
 	g_free(machine->release);
 	g_free(machine->cmdline);
-	g_free(machine->spectre_v2);
-	g_free(machine->spec_store_bypass);
-	g_free(machine->vmscape);
+	for (size_t flaw = 0; flaw < FLAWS; flaw++)
+		g_free(machine->flaws[flaw].text);
+	g_free(machine->architecture);
+	g_free(machine->vendor);
+	g_free(machine->flags);
 	g_array_unref(machine->first_sibling);
 	g_ptr_array_unref(machine->tasks);
 	g_free(machine);
+}
+
+const struct microarchitecture *machine_family(const struct machine *machine)
+{
+	const bool has_eibrs =
+		machine_has_flag(machine, "ibrs_enhanced") ||
+		machine_claims(machine, FLAW_SPECTRE_V2, CLAIM(EIBRS) | CLAIM(PBRSB));
+	const struct microarchitecture *family =
+		microarchitecture_of_model(machine->cpuid_family, machine->cpuid_model, has_eibrs);
+
+	if (machine->microarchitecture)
+		return machine->microarchitecture;
+	return family == generic_microarchitecture ? NULL : family;
+}
+
+static bool matches(const char *pattern, const char *text)
+{
+	return g_regex_match_simple(pattern, text, G_REGEX_RAW | G_REGEX_CASELESS, 0);
+}
+
+const char *machine_foreign_sign(const struct machine *machine)
+{
+	if (machine->architecture && !matches("^(x86|amd64|i[3-6]86)", machine->architecture))
+		return machine->architecture;
+	if (machine->vendor && !matches("intel|amd|hygon", machine->vendor))
+		return machine->vendor;
+	if (machine->release &&
+	    matches("arm64|aarch64|armmp|armv|ppc64|powerpc|s390|riscv|loong", machine->release))
+		return machine->release;
+	return machine_claims(machine, FLAW_SPECTRE_V2, CLAIM(NOT_X86))
+		       ? machine->flaws[FLAW_SPECTRE_V2].text
+		       : NULL;
 }
 
 char *machine_path_beside(const char *trace_path)

@@ -15,6 +15,7 @@
 /* A trace that is open, with its machine and its rows. */
 struct traced {
 	struct machine *machine;
+	struct traced_boot *boot;
 	struct platform platform; /* on which rows other than `recorded` boot */
 	GArray *rows;
 	struct replay_request request;

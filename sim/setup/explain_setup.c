@@ -44,7 +44,7 @@ static bool of_sequence(struct explanation *explanation, const struct request *r
 	g_autofree char *text = g_strjoinv(",", (GStrv)request->operands);
 	struct sequence sequence;
 
-	if (request_has_window(request) || request_describes_trace(request))
+	if (request_has_window(request) || request_describes_trace(request) || request->changes)
 		return fail(error, "a window, a machine file and labels need --trace; in a "
 				   "sequence, write 'B=protect'");
 	if (!sequence_parse(text, &sequence, error)) {

@@ -183,10 +183,12 @@ static bool add_policy(GArray *rows, const struct platform *platform, const stru
 			return fail(error, "policy 'recorded' needs a machine file with spectre_v2 "
 					   "or cmdline in "
 					   "[kernel]; pass --machine FILE");
-		g_array_append_vals(rows,
-				    &(struct row){ g_strdup("recorded"), .is_recorded = true,
-						   .kernel = *lineup->recorded },
-				    1);
+
+		struct row row = boot_row(lineup->recorded, lineup->recorded_policy, "recorded",
+					  NULL, false);
+
+		row.is_recorded = true;
+		g_array_append_val(rows, row);
 		return true;
 	}
 	if (is_floor && !lineup->floor_has_kernel) {

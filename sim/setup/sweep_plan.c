@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "sim/base/spelling.h"
+#include "sim/machine/machine.h"
 #include "sim/setup/builtins.h"
 #include "sim/setup/choices.h"
 #include "sim/setup/plugin.h"
@@ -71,14 +72,35 @@ static bool add_seeds(GPtrArray *jobs, const char *text, GError **error)
 	return jobs_multiply(jobs, "--seed=", (const char *const *)seeds, error);
 }
 
+static bool has_trace(const struct request *request)
+{
+	for (const char *const *id = request->operands; *id; id++)
+		if (!is_scenario(*id))
+			return true;
+	return false;
+}
+
+/* Where there are traces, a change to a section of a machine file is for them. */
+static GStrv changes_for(const struct request *request, bool of_scenario)
+{
+	g_autoptr(GStrvBuilder) chosen = g_strv_builder_new();
+
+	for (const char *const *change = request->changes; change && *change; change++)
+		if ((machine_has_section(*change) && has_trace(request)) != of_scenario)
+			g_strv_builder_add(chosen, *change);
+	return g_strv_builder_end(chosen);
+}
+
 /* One pass over a trace serves every policy and CPU, while each is a simulation of its own. */
 static bool add_workload(GPtrArray *all, const struct request *request, const char *const *profiles,
 			 const char *id, GError **error)
 {
 	const bool of_scenario = is_scenario(id);
 	g_autoptr(GPtrArray) jobs = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
+	g_auto(GStrv) changes = changes_for(request, of_scenario);
 	struct request shared = *request;
 
+	shared.changes = (const char *const *)changes;
 	shared.operands = WORDS(id);
 	shared.format = shared.db = NULL;
 	shared.profiles = of_scenario ? NULL : profiles;
@@ -99,7 +121,8 @@ static bool add_workload(GPtrArray *all, const struct request *request, const ch
 /* An option that no workload takes would be ignored in silence. */
 static bool check_options(const struct request *request, GError **error)
 {
-	bool for_scenario = request->changes || request->seeds;
+	g_auto(GStrv) changes = changes_for(request, true);
+	bool for_scenario = *changes || request->seeds;
 	bool for_trace = request_describes_trace(request);
 
 	for (const char *const *variation = request->variations; variation && *variation;

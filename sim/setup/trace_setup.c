@@ -2,9 +2,9 @@
 #include "sim/base/draft.h"
 #include "sim/base/spelling.h"
 #include "sim/setup/builtins.h"
+#include "sim/setup/caveats.h"
 #include "sim/setup/commands.h"
 #include "sim/setup/keep.h"
-#include "sim/setup/traced_boot.h"
 #include "sim/trace/adopt.h"
 #include "sim/trace/infer/labels.h"
 #include "sim/trace/replay/decisions.h"
@@ -18,7 +18,9 @@ void traced_free(struct traced *traced)
 		return;
 	replay_free(traced->replay);
 	reader_close(traced->request.reader);
+	g_free(traced->boot);
 	machine_free(traced->machine);
+	g_array_unref(traced->request.caveats);
 	g_array_unref(traced->request.labels);
 	g_ptr_array_unref(traced->request.profiles);
 	g_ptr_array_unref(traced->request.remarks);
@@ -30,14 +32,13 @@ static bool add_rows(struct traced *traced, const struct request *request,
 		     const char *const *default_rows, GError **error)
 {
 	struct replay_request *replay = &traced->request;
-	const struct traced_boot boot = traced_boot_of(traced->machine);
-	const struct kernel recorded = platform_boot(
-		&boot.recorded,
-		traced->machine->ibpb_mode_prctl == NO_MODE_PRCTL ? &policy_prctl : &policy_rfc_v2,
-		NULL);
+	const struct traced_boot *boot = traced->boot = traced_boot_new(traced->machine);
+	const struct ibpb_policy *policy =
+		traced->machine->ibpb_mode_prctl == NO_MODE_PRCTL ? &policy_prctl : &policy_rfc_v2;
+	const struct kernel recorded = platform_boot(&boot->recorded, policy, NULL);
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 
-	if (boot.describes_kernel)
+	if (boot->describes_kernel)
 		g_strv_builder_add(builder, "recorded");
 	g_strv_builder_addv(builder,
 			    (const char **)(request->boots ? WORDS("prctl") : default_rows));
@@ -48,21 +49,24 @@ static bool add_rows(struct traced *traced, const struct request *request,
 		request->boots,
 		.has_floor = true,
 		.has_recorded = true,
-		.recorded = boot.describes_kernel ? &recorded : NULL,
+		.recorded = boot->describes_kernel ? &boot->recorded : NULL,
+		.recorded_policy = policy,
 	};
 
-	traced->platform = boot.what_if;
+	traced->platform = request->boots ? boot->fresh : boot->open;
 	if (!choose_kernel(request->kernel, &traced->platform.version, error) ||
 	    !rows_add(traced->rows, &traced->platform, &lineup, replay->remarks, error))
 		return false;
-	replay->version_matches = boot.version_matches;
-	replay->modes_from_sysfs = boot.from_sysfs;
+	replay->early_exit_event = boot->version.early_exit_event;
 	replay->traced_seccomp_mode =
-		boot.describes_kernel && seccomp_flags_tasks(&recorded.config);
+		boot->describes_kernel && seccomp_flags_tasks(&recorded.config);
 	replay->kernel_version = traced->platform.version->name;
 	replay->rows = (const struct row *)traced->rows->data;
 	replay->row_count = traced->rows->len;
-	return rows_fit_engine(traced->rows, error);
+	if (!rows_fit_engine(traced->rows, error))
+		return false;
+	caveats_of_machine(boot, traced->platform.version, replay);
+	return true;
 }
 
 /* --machine comes first, then what the trace holds itself, then the file beside it. */
@@ -73,14 +77,14 @@ static struct machine *find_machine(const struct request *request, const char *t
 	const char *inside = builtin ? builtin->text : reader_facts(reader)->machine;
 
 	if (request->machine)
-		return machine_read(request->machine, NULL, error);
+		return machine_amended(request->machine, NULL, request->changes, error);
 	if (inside)
-		return machine_read(trace_path, inside, error);
+		return machine_amended(trace_path, inside, request->changes, error);
 
 	g_autofree char *beside =
 		g_str_equal(trace_path, "-") ? NULL : machine_path_beside(trace_path);
 
-	return beside ? machine_read(beside, NULL, error) : machine_new();
+	return machine_amended(beside, NULL, request->changes, error);
 }
 
 static struct reader *open_trace(const char *path, bool hashed, GError **error)
@@ -124,6 +128,7 @@ struct traced *traced_open(const struct request *request, const char *path,
 		.labels = labels_of(request),
 		.seccomp_opts_in = request->seccomp_opts_in,
 		.profiles = profiles_new(),
+		.caveats = caveats_new(),
 		.remarks = g_ptr_array_new_with_free_func(g_free),
 	};
 	if ((replay->reader = open_trace(path, request->db != NULL, error)) &&
@@ -216,6 +221,7 @@ static bool replay_and_keep(struct traced *traced, const struct request *request
 	    !choose_splits(request->splits, shown, error) ||
 	    !open_decisions(request, replay, &decisions, error))
 		return false;
+	caveats_of_profiles(traced->boot, traced->platform.version, replay);
 	/* A database gets every breakdown, whichever are shown. */
 	replay->with_series = request->db != NULL;
 	for (uint32_t split = 0; split < SPLIT_COUNT; split++)

@@ -28,6 +28,10 @@ void machine_adopt(struct machine *machine, const struct trace_facts *facts)
 
 	for (guint i = 0; i < count; i++)
 		adopt_task(machine, by_tid, &g_array_index(facts->tasks, struct listed_task, i));
+	if (!machine->release)
+		machine->release = g_strdup(facts->release);
+	if (!machine->architecture)
+		machine->architecture = g_strdup(facts->architecture);
 	if (facts->cores && !machine->first_sibling->len &&
 	    !machine_read_cores(machine, facts->cores, NULL)) {
 		g_array_set_size(machine->first_sibling, 0);

@@ -19,10 +19,12 @@ enum event_kind {
 	EVENT_SECCOMP_EXIT,
 	EVENT_GAP, /* events were lost on this CPU; has no time or pid */
 	EVENT_PROBE,
-	FIRST_MACHINE_EVENT, /* from here on they say nothing of address spaces or requests */
-	EVENT_VM_ENTRY =
-		FIRST_MACHINE_EVENT, /* `value` is the guest's SPEC_CTRL, or GUEST_AS_HOST */
+	EVENT_FLAGS_SET,       /* the request of the call that is under way takes effect now */
+	EVENT_FLAGS_AT_SWITCH, /* or took effect as its thread was switched out, just before */
+	/* From here on they say nothing of address spaces or requests. */
+	EVENT_VM_ENTRY, /* `value` is the guest's SPEC_CTRL, or GUEST_AS_HOST */
 	EVENT_VM_EXIT,
+	EVENT_NESTED_EXIT,
 	EVENT_KVM_RETURN, /* KVM_RUN ends */
 	EVENT_JIT_ALLOC,
 	EVENT_JIT_FREE,

@@ -77,12 +77,45 @@ static bool enable(struct chooser *chooser, const struct tracepoint *event, GErr
 	       set(chooser, event, "enable", "1", error);
 }
 
-static bool enable_probe(struct chooser *chooser, const char *name, GError **error)
+static bool enable_filtered_probe(struct chooser *chooser, const char *name, const char *filter,
+				  GError **error)
 {
 	const struct tracepoint probe = { .system = instance_probe_system(chooser->instance),
-					  .name = name };
+					  .name = name,
+					  .filter = filter };
 
 	return enable(chooser, &probe, error);
+}
+
+static bool enable_probe(struct chooser *chooser, const char *name, GError **error)
+{
+	return enable_filtered_probe(chooser, name, NULL, error);
+}
+
+/*
+ * No tracepoint shows when in its call a thread's flags change. A prctl marks the thread with
+ * TIF_SPEC_FORCE_UPDATE, which is bit 23 of the first word of its task_struct, and then applies the
+ * change. If it is preempted in between, the switch applies it. These probes show the request
+ * taking effect, and say nothing of what the kernel does about it.
+ */
+static void mark_flag_changes(struct chooser *chooser)
+{
+	struct instance *instance = chooser->instance;
+	g_autoptr(GError) error = NULL;
+
+	if (!(instance_add_probe(instance, "spec_flags_set", "speculation_ctrl_update_current",
+				 &error) &&
+	      (!chooser->enabled->has_seccomp ||
+	       instance_add_probe(instance, "spec_flags_set", "arch_seccomp_spec_mitigate",
+				  &error)) &&
+	      instance_add_probe(instance, "spec_flags_at_switch",
+				 "__switch_to_xtra tif=+0($arg1):x32", &error) &&
+	      enable_filtered_probe(chooser, "spec_flags_at_switch", "tif & 0x800000", &error) &&
+	      enable_probe(chooser, "spec_flags_set", &error)))
+		remark(chooser->on_remark,
+		       "The moment at which a flag changes cannot be marked, so a preempted call "
+		       "will make counts estimates: %s",
+		       error->message);
 }
 
 static bool probe_jit(struct chooser *chooser, GError **error)
@@ -165,6 +198,7 @@ bool events_enable(struct instance *instance, const bool wanted[EVENT_GROUPS],
 		if ((tracepoints[i].group == EVENTS_SCHEDULE || wanted[tracepoints[i].group]) &&
 		    !enable(&chooser, &tracepoints[i], error))
 			return false;
+	mark_flag_changes(&chooser);
 	return !(wanted[EVENTS_BPF] || wanted[EVENTS_PROBES]) ||
 	       add_probes(&chooser, wanted, error);
 }

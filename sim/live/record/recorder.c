@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include "sim/live/scrub.h"
 #include "sim/live/snapshot.h"
 #include "sim/trace/binary/cursor.h"
 #include "sim/trace/binary/dat_writer.h"
@@ -21,6 +22,7 @@ enum {
 struct recorder {
 	struct instance *instance;
 	struct dat_writer *writer;
+	struct scrubber *scrubber;
 	GArray *files; /* int by CPU: its pages */
 	uint32_t page_size;
 	uint32_t buffer_pages;
@@ -67,6 +69,7 @@ static bool write_header(struct recorder *recorder, const struct snapshot *snaps
 
 	if (!page || !event)
 		return fail(error, "cannot read tracefs's events/header_page and header_event");
+	recorder->scrubber = scrubber_new(formats, page);
 	return dat_writer_begin(recorder->writer, &contents, error);
 }
 
@@ -92,6 +95,7 @@ static bool begin(struct recorder *recorder, const struct record_request *reques
 	g_autoptr(GHashTable) after = lists_tasks ? tasks_list("/") : NULL;
 	const struct snapshot snapshot = {
 		.root = "/",
+		.options_of = request->options_of,
 		.before = before,
 		.after = after,
 		.ibpb_mode_prctl = request->ibpb_mode_prctl,
@@ -133,6 +137,7 @@ static bool copy_pages(struct recorder *recorder, uint32_t cpu, bool to_the_end)
 		if (size <= 0)
 			return !size || errno == EAGAIN || errno == ENODEV ||
 			       fail_errno(&recorder->error, "read", "a CPU's trace_pipe_raw");
+		scrub_page(recorder->scrubber, recorder->page, recorder->page_size);
 		if (!dat_writer_add(recorder->writer, cpu, recorder->page, &recorder->error))
 			return false;
 		if (!to_the_end &&
@@ -218,6 +223,7 @@ void recorder_discard(struct recorder *recorder)
 {
 	stop_tracing(recorder, NULL);
 	dat_writer_free(recorder->writer);
+	scrubber_free(recorder->scrubber);
 	g_array_unref(recorder->files);
 	g_clear_error(&recorder->error);
 	g_free(recorder->page);

@@ -127,6 +127,7 @@ static void restore_requests(struct infer *infer, struct thread *thread,
 		if (preset.seccomp && !preset.spec_allow)
 			preset.indirect_branch = 0;
 	}
+	slack_of_doubts(infer, thread);
 	infer->evidence->opt_ins += facts->preset.indirect_branch != 0;
 	emit(infer, (struct step){ .kind = STEP_PRESET, .task = &thread->task, .preset = preset });
 }
@@ -173,6 +174,11 @@ struct thread *census_guess(struct infer *infer, int32_t tid, int32_t tgid, cons
 	struct thread *thread = add_elder(infer, &facts);
 
 	doubt(infer, DOUBT_GUESSED_TASK);
+	/* It may be a thread of any process, and so have that one's label. */
+	if (!tgid && !facts.kernel && has_labels(infer))
+		thread->suspicion.either = infer->setup.reaches->flags.barriers;
+	if (!facts.kernel && (!tgid || tgid == tid))
+		thread->suspicion.fewer = infer->setup.reaches->schedule.barriers;
 	if (!facts.kernel && !has_labels(infer))
 		restore_requests(infer, thread, &facts);
 	return thread;
@@ -208,6 +214,15 @@ void census_birth(struct infer *infer, struct thread *parent, const struct event
 	child->may_be_thread = !typed;
 	child->mm_is_new = !shares_mm || parent->mm_is_new;
 	child->unknown = parent->unknown;
+	child->suspicion = parent->suspicion;
+	if (!typed)
+		child->suspicion.fewer = infer->setup.reaches->schedule.barriers;
+	/* A fork copies its flags long before its event, and a TSYNC may have come in between. */
+	if (parent->may_be_forking || (parent->passing_doubt && !parent->has_request)) {
+		doubt(infer, DOUBT_SYNC_RACE);
+		child->suspicion.either |= infer->setup.reaches->seccomp.barriers;
+	}
+	parent->may_be_forking = false;
 	emit(infer, (struct step){ .kind = STEP_FORK, .task = &child->task });
 	match_labels(infer, child);
 }
@@ -231,6 +246,7 @@ void census_settle_child(struct infer *infer, struct thread *child, int32_t tgid
 	release_if_empty(infer, own);
 	process_add_thread(&group->process, &child->task);
 	child->mm_is_new = false;
+	child->suspicion.fewer = thread_of(child->task.next_thread)->suspicion.fewer;
 	emit(infer, (struct step){ .kind = STEP_ADOPT_MM, .task = &child->task, .mm = group->mm });
 }
 

@@ -12,11 +12,12 @@ static bool guesses_entries(const struct infer *infer)
 	return !has_seen(infer, EVENT_USER_ENTER) && !has_seen(infer, EVENT_USER_EXIT);
 }
 
-static void return_to_user(struct infer *infer, struct thread *thread)
+/* Returns the rows that issue a barrier. */
+static rowset return_to_user(struct infer *infer, struct thread *thread)
 {
-	if (thread->task.mm)
-		emit(infer, (struct step){ .kind = STEP_USER_RETURN });
 	thread->whereabouts = IN_USER_MODE;
+	return thread->task.mm ? emit(infer, (struct step){ .kind = STEP_USER_RETURN }).barriers
+			       : 0;
 }
 
 /* No event marks the return from an interrupt, so it is taken when the next entry shows it. */
@@ -39,15 +40,38 @@ static void guess_entry(struct infer *infer, struct thread *thread, enum event_k
 		return_to_user(infer, thread);
 }
 
+/*
+ * A thread may have loaded its vCPU, and be switched out before the entry that would show it. Doing
+ * so again is free, until it moves or a guest runs there.
+ */
+void hardware_before_switch(struct infer *infer, struct thread *prev)
+{
+	const struct engine *engine = infer->engine;
+	const struct vcpu *vcpu = &prev->task.vcpu;
+	const uint64_t spell = infer->cpus[infer->cpu].guest_entries * MAX_CPUS + infer->cpu + 1;
+	bool is_loaded = vcpu->id && vcpu->cpu == infer->cpu;
+
+	for_each_row(row, engine->kernel_rows)
+		is_loaded &= engine->cpus[infer->cpu].hosts[row].vcpu == vcpu->id;
+	prev->unseen_vcpu_loads += !vcpu->in_run && !is_loaded && prev->last_spell != spell;
+	prev->last_spell = spell;
+}
+
+/* If the task stays in the kernel after all, VMSCAPE's barrier may wait for another guest's. */
 void hardware_after_switch(struct infer *infer, struct thread *next)
 {
 	if (next->whereabouts != IN_SYSCALL && guesses_entries(infer))
-		return_to_user(infer, next);
+		by_set_add(&infer->evidence->fewer, return_to_user(infer, next), 1);
 }
 
 static void enter_guest(struct infer *infer, struct thread *thread, uint64_t spec_ctrl)
 {
 	thread->whereabouts = IN_SYSCALL;
+	/* Making a vCPU and destroying it load it too. */
+	infer->evidence->unseen_vcpu_loads +=
+		thread->unseen_vcpu_loads + (thread->task.vcpu.id ? 0 : 2);
+	thread->unseen_vcpu_loads = 0;
+	infer->cpus[infer->cpu].guest_entries++;
 	if (!thread->task.vcpu.in_run)
 		emit(infer, (struct step){ .kind = STEP_KVM_RUN });
 	emit(infer, (struct step){ .kind = STEP_VM_ENTRY, .value = spec_ctrl });
@@ -60,6 +84,7 @@ static void allocate_image(struct infer *infer, const struct event *event)
 		event->value, event->value ? event->size : 0, event->classic, { 0 }
 	};
 
+	infer->evidence->classic_programs += image.classic;
 	emit(infer, (struct step){ .kind = STEP_JIT_ALLOC, .image = &image });
 	if (image.id)
 		g_hash_table_add(infer->images, g_memdup2(&image, sizeof(image)));
@@ -106,6 +131,10 @@ void hardware_event(struct infer *infer, struct thread *thread, const struct eve
 		break;
 	case EVENT_VM_EXIT:
 		emit(infer, (struct step){ .kind = STEP_VM_EXIT });
+		break;
+	case EVENT_NESTED_EXIT:
+		by_set_add(&infer->evidence->fewer,
+			   emit(infer, (struct step){ .kind = STEP_NESTED_EXIT }).barriers, 1);
 		break;
 	case EVENT_JIT_ALLOC:
 		allocate_image(infer, event);

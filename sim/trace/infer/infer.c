@@ -25,7 +25,18 @@ static inline void run(struct infer *infer, enum step_kind kind, uint32_t cpu,
 		doubt(infer, (enum doubt)__builtin_ctz(thread->doubts_on_run));
 	current_on(infer, cpu)->running--;
 	thread->running++;
-	engine_step(infer->engine, &step);
+
+	const struct decision decision = engine_step(infer->engine, &step);
+	struct cpu_view *view = &infer->cpus[cpu];
+	const bool is_stale =
+		memcmp(&view->token_intent, &thread->task.intent, sizeof(struct intent)) != 0;
+
+	if (G_UNLIKELY(thread->suspicion.either | thread->suspicion.fewer | thread->passing_doubt |
+		       view->token.either | view->token.fewer))
+		slack_of_decision(infer, cpu, thread, decision);
+	if (G_UNLIKELY(is_stale & !decision.loads_mm & (thread->task.mm != IBPB_MM_NONE)))
+		slack_of_stale_token(infer, cpu);
+	view->token_intent = *(decision.loads_mm ? &thread->task.intent : &view->token_intent);
 }
 
 void infer_forget_cpu(struct infer *infer, uint32_t cpu)
@@ -72,14 +83,19 @@ static struct thread *resume(struct infer *infer, const struct event *event)
 		infer->evidence->first_ns = MIN(infer->evidence->first_ns, event->time_ns);
 	if (view->task_known && census_renumber(infer, thread, event->pid))
 		return thread;
-	if (view->task_known)
+	if (view->task_known) {
 		doubt(infer, DOUBT_BROKEN_CHAIN);
+		infer->evidence->unseen_ns += event->time_ns - MIN(event->time_ns, view->last_ns);
+	}
 	if (is_unlisted(infer->setup.machine->first_sibling, event->cpu))
 		doubt(infer, DOUBT_UNLISTED_CPU);
 	thread = thread_named(infer, event->pid, event->tgid,
 			      event->kind == EVENT_SWITCH ? &event->prev_name : &nameless);
 	run(infer, STEP_RESUME, event->cpu, thread);
 	view->task_known = true;
+	view->token.either =
+		infer->setup.machine->simulated ? 0 : infer->setup.reaches->schedule.barriers;
+	view->token_intent = thread->task.intent;
 	view->token_known = thread->task.mm != IBPB_MM_NONE;
 	if (view->token_known)
 		emit(infer, (struct step){ .kind = STEP_ASSUME_MM });
@@ -116,6 +132,10 @@ static void on_switch(struct infer *infer, struct thread *prev, const struct eve
 	note_outgoing(infer->evidence, event);
 	if (G_UNLIKELY(next->may_be_thread))
 		census_settle_child(infer, next, foresight->next_tgid);
+	if (G_UNLIKELY(prev->has_request))
+		requests_interrupted(infer, prev, foresight->updates_flags);
+	if (G_UNLIKELY(infer->queue->seen[EVENT_VM_ENTRY]))
+		hardware_before_switch(infer, prev);
 	spaces_before_switch(infer, next, foresight->load);
 	run(infer, STEP_SWITCH, event->cpu, next);
 	if (G_UNLIKELY(infer->open_syncs))
@@ -123,8 +143,10 @@ static void on_switch(struct infer *infer, struct thread *prev, const struct eve
 	if (infer->follows_returns)
 		hardware_after_switch(infer, next);
 	if (event->prev_is_dead && prev != infer->idle && prev != next &&
-	    !(event->or_parked && prev->kernel))
+	    !(event->or_parked && prev->kernel)) {
+		infer->evidence->deaths++;
 		census_reap(infer, prev);
+	}
 }
 
 static void on_rename(struct infer *infer, struct thread *thread, const struct event *event)
@@ -146,9 +168,6 @@ static void on_other(struct infer *infer, struct thread *thread, const struct ev
 		break;
 	case EVENT_NEW_TASK:
 	case EVENT_FORK:
-		if (thread->may_be_forking)
-			doubt(infer, DOUBT_SYNC_RACE);
-		thread->may_be_forking = false;
 		census_birth(infer, thread, event);
 		break;
 	case EVENT_RENAME:
@@ -168,6 +187,11 @@ static void on_other(struct infer *infer, struct thread *thread, const struct ev
 	case EVENT_SECCOMP_EXIT:
 		requests_exit(infer, thread, event);
 		break;
+	case EVENT_FLAGS_SET:
+		requests_take_effect(infer, thread);
+		break;
+	case EVENT_FLAGS_AT_SWITCH:
+		break;
 	default:
 		hardware_event(infer, thread, event);
 	}
@@ -184,10 +208,10 @@ static bool is_stray(const struct infer *infer, const struct event *event)
 static void on_event(struct infer *infer, const struct event *event,
 		     const struct foresight *foresight)
 {
-	const struct cpu_view *view = &infer->cpus[event->cpu];
+	struct cpu_view *view = &infer->cpus[event->cpu];
 
 	if (event->kind == EVENT_PROBE) {
-		infer->setup.on_probe(infer->setup.probe_data, event->cpu, event->probe);
+		infer->setup.on_probe(infer->setup.probe_data, event);
 		return;
 	}
 	engine_reserve_cpus(infer->engine, event->cpu + 1);
@@ -210,6 +234,7 @@ static void on_event(struct infer *infer, const struct event *event,
 
 	if (!view->task_known || thread->task.tid != event->pid)
 		thread = resume(infer, event);
+	view->last_ns = event->time_ns;
 	if (event->kind == EVENT_SWITCH)
 		on_switch(infer, thread, event, foresight);
 	else

@@ -1,21 +1,24 @@
 /* Turns a trace's events into steps: works out processes, address spaces and requests. */
 #pragma once
 
+#include "sim/core/by_set.h"
 #include "sim/core/engine.h"
 #include "sim/machine/machine.h"
+#include "sim/trace/infer/reach.h"
 #include "sim/trace/reader.h"
 
 /* Where the trace left something open, and a default was taken. */
 enum doubt {
-	DOUBT_BROKEN_CHAIN,    /* an event came from a task that was not switched in */
-	DOUBT_GUESSED_TASK,    /* neither the machine file nor a birth describes it */
-	DOUBT_UNTYPED_FORK,    /* thread or process? */
-	DOUBT_UNSEEN_VFORK,    /* a process, but with an address space of its own? */
-	DOUBT_GUESSED_KIND,    /* the trace lists the task, but not whether it is a kernel thread */
-	DOUBT_UNEXPLAINED_MM,  /* an mm load, or the lack of one, that no rule accounts for */
-	DOUBT_NO_RESULT,       /* a seccomp install whose result was not recorded */
-	DOUBT_SYNC_RACE,       /* a thread switched or forked at about the time of a TSYNC */
-	DOUBT_EARLIER_FLAG,    /* a task may have opted in before the trace */
+	DOUBT_BROKEN_CHAIN,   /* an event came from a task that was not switched in */
+	DOUBT_GUESSED_TASK,   /* neither the machine file nor a birth describes it */
+	DOUBT_UNTYPED_FORK,   /* thread or process? */
+	DOUBT_UNSEEN_VFORK,   /* a process, but with an address space of its own? */
+	DOUBT_GUESSED_KIND,   /* the trace lists the task, but not whether it is a kernel thread */
+	DOUBT_UNEXPLAINED_MM, /* an mm load, or the lack of one, that no rule accounts for */
+	DOUBT_NO_RESULT,      /* a seccomp install whose result was not recorded */
+	DOUBT_PREEMPTED,      /* a thread was switched out inside the call that changed its flags */
+	DOUBT_SYNC_RACE,      /* a thread switched or forked at about the time of a TSYNC */
+	DOUBT_EARLIER_FLAG,   /* a task may have opted in before the trace */
 	DOUBT_EARLIER_SECCOMP, /* or installed a filter */
 	DOUBT_EARLIER_ALLOW,   /* or passed SPEC_ALLOW with one */
 	DOUBT_EARLIER_SYNC,    /* or have a filter that makes TSYNC pass it over */
@@ -37,6 +40,15 @@ struct evidence {
 	bool idle_has_left;	  /* some switch is from idle */
 	uint64_t first_ns;
 	uint64_t last_ns;
+	rowset preempted_rows; /* in which such a call did change them */
+
+	/* For the bounds. */
+	struct by_set fewer; /* the barriers that the model issued, and the kernel may not have */
+	struct by_set more;  /* and the reverse */
+	uint64_t unseen_ns;  /* in which the chain of switches is broken */
+	uint64_t deaths;
+	uint64_t classic_programs;
+	uint64_t unseen_vcpu_loads; /* at most */
 };
 
 struct infer_setup {
@@ -45,7 +57,9 @@ struct infer_setup {
 	GArray *labels;	       /* struct label; if there are any, they replace all requests */
 	int32_t recorded_row;  /* whose answers are checked against the trace, or -1 */
 	bool recorded_seccomp; /* the traced kernel flagged tasks for their filters */
-	void (*on_probe)(void *data, uint32_t cpu, enum probe probe);
+	bool early_exit_event; /* it traces an exit before the address space is given up */
+	const struct reaches *reaches;
+	void (*on_probe)(void *data, const struct event *event);
 	void *probe_data;
 	void (*on_progress)(double share); /* optional; see reader_progress() */
 };

@@ -51,6 +51,7 @@ static void link_on_cpu(struct queue *queue, uint32_t slot)
 				return;
 			}
 		}
+		earlier->updates_flags |= event->kind == EVENT_FLAGS_AT_SWITCH;
 		if (event->tgid && before->kind == EVENT_SWITCH && event->pid == before->next_pid)
 			earlier->next_tgid = event->tgid;
 		if (is_own_load(event, before->pid) && is_own_load(before, event->pid) &&

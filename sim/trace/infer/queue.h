@@ -15,11 +15,12 @@ enum load_evidence {
 };
 
 struct foresight {
-	uint32_t next_own; /* distance to this task's next event other than a switch; 0 if none */
-	int32_t next_tgid; /* of a switch's incoming task, or 0 */
-	uint8_t load;	   /* of a switch: enum load_evidence */
-	bool absorbed;	   /* a load that belongs to the switch before it */
-	bool paired;	   /* one of two loads in a row: the kernel is patching its code */
+	uint32_t next_own;  /* distance to this task's next event other than a switch; 0 if none */
+	int32_t next_tgid;  /* of a switch's incoming task, or 0 */
+	uint8_t load;	    /* of a switch: enum load_evidence */
+	bool absorbed;	    /* a load that belongs to the switch before it */
+	bool updates_flags; /* of a switch: it applied a change to the outgoing thread's */
+	bool paired;	    /* one of two loads in a row: the kernel is patching its code */
 };
 
 /* What a task does next, switches aside. */

@@ -1,4 +1,8 @@
-/* Who asks for what: pairs each prctl and seccomp call with its result. */
+/*
+ * Who asks for what: pairs each prctl and seccomp call with its result, and finds the moment at
+ * which it took effect. That matters if the caller is switched out in between, as a preemptible
+ * kernel allows. `record` marks the moment. In any other trace it has to be guessed.
+ */
 #include <errno.h>
 
 #include "sim/trace/infer/state.h"
@@ -54,8 +58,10 @@ static void note_doubts(struct infer *infer, struct thread *thread, bool was_dis
 	if (request->kind == STEP_PRCTL_SET && request->which == IBPB_PR_IBPB_MODE &&
 	    !was_disabled && request->value <= IBPB_MODE_PROTECT)
 		thread->unknown &= ~(uint32_t)FACT_MODE;
-	if (!was_disabled && thread->task.intent.disabled && (thread->unknown & FACT_MODE))
+	if (!was_disabled && thread->task.intent.disabled && (thread->unknown & FACT_MODE)) {
 		doubt(infer, DOUBT_EARLIER_MODE);
+		thread->suspicion.either |= infer->setup.reaches->modes.barriers;
+	}
 	if (request->kind != STEP_SECCOMP)
 		return;
 	thread->unknown &= ~(uint32_t)FACT_SECCOMP;
@@ -68,31 +74,96 @@ static void note_doubts(struct infer *infer, struct thread *thread, bool was_dis
 	}
 }
 
-/*
- * No event says when in the call the other threads were reached. A fork copies its flags long
- * before its event, so a child may lack those that its parent has by then.
- */
-static void note_races(struct infer *infer, const struct thread *caller)
+/* No event says when in the call TSYNC reaches each of the other threads. */
+static void begin_sync(struct infer *infer, const struct thread *caller)
 {
+	infer->open_syncs++;
 	for_each_thread(task, caller->task.process) {
 		if (task == &caller->task || task->intent.seccomp ||
 		    infer->setup.machine->simulated)
 			continue;
-		thread_of(task)->may_be_forking = true;
-		if (thread_of(task)->switched_ns > caller->request.time_ns)
-			doubt(infer, DOUBT_SYNC_RACE);
+		thread_of(task)->passing_doubt |= infer->setup.reaches->seccomp.barriers;
+		thread_of(task)->doubt_is_ending = false;
 	}
 }
 
-static void make_request(struct infer *infer, struct thread *thread)
+/* A thread that has switched meanwhile may have taken up its flags one switch sooner or later. */
+static void end_sync(struct infer *infer, const struct thread *caller, bool installed)
 {
-	const bool was_disabled = thread->task.intent.disabled;
+	infer->open_syncs--;
+	for_each_thread(task, caller->task.process) {
+		struct thread *thread = thread_of(task);
+		const bool raced = installed && thread->switched_ns > caller->request.time_ns;
 
-	if (is_sync(&thread->request))
-		note_races(infer, thread);
+		if (thread == caller || !thread->passing_doubt)
+			continue;
+		if (raced)
+			doubt(infer, DOUBT_SYNC_RACE);
+		if (raced || thread->has_request)
+			thread->doubt_is_ending = true;
+		else
+			thread->passing_doubt = 0;
+	}
+}
+
+/* Returns the rows in which it changes what the switch rule, or the floor, goes by. */
+static rowset make_request(struct infer *infer, struct thread *thread)
+{
+	const struct engine *engine = infer->engine;
+	const struct intent before = thread->task.intent;
+	struct ibpb_thread flags[MAX_ROWS];
+	rowset changed = 0;
+
+	for_each_row(row, engine->kernel_rows)
+		flags[row] = thread->flags[row];
+	if (is_sync(&thread->request) && !infer->setup.machine->simulated)
+		for_each_thread(task, thread->task.process)
+			thread_of(task)->may_be_forking |=
+				task != &thread->task && !task->intent.seccomp;
 	emit(infer, thread->request);
+	thread->request_made = true;
+	if (infer->setup.recorded_row >= 0)
+		thread->answer = engine->exchanges[infer->setup.recorded_row].result;
 	infer->evidence->opt_ins += thread->task.intent.disabled;
-	note_doubts(infer, thread, was_disabled);
+	note_doubts(infer, thread, before.disabled);
+	for_each_row(row, engine->kernel_rows)
+		changed |= (rowset)(((flags[row].tif ^ thread->flags[row].tif) &
+				     ~(uint32_t)IBPB_SSBD) != 0)
+			   << row;
+	if (role_of(before) != role_of(thread->task.intent))
+		changed |= engine->all_rows & ~engine->kernel_rows;
+	changed &= infer->setup.reaches->flags.barriers;
+	if (changed)
+		slack_of_stale_token(infer, infer->cpu);
+	return changed;
+}
+
+static void note_preemption(struct infer *infer, rowset changed)
+{
+	if (changed)
+		doubt(infer, DOUBT_PREEMPTED);
+	infer->evidence->preempted_rows |= changed;
+}
+
+static bool moments_are_known(const struct infer *infer)
+{
+	return infer->queue->seen[EVENT_FLAGS_SET] || infer->setup.machine->simulated;
+}
+
+/* Without its result, an install may have failed. Its barrier and its flags are then in doubt. */
+static void make_blind_request(struct infer *infer, struct thread *thread)
+{
+	const rowset rows = infer->setup.reaches->seccomp.barriers;
+
+	thread->has_request = false;
+	make_request(infer, thread);
+	if (thread->request.kind != STEP_SECCOMP)
+		return;
+	doubt(infer, DOUBT_NO_RESULT);
+	by_set_add(&infer->evidence->fewer, rows, 1);
+	for_each_thread(task, thread->task.process)
+		if (task == &thread->task || is_sync(&thread->request))
+			thread_of(task)->suspicion.either |= rows;
 }
 
 void requests_enter(struct infer *infer, struct thread *thread, const struct event *event)
@@ -102,18 +173,57 @@ void requests_enter(struct infer *infer, struct thread *thread, const struct eve
 
 	thread->has_request = !infer->setup.labels->len && thread != infer->idle &&
 			      decode(infer->setup.machine, event, &thread->request);
-	thread->may_be_forking = false;
+	thread->request_made = thread->may_be_forking = false;
+	thread->switches_in_call = 0;
 	thread->request.time_ns = event->time_ns;
-	if (!thread->has_request)
+	if (thread->has_request && !infer->queue->seen[exit])
+		make_blind_request(infer, thread);
+	else if (thread->has_request && is_sync(&thread->request))
+		begin_sync(infer, thread);
+}
+
+/* A kernel reaches the marker only for a request that it grants. */
+void requests_take_effect(struct infer *infer, struct thread *thread)
+{
+	if (thread->has_request && !thread->request_made)
+		make_request(infer, thread);
+}
+
+static bool has_update_pending(const struct infer *infer, const struct thread *thread)
+{
+	const int32_t row = infer->setup.recorded_row;
+
+	return row >= 0 && (thread->flags[row].tif & IBPB_SPEC_FORCE_UPDATE);
+}
+
+/* Only its result would tell whether the CPU has SSBD. */
+static bool needs_result(const struct infer *infer, const struct step *request)
+{
+	return request->which == IBPB_PR_STORE_BYPASS &&
+	       !infer->setup.machine->flaws[FLAW_STORE_BYPASS].text;
+}
+
+/*
+ * The caller is about to be switched out. A prctl is short, and most often has changed the flags by
+ * then. An install takes long to compile its filter, and most often has not.
+ */
+void requests_interrupted(struct infer *infer, struct thread *thread, bool updates_flags)
+{
+	const struct step *request = &thread->request;
+
+	thread->switches_in_call++;
+	if (thread->request_made || request->kind == STEP_SECCOMP)
 		return;
-	if (infer->queue->seen[exit]) {
-		infer->open_syncs += is_sync(&thread->request);
-		return;
+	if (moments_are_known(infer)) {
+		if (updates_flags && !has_update_pending(infer, thread))
+			make_request(infer, thread);
+	} else if (!needs_result(infer, request)) {
+		const rowset changed = make_request(infer, thread);
+
+		note_preemption(infer, changed);
+		thread->passing_doubt |= changed;
+		slack_either_way(infer, changed & ~infer->engine->kernel_rows, 1);
 	}
-	thread->has_request = false;
-	if (thread->request.kind == STEP_SECCOMP)
-		doubt(infer, DOUBT_NO_RESULT);
-	make_request(infer, thread);
 }
 
 /* A listener install returns a descriptor, and a failed TSYNC the id of a thread. */
@@ -122,25 +232,37 @@ static bool was_installed(const struct step *request, int64_t result)
 	return result == 0 || (result > 0 && (request->value & SECCOMP_NEW_LISTENER));
 }
 
-/* A request takes effect at the end of the call: an install can sleep in the JIT first. */
+static void finish_install(struct infer *infer, struct thread *thread, bool installed)
+{
+	const rowset changed = installed && !thread->request_made ? make_request(infer, thread) : 0;
+
+	if (thread->switches_in_call && !moments_are_known(infer)) {
+		note_preemption(infer, changed);
+		slack_either_way(infer, changed, 2 * (uint64_t)thread->switches_in_call);
+	}
+	if (is_sync(&thread->request))
+		end_sync(infer, thread, installed);
+}
+
 void requests_exit(struct infer *infer, struct thread *thread, const struct event *event)
 {
-	const struct step *request = &thread->request;
-	const int32_t row = infer->setup.recorded_row;
-
 	if (!thread->has_request)
 		return;
 	thread->has_request = false;
-	infer->open_syncs -= is_sync(request);
-	if (request->kind == STEP_SECCOMP) {
-		if (was_installed(request, event->result))
-			make_request(infer, thread);
+	/* Another thread's TSYNC may have a doubt of its own about this one. */
+	if (infer->open_syncs)
+		thread->doubt_is_ending |= thread->passing_doubt && thread->task.intent.seccomp;
+	else if (!thread->doubt_is_ending)
+		thread->passing_doubt = 0;
+	if (thread->request.kind == STEP_SECCOMP) {
+		finish_install(infer, thread, was_installed(&thread->request, event->result));
 		return;
 	}
 	/* A failed prctl goes on, as another policy may grant it; but none gives a CPU SSBD. */
-	if (event->result == -ENXIO && !infer->setup.machine->spec_store_bypass)
+	if (event->result == -ENXIO && needs_result(infer, &thread->request))
 		return;
-	make_request(infer, thread);
-	if (row >= 0 && infer->engine->exchanges[row].result != event->result)
+	if (!thread->request_made)
+		make_request(infer, thread);
+	if (infer->setup.recorded_row >= 0 && thread->answer != event->result)
 		doubt(infer, DOUBT_OTHER_ANSWER);
 }

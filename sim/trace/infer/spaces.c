@@ -25,6 +25,7 @@ static void swap_mm(struct infer *infer, struct thread *thread)
 	thread->kernel = false;
 	thread->mm_is_new = true;
 	thread->exec_under_way = true;
+	thread->suspicion.fewer = 0;
 	emit(infer, (struct step){ .kind = STEP_EXEC, .mm = group_of(thread)->mm });
 }
 
@@ -60,8 +61,12 @@ static void settle_token(struct infer *infer, struct thread *next, enum load_evi
 {
 	infer->cpus[infer->cpu].token_known = true;
 	infer->evidence->first_decisions += !infer->setup.machine->simulated;
-	if (load != LOAD_SEEN && !next->mm_is_new)
-		emit(infer, (struct step){ .kind = STEP_ASSUME_MM, .task = &next->task });
+	if (load == LOAD_SEEN || next->mm_is_new)
+		return;
+	emit(infer, (struct step){ .kind = STEP_ASSUME_MM, .task = &next->task });
+	infer->cpus[infer->cpu].token_intent = next->task.intent;
+	if (load == LOAD_UNSETTLED)
+		by_set_add(&infer->evidence->more, infer->cpus[infer->cpu].token.either, 1);
 }
 
 void spaces_before_switch(struct infer *infer, struct thread *next, enum load_evidence load)
@@ -90,9 +95,16 @@ void spaces_load(struct infer *infer, struct thread *thread, const struct event 
 		 const struct foresight *foresight)
 {
 	if (foresight->paired && thread->task.mm) {
-		emit(infer, (struct step){ .kind = STEP_CODE_PATCH });
+		slack_of_decision(infer, infer->cpu, thread,
+				  emit(infer, (struct step){ .kind = STEP_CODE_PATCH }));
+		/* A filter is compiled before it is installed. */
+		thread->switches_in_call = 0;
 		return;
 	}
+	/* Its exit would have shown by now, so it only takes up an ASID that all CPUs share. */
+	if (event->in_interrupt && infer->setup.early_exit_event && thread->task.mm &&
+	    !thread->exit_seen)
+		return;
 	if (!event->in_interrupt && !foresight->paired && thread != infer->idle) {
 		const enum fate fate = queue_fate(infer->queue);
 		const bool may_exec = thread->task.mm && fate != FATE_EXITS;

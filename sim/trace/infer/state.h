@@ -17,28 +17,49 @@ enum whereabouts {
 	IN_SYSCALL,
 };
 
+/* The rows in which a decision about a thread, or against a token that it has left, may be wrong.
+ */
+struct suspicion {
+	rowset either; /* its flags are in doubt */
+	rowset fewer;  /* it may share its address space, or have none, which only saves barriers */
+};
+
 struct thread {
 	struct task task;
-	uint32_t running;	/* on how many CPUs: two, if their clocks are skewed */
-	uint32_t doubts_on_run; /* a bit for each enum doubt to count when it first runs */
-	uint32_t unknown;	/* enum task_fact */
-	ibpb_mm former_mm;	/* that it had before it seemed to exit */
-	bool described;		/* by the machine file or by its clone flags */
-	bool kernel;		/* a kernel thread */
-	bool newborn;		/* task_newtask has announced it, and sched_process_fork not yet */
-	bool may_be_thread;	/* its fork had no clone flags, and it has not run yet */
-	bool mm_is_new;		/* its mm was made in the trace */
-	bool exec_under_way;	/* its mm is swapped and the exec event is still to come */
+	uint32_t running;	    /* on how many CPUs: two, if their clocks are skewed */
+	uint32_t doubts_on_run;	    /* a bit for each enum doubt to count when it first runs */
+	struct suspicion suspicion; /* for life, and inherited */
+	rowset passing_doubt;	    /* about its flags, while a call is under way */
+	uint32_t unknown;	    /* enum task_fact */
+	ibpb_mm former_mm;	    /* that it had before it seemed to exit */
+	bool described;		    /* by the machine file or by its clone flags */
+	bool kernel;		    /* a kernel thread */
+	bool newborn;	     /* task_newtask has announced it, and sched_process_fork not yet */
+	bool may_be_thread;  /* its fork had no clone flags, and it has not run yet */
+	bool mm_is_new;	     /* its mm was made in the trace */
+	bool exec_under_way; /* its mm is swapped and the exec event is still to come */
 	bool exit_seen;
 	enum whereabouts whereabouts;
-	bool has_request;     /* it is inside the system call that makes `request` */
-	bool may_be_forking;  /* since before a TSYNC reached it */
-	uint64_t switched_ns; /* kept up only while some TSYNC is under way */
+	bool has_request;	   /* it is inside the system call that makes `request` */
+	bool request_made;	   /* that has taken effect, before the call has returned */
+	bool doubt_is_ending;	   /* the passing doubt lasts for one more run */
+	bool may_be_forking;	   /* since before a TSYNC reached it */
+	uint64_t switched_ns;	   /* kept up only while some TSYNC is under way */
+	uint32_t switches_in_call; /* away from it, since the last event that came before the change
+				    */
+	uint32_t unseen_vcpu_loads; /* that it may have made, should it turn out to run a vCPU */
+	uint64_t
+		last_spell; /* the CPU that it last left, and how many guest entries that had had */
+	int32_t answer;	    /* of the recorded row, to a request that has been made */
 	struct step request;
 	struct ibpb_thread flags[];
 };
 
 struct cpu_view {
+	struct suspicion token;
+	struct intent token_intent; /* of the thread that left the token */
+	uint64_t last_ns;	    /* of its latest event */
+	uint64_t guest_entries;
 	bool task_known;
 	bool token_known;
 	bool has_switch;
@@ -67,11 +88,11 @@ struct infer {
 	struct cpu_view cpus[MAX_CPUS];
 };
 
-static inline void emit(struct infer *infer, struct step step)
+static inline struct decision emit(struct infer *infer, struct step step)
 {
 	step.cpu = infer->cpu;
 	step.time_ns = infer->time_ns;
-	engine_step(infer->engine, &step);
+	return engine_step(infer->engine, &step);
 }
 
 static inline void doubt(struct infer *infer, enum doubt kind)
@@ -112,6 +133,7 @@ void infer_restart_cpu(struct infer *infer);
 
 /* hardware.c: idle, hotplug, kernel entries, guests and the JIT */
 void hardware_event(struct infer *infer, struct thread *thread, const struct event *event);
+void hardware_before_switch(struct infer *infer, struct thread *prev);
 void hardware_after_switch(struct infer *infer, struct thread *next);
 
 /* spaces.c: who has which address space */
@@ -125,4 +147,18 @@ void spaces_outlived(struct infer *infer, const struct thread *thread);
 
 /* requests.c: who asks for what */
 void requests_enter(struct infer *infer, struct thread *thread, const struct event *event);
+void requests_take_effect(struct infer *infer, struct thread *thread);
+void requests_interrupted(struct infer *infer, struct thread *thread, bool updates_flags);
 void requests_exit(struct infer *infer, struct thread *thread, const struct event *event);
+
+/* slack.c: which decisions may be wrong */
+void slack_of_decision(struct infer *infer, uint32_t cpu, struct thread *thread,
+		       struct decision decision);
+void slack_of_stale_token(struct infer *infer, uint32_t cpu);
+void slack_either_way(struct infer *infer, rowset rows, uint64_t barriers);
+void slack_of_doubts(const struct infer *infer, struct thread *thread);
+
+static inline bool loads_are_hidden(const struct infer *infer)
+{
+	return !infer->queue->seen[EVENT_MM_LOAD] && !infer->setup.machine->simulated;
+}

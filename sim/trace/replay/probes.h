@@ -1,6 +1,7 @@
 /*
  * Compares one row with probes on the real kernel's barriers. Totals hide mistakes that cancel,
- * so a barrier counts as matched only between the same two switches of the same CPU.
+ * so a barrier counts as matched only between the same two switches of the same CPU. That of
+ * a prctl is matched within its thread, which may be switched out between its flag and its barrier.
  */
 #pragma once
 
@@ -18,9 +19,13 @@ struct probes {
 	struct probe_match match;
 	/* Since each CPU's last switch: how many more the kernel has issued than the model. */
 	int32_t lead[MAX_CPUS][PROBE_KINDS];
+	GHashTable *prctl_leads; /* the same by thread, where it is not 0 */
 };
 
-void probes_saw(struct probes *probes, uint32_t cpu, enum probe probe);
+struct probes *probes_new(uint32_t row);
+void probes_free(struct probes *probes);
+
+void probes_saw(struct probes *probes, const struct event *event);
 void probes_observe(struct probes *probes, const struct engine *engine, const struct step *step,
 		    const struct outcome *outcome);
 

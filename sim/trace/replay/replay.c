@@ -1,6 +1,7 @@
 #include "sim/trace/replay/replay.h"
 
 #include "sim/trace/replay/accuracy.h"
+#include "sim/trace/replay/notes.h"
 
 const char *const accuracy_names[] = {
 	[ACCURACY_EXACT] = "exact",
@@ -35,12 +36,12 @@ static void observe(void *data, const struct engine *engine, const struct step *
 		replay->request->observer(replay->request->observer_data, engine, step, outcome);
 }
 
-static void on_probe(void *data, uint32_t cpu, enum probe probe)
+static void on_probe(void *data, const struct event *event)
 {
 	struct replay *replay = data;
 
 	if (replay->probes)
-		probes_saw(replay->probes, cpu, probe);
+		probes_saw(replay->probes, event);
 }
 
 static void clear_note(gpointer note)
@@ -48,11 +49,25 @@ static void clear_note(gpointer note)
 	g_free(((struct note *)note)->text);
 }
 
+static void clear_caveat(gpointer caveat)
+{
+	g_free(((struct caveat *)caveat)->text);
+}
+
+GArray *caveats_new(void)
+{
+	GArray *caveats = g_array_new(FALSE, FALSE, sizeof(struct caveat));
+
+	g_array_set_clear_func(caveats, clear_caveat);
+	return caveats;
+}
+
 static struct replay *replay_new(const struct replay_request *request)
 {
 	struct replay *replay = g_new0(struct replay, 1);
 
 	replay->request = request;
+	replay->reaches = reaches_of(request);
 	tally_init(&replay->tally);
 	replay->notes = g_array_new(FALSE, FALSE, sizeof(struct note));
 	g_array_set_clear_func(replay->notes, clear_note);
@@ -60,10 +75,8 @@ static struct replay *replay_new(const struct replay_request *request)
 		if (request->splits[split])
 			replay->breakdowns[split] = breakdown_new(split, request->row_count);
 	for (uint32_t row = 0; row < request->row_count; row++) {
-		if (request->rows[row].is_recorded && !request->labels->len && !replay->probes) {
-			replay->probes = g_new0(struct probes, 1);
-			replay->probes->row = row;
-		}
+		if (request->rows[row].is_recorded && !request->labels->len && !replay->probes)
+			replay->probes = probes_new(row);
 	}
 	return replay;
 }
@@ -98,6 +111,8 @@ struct replay *replay_run(const struct replay_request *request, GError **error)
 		.labels = request->labels,
 		.recorded_row = replay->probes ? (int32_t)replay->probes->row : -1,
 		.recorded_seccomp = request->traced_seccomp_mode,
+		.early_exit_event = request->early_exit_event,
+		.reaches = &replay->reaches,
 		.on_probe = on_probe,
 		.probe_data = replay,
 		.on_progress = request->on_progress,
@@ -123,7 +138,7 @@ void replay_free(struct replay *replay)
 		return;
 	tally_clear(&replay->tally);
 	g_array_unref(replay->notes);
-	g_free(replay->probes);
+	probes_free(replay->probes);
 	g_free(replay->series);
 	for (uint32_t split = 0; split < SPLIT_COUNT; split++)
 		breakdown_free(replay->breakdowns[split]);
@@ -154,7 +169,9 @@ bool replay_is_of_one_process(const struct replay *replay)
 
 bool replay_knows_topology(const struct replay *replay)
 {
-	return replay->request->machine->first_sibling->len > 0;
+	const struct machine *machine = replay->request->machine;
+
+	return machine->first_sibling->len > 0 || machine->threads_per_core == 1;
 }
 
 struct row_cost replay_row_cost(const struct replay *replay, uint32_t row,

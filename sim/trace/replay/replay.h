@@ -17,14 +17,24 @@ enum accuracy {
 
 extern const char *const accuracy_names[];
 
+/* What the caller knows to be in doubt about some rows, or worth saying of them. */
+struct caveat {
+	char *text;
+	rowset rows;
+	rowset bounded;		/* those that keep their bounds */
+	enum accuracy accuracy; /* that they have at best */
+};
+
+/* An empty array of them, which owns their texts. */
+GArray *caveats_new(void);
+
 struct replay_request {
 	const char *trace_path;
 	struct reader *reader;		   /* open, and not yet read from */
 	void (*on_progress)(double share); /* optional; see reader_progress() */
 	const struct machine *machine;
 	const char *kernel_version; /* that rows other than `recorded` model */
-	bool version_matches;	    /* the traced kernel is of a modelled series */
-	bool modes_from_sysfs;
+	bool early_exit_event; /* the traced kernel has it before the address space is given up */
 	bool traced_seccomp_mode; /* the traced kernel flagged tasks for their filters */
 	const struct row *rows;
 	uint32_t row_count;
@@ -34,6 +44,7 @@ struct replay_request {
 	bool splits[SPLIT_COUNT];
 	bool with_series;
 	GPtrArray *profiles;
+	GArray *caveats;	  /* may be NULL */
 	GPtrArray *remarks;	  /* about the request, to be shown among the notes */
 	engine_observer observer; /* optional */
 	void *observer_data;
@@ -53,12 +64,18 @@ struct row_verdict {
 	bool cause_known[CAUSE_COUNT];
 	bool extra_known[EXTRA_COUNT];
 	bool writes_known;
+	bool has_bounds;
+	uint64_t low; /* the true total lies between these two, or at one of them */
+	uint64_t high;
 };
 
 struct replay {
 	const struct replay_request *request;
 	struct trace_facts facts;
+	struct reaches reaches;
 	struct evidence evidence;
+	rowset unbounded;
+	rowset flags_in_doubt;
 	struct tally tally;
 	struct row_verdict verdicts[MAX_ROWS];
 	GArray *notes;
@@ -80,6 +97,7 @@ bool replay_has_real_time(const struct replay *replay);
 /* Whether only some tasks' switches were recorded, as by perf record without -a. */
 bool replay_is_of_one_process(const struct replay *replay);
 
+/* Whether it is known which CPUs are siblings, or that none are. */
 bool replay_knows_topology(const struct replay *replay);
 
 static inline bool is_known(enum accuracy accuracy)

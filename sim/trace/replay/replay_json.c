@@ -85,6 +85,31 @@ static void write_assumptions(struct json *json, const GArray *notes, uint32_t r
 	json_close_array(json);
 }
 
+static void write_bounds(struct json *json, const struct row_verdict *verdict)
+{
+	if (!verdict->has_bounds) {
+		json_null(json, "ibpb_bounds");
+		return;
+	}
+	json_open_object(json, "ibpb_bounds");
+	json_count(json, "low", verdict->low);
+	json_count(json, "high", verdict->high);
+	json_close_object(json);
+}
+
+/* What the model would show after the traced boot, or after one with --boot. */
+static void write_sysfs(struct json *json, const struct row *row)
+{
+	if (!(row->boot || row->is_recorded) || !row->sysfs) {
+		json_null(json, "sysfs");
+		return;
+	}
+	json_open_object(json, "sysfs");
+	for (uint32_t flaw = 0; flaw < MODELLED_FLAWS; flaw++)
+		json_string(json, flaw_names[flaw], row->sysfs[flaw]);
+	json_close_object(json);
+}
+
 static void write_policy(struct json *json, const struct replay *replay, uint32_t row)
 {
 	const struct row_verdict *verdict = &replay->verdicts[row];
@@ -101,6 +126,8 @@ static void write_policy(struct json *json, const struct replay *replay, uint32_
 			      counts->ibpb[cause]);
 	json_count_if(json, "total", is_known(verdict->barriers), counts_total(counts));
 	json_close_object(json);
+	write_bounds(json, verdict);
+	write_sysfs(json, &replay->request->rows[row]);
 	json_count_if(json, "spec_ctrl_writes", verdict->writes_known, counts->spec_ctrl_writes);
 	for (uint32_t extra = 0; extra < EXTRA_BARRIER; extra++)
 		json_count_if(json, extra_names[extra], verdict->extra_known[extra],

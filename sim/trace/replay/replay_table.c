@@ -25,8 +25,9 @@ static void write_heading(GString *out, const struct replay *replay)
 
 	paragraph(out, "Trace    ", "%s: %s on %s in %s%s", request->trace_path, switches, cpus,
 		  span, request->machine->emulated ? ", emulated" : "");
-	paragraph(out, "Machine  ", "%s; modelled as Linux %s",
+	paragraph(out, "Machine  ", "%s%s; modelled as Linux %s",
 		  request->machine->path ? request->machine->path : "not described",
+		  request->machine->is_amended ? ", amended by --set" : "",
 		  request->kernel_version);
 	paragraph(out, "Threat   ", "%s: %s", threat_names[request->threat],
 		  threat_meaning(request->threat));
@@ -93,6 +94,25 @@ static bool shows_cause(const struct replay *replay, enum cause cause)
 	return shows;
 }
 
+static bool has_estimate(const struct replay *replay)
+{
+	bool found = false;
+
+	for (uint32_t row = 0; row < replay->request->row_count; row++)
+		found |= replay->verdicts[row].barriers == ACCURACY_ESTIMATED;
+	return found;
+}
+
+static char *bounds_cell(const struct row_verdict *verdict)
+{
+	g_autofree char *low = text_count(verdict->low);
+	g_autofree char *high = text_count(verdict->high);
+
+	if (verdict->barriers != ACCURACY_ESTIMATED)
+		return g_strdup("");
+	return verdict->has_bounds ? g_strconcat(low, " to ", high, NULL) : g_strdup("none");
+}
+
 static void add_policy(struct grid *grid, const struct replay *replay, uint32_t row)
 {
 	const struct row_verdict *verdict = &replay->verdicts[row];
@@ -101,6 +121,8 @@ static void add_policy(struct grid *grid, const struct replay *replay, uint32_t 
 
 	grid_left(grid, replay->request->rows[row].name);
 	grid_take_right(grid, count_cell(known, counts_total(counts)));
+	if (has_estimate(replay))
+		grid_take_right(grid, bounds_cell(verdict));
 	for (uint32_t cause = 0; cause < CAUSE_COUNT; cause++)
 		if (shows_cause(replay, cause))
 			grid_take_right(
@@ -131,6 +153,8 @@ static void write_policies(GString *out, const struct replay *replay)
 	for (size_t line = 0; line < 2; line++) {
 		grid_left(grid, line ? "policy" : "");
 		grid_right(grid, line ? "total" : "IBPB");
+		if (has_estimate(replay))
+			grid_right(grid, line ? "bounds" : "");
 		for (uint32_t cause = 0; cause < CAUSE_COUNT; cause++)
 			if (shows_cause(replay, cause))
 				grid_right(grid, cause_heading(cause, line));

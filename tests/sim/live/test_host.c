@@ -1,6 +1,8 @@
 /* What record reads of a machine, from a made-up /proc and /sys. tests/guest records real ones. */
 #include <elf.h>
 
+#include "models/cmdline.h"
+#include "sim/live/scrub.h"
 #include "sim/live/sites.h"
 #include "sim/live/snapshot.h"
 #include "tests/support/command.h"
@@ -17,7 +19,7 @@ static void put_thread(int32_t pid, int32_t tid, const char *name, const char *l
 Test(host, a_snapshot_is_a_machine_file_that_makes_a_replay_exact)
 {
 	scratch_file("proc/sys/kernel/osrelease", "6.1.100\n");
-	scratch_file("proc/cmdline", "quiet\n");
+	scratch_file("proc/cmdline", "token=secret retbleed=off quiet -- init-secret\n");
 	scratch_file("proc/cpuinfo", "vendor_id\t: AuthenticAMD\n");
 	scratch_file("sys/devices/system/cpu/vulnerabilities/spectre_v2",
 		     "Mitigation: Retpolines; IBPB: conditional; STIBP: disabled\n");
@@ -35,11 +37,13 @@ Test(host, a_snapshot_is_a_machine_file_that_makes_a_replay_exact)
 	put_thread(10, 11, "new", USER BRANCH("force disabled"));
 
 	g_autoptr(GHashTable) after = tasks_list(scratch_path(""));
-	g_autofree char *machine = snapshot_machine_file(&(struct snapshot){
-		scratch_path(""), before, after, .traced_prctl = true, .traced_seccomp = true });
+	g_autofree char *machine = snapshot_machine_file(
+		&(struct snapshot){ scratch_path(""), cmdline_our_part, before, after,
+				    .traced_prctl = true, .traced_seccomp = true });
 	const struct run run = replay_text(trace_of("run 20; run 10; run 20; run 11; run 20"),
 					   machine, "--policy recorded --policy seccomp");
 
+	expect_part(machine, "\ncmdline=retbleed=off\n");
 	expect_part(machine, "cores=0,2;1,3\n");
 	expect_part(
 		machine,
@@ -53,7 +57,7 @@ Test(host, a_snapshot_is_a_machine_file_that_makes_a_replay_exact)
 
 	g_autoptr(GHashTable) later = tasks_list(scratch_path(""));
 	g_autofree char *unsettled = snapshot_machine_file(
-		&(struct snapshot){ scratch_path(""), after, .after = later });
+		&(struct snapshot){ scratch_path(""), cmdline_our_part, after, .after = later });
 
 	expect_part(unsettled, "unsettled=1\n");
 }
@@ -95,4 +99,39 @@ Test(host, barriers_are_found_in_the_kernels_text)
 
 	cr_assert_not(sites_find("0000000000000000 T _stext\n", path, sites, &error));
 	expect_part(error->message, "kptr_restrict");
+}
+
+Test(host, addresses_are_blanked_in_records_and_in_the_padding_that_a_filter_leaves)
+{
+	enum {
+		PROBE = 700,
+		OTHER = 701,
+		ADDRESS = 0x5a5a5a5a,
+		KEPT = 0x11111111,
+	};
+	/* A time and a length; then two records of 5 words, a long time step, and one that was
+	 * filtered. */
+	uint32_t page[] = { 0,	     0,	   80,	    0,	   5, PROBE,   1,	ADDRESS,
+			    ADDRESS, KEPT, 5,	    OTHER, 1, KEPT,    KEPT,	KEPT,
+			    30,	     KEPT, 29 + 32, 20,	   1, ADDRESS, ADDRESS, ADDRESS };
+	g_autoptr(GPtrArray) formats = g_ptr_array_new();
+	uint32_t kept = 0;
+
+	g_ptr_array_add(formats, "probes");
+	g_ptr_array_add(formats,
+			"name: p\nID: 700\nformat:\n"
+			"\tfield:unsigned long __probe_ip;\toffset:8;\tsize:8;\tsigned:0;\n"
+			"\tfield:u32 tip;\toffset:16;\tsize:4;\tsigned:0;\n");
+
+	struct scrubber *scrubber =
+		scrubber_new(formats, "\tfield: char data;\toffset:16;\tsize:4080;\n");
+
+	scrub_page(scrubber, (uint8_t *)page, sizeof(page));
+	scrubber_free(scrubber);
+	for_each_case(word, page)
+	{
+		cr_expect_neq(*word, ADDRESS, "word %td", word - page);
+		kept += *word == KEPT;
+	}
+	cr_expect_eq(kept, 5);
 }

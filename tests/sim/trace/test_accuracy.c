@@ -102,7 +102,9 @@ Test(accuracy, a_missing_fact_taints_only_the_rows_that_depend_on_it)
 	} cases[] = {
 		{ replaced(known_machine, "\\*=none", ""), "exact exact estimated exact" },
 		{ replaced(known_machine, "seccomp=true", ""), "exact exact estimated exact" },
-		{ replaced(known_machine, "6.1.195", "6.6.1"), "estimated exact exact exact" },
+		{ replaced(known_machine, "6.1.195", "6.6.1"),
+		  "estimated estimated estimated estimated" },
+		{ replaced(known_machine, "^release.*", ""), "estimated exact exact exact" },
 		{ replaced(known_machine, "conditional enabled;b", "unknown;b"),
 		  "estimated estimated estimated exact" },
 	};

@@ -36,9 +36,10 @@ Test(replay_hardware, without_their_events_they_are_unknown)
 Test(replay_hardware, boots_are_compared_side_by_side)
 {
 	/* 60 allocations on 2 CPUs. */
-	const struct run run = recording_without("6.1-ibrs-bpf", "",
-						 "--policy prctl --boot ibpbsim.bpf_stage=2 --boot "
-						 "'spectre_v2=retpoline ibpbsim.bpf_stage=2'");
+	const struct run run = recording_without(
+		"6.1-ibrs-bpf", "",
+		"--policy prctl --boot 'spectre_v2=ibrs ibpbsim.bpf_stage=2' --boot "
+		"'spectre_v2=retpoline ibpbsim.bpf_stage=2'");
 
 	expect_column(run, "ibpb.bpf", "120 0");
 	expect_part(field(run, "notes"),

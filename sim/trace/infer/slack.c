@@ -1,0 +1,73 @@
+/*
+ * Counts the decisions that may be wrong, from which a replay's bounds come.
+ *
+ * A built-in rule decides from the incoming thread and the CPU's token, and then overwrites the
+ * token. So a doubt about a thread can change two decisions for each of its runs, and no others:
+ * the one that lets it in, and the next on that CPU. Where the model issued a barrier the truth may
+ * be one fewer, and where it did not, one more.
+ */
+#include "sim/trace/infer/state.h"
+
+void slack_either_way(struct infer *infer, rowset rows, uint64_t barriers)
+{
+	by_set_add(&infer->evidence->fewer, rows, barriers);
+	by_set_add(&infer->evidence->more, rows, barriers);
+}
+
+void slack_of_decision(struct infer *infer, uint32_t cpu, struct thread *thread,
+		       struct decision decision)
+{
+	const struct reaches *reaches = infer->setup.reaches;
+	const rowset kernels = infer->engine->kernel_rows;
+	const struct suspicion own = {
+		(thread->suspicion.either | thread->passing_doubt) & reaches->flags.barriers,
+		thread->suspicion.fewer,
+	};
+	struct suspicion *token = &infer->cpus[cpu].token;
+	const rowset either = (own.either | token->either) & kernels;
+
+	if (thread->doubt_is_ending)
+		thread->passing_doubt = thread->doubt_is_ending = false;
+	/* Whatever a run's role, a barrier before it and one after it leave no exposure. */
+	if (thread->task.mm) {
+		slack_either_way(infer, own.either & ~kernels, 2);
+		by_set_add(&infer->evidence->fewer, own.fewer & ~own.either & ~kernels, 2);
+	}
+	if (!decision.loads_mm)
+		return;
+	by_set_add(&infer->evidence->fewer,
+		   (either | own.fewer | token->fewer) & kernels & decision.barriers, 1);
+	by_set_add(&infer->evidence->more, either & ~decision.barriers, 1);
+	*token = own;
+}
+
+/*
+ * The token no longer describes the thread that runs. That matters only if the rule runs again for
+ * the same address space, after a drop or to patch code, which only tlb_flush would show.
+ */
+void slack_of_stale_token(struct infer *infer, uint32_t cpu)
+{
+	const rowset rows = infer->setup.reaches->flags.barriers & infer->engine->kernel_rows;
+
+	if (!loads_are_hidden(infer))
+		return;
+	by_set_add(&infer->evidence->more, rows, 1);
+	infer->cpus[cpu].token.either |= rows;
+}
+
+/* Of a thread that is older than the trace. */
+void slack_of_doubts(const struct infer *infer, struct thread *thread)
+{
+	const struct reaches *reaches = infer->setup.reaches;
+	const rowset rows[DOUBT_KINDS] = {
+		[DOUBT_EARLIER_FLAG] = reaches->opt_ins.barriers,
+		[DOUBT_EARLIER_SECCOMP] = reaches->seccomp.barriers,
+		[DOUBT_EARLIER_ALLOW] = reaches->seccomp.barriers,
+		[DOUBT_EARLIER_MODE] = reaches->modes.barriers,
+		[DOUBT_EARLIER_FORCE] = reaches->prctl_only.barriers,
+	};
+
+	for (uint32_t kind = 0; kind < DOUBT_KINDS; kind++)
+		if (thread->doubts_on_run >> kind & 1)
+			thread->suspicion.either |= rows[kind];
+}
