@@ -31,6 +31,7 @@ static const struct tracepoint tracepoints[] = {
 	{ EVENTS_KVM, "kvm", "kvm_entry", .needs = "the module kvm" },
 	{ EVENTS_KVM, "kvm", .name = "kvm_exit" },
 	{ EVENTS_KVM, "kvm", .name = "kvm_userspace_exit" },
+	{ EVENTS_KVM, "kvm", .name = "kvm_nested_vmexit_inject" },
 	{ EVENTS_ENTRIES, "raw_syscalls", "sys_enter", .needs = "CONFIG_EVENT_TRACING" },
 	{ EVENTS_ENTRIES, "raw_syscalls", .name = "sys_exit" },
 	{ EVENTS_ENTRIES, "irq", "irq_handler_entry", .needs = "CONFIG_EVENT_TRACING" },
