@@ -102,7 +102,7 @@ bool keep_replay(const struct request *asked, const struct replay *replay, GErro
 		add_option(&entry, label_option(label), label->pattern);
 	}
 	for (uint32_t row = 0;
-	     replay->series && !replay->facts.unitless_clock && row < request->row_count; row++)
+	     replay->series && trace_has_times(&replay->facts) && row < request->row_count; row++)
 		entry_add_series(&entry, row, replay->series, row);
 	return finish(&entry, asked, asked->policies, request->profiles, request->threat, error);
 }

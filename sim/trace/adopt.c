@@ -3,9 +3,6 @@
 static void adopt_task(struct machine *machine, GHashTable *by_tid,
 		       const struct listed_task *listed)
 {
-	enum {
-		KTHREADD = 2
-	};
 	struct machine_task *task = g_hash_table_lookup(by_tid, &listed->tid);
 
 	if (task) {
@@ -14,8 +11,7 @@ static void adopt_task(struct machine *machine, GHashTable *by_tid,
 	}
 	task = g_new(struct machine_task, 1);
 	*task = (struct machine_task){ listed->tid, listed->tgid, .name = listed->name,
-				       .kernel = listed->parent == KTHREADD ||
-						 (listed->parent == 0 && listed->tid == KTHREADD),
+				       .kernel = listed->is_kernel,
 				       .kind_unknown = listed->parent < 0 };
 	g_ptr_array_add(machine->tasks, task);
 	g_hash_table_add(by_tid, task);

@@ -98,6 +98,7 @@ enum trace_format {
 	TRACE_DAT_V7,
 	TRACE_PERF_DATA,
 	TRACE_PERF_PIPE,
+	TRACE_PERFETTO,
 };
 
 extern const char *const trace_format_names[];
@@ -107,8 +108,18 @@ struct listed_task {
 	int32_t tid;
 	int32_t tgid;
 	int32_t parent; /* its process's, or -1 */
+	bool is_kernel;
 	struct name name;
 };
+
+static inline bool descends_from_kthreadd(const struct listed_task *task)
+{
+	enum {
+		KTHREADD = 2
+	};
+
+	return task->parent == KTHREADD || (task->parent == 0 && task->tid == KTHREADD);
+}
 
 /* What a reader has learnt about the trace as a whole. */
 struct trace_facts {
@@ -125,6 +136,18 @@ struct trace_facts {
 	uint64_t repeated_events; /* of a kind that another instance has too */
 	bool overwritten;	  /* the ring buffer wrapped */
 	bool cut_short;
+	bool has_unread_tail;	    /* bytes follow the end of a binary trace */
+	bool is_joined;		    /* a text goes on with another trace */
+	bool is_converted;	    /* from Perfetto, by traceconv */
+	bool has_other_machines;    /* whose events are left out */
+	uint64_t steps_back;	    /* of the time on one CPU */
+	uint64_t cpus_out_of_order; /* events that are earlier than another CPU's before them */
+	bool has_broken_clock;	    /* it steps back too far for any time to be stated */
 	bool unitless_clock; /* times count ticks of unknown length */
 	bool has_guests;
 };
+
+static inline bool trace_has_times(const struct trace_facts *facts)
+{
+	return !facts->unitless_clock && !facts->has_broken_clock;
+}

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#define PERF_SCRIPT "perf script -F comm,pid,tid,cpu,time,event,trace | ibpbsim replay -"
+
 static const struct signature {
 	const char *pattern;
 	const char *format;
@@ -21,29 +23,23 @@ static const struct signature {
 	  "ibpbsim replay perf.data, or perf script | ibpbsim replay -" },
 };
 
-/* A Perfetto trace is a run of packets, each a length-delimited field 1. */
-static bool is_perfetto(const uint8_t *head, size_t size)
-{
-	enum {
-		PACKET = 0x0a,
-		LONGEST_LENGTH = 4
-	};
-	size_t at = 0;
-
-	while (at < size && head[at++] == PACKET) {
-		size_t length = 0;
-
-		for (uint32_t i = 0; i < LONGEST_LENGTH && at < size; i++) {
-			length |= (size_t)(head[at] & 0x7f) << 7 * i;
-			if (head[at++] < 0x80)
-				break;
-		}
-		at += length;
-		if (at >= size)
-			return true;
-	}
-	return false;
-}
+/* What a line that names a switch and cannot be read says about its layout. The first match counts. */
+static const struct signature layouts[] = {
+	{ "sched_switch: \\{", "babeltrace's text of an LTTng trace",
+	  "trace-cmd record -e sched_switch, or perf sched record, in place of LTTng" },
+	{ "prev_pid=0x", "ftrace text with the option 'fields'",
+	  "echo 0 > options/fields in tracefs, and read its file trace again" },
+	{ "/\\* sched_switch: ", "function_graph text without absolute times or CPUs",
+	  "echo 1 | tee options/funcgraph-{abstime,cpu,proc} in tracefs, and read its file trace again" },
+	{ "^sched_switch: ", "ftrace text without its columns",
+	  "echo 1 > options/context-info in tracefs, and read its file trace again" },
+	{ "^(?!.*\\[\\d+\\] .*sched_switch).*sched:sched_switch",
+	  "perf script text without the field cpu", PERF_SCRIPT },
+	{ "^(?!.*\\d: ).*sched:sched_switch", "perf script text without the field time", PERF_SCRIPT },
+	{ "sched:sched_switch:\\s*$", "perf script text without the field trace", PERF_SCRIPT },
+	{ "sched:sched_switch", "perf script text with fields that are not read", PERF_SCRIPT },
+	{ "^(?!.*sched_switch)", "perf script text without the field event", PERF_SCRIPT },
+};
 
 static bool is_binary(const char *head, size_t size)
 {
@@ -78,8 +74,14 @@ bool refuse_foreign(const char *name, const char *head, size_t length, GError **
 			return refuse(name, signatures[i].format, signatures[i].remedy, error);
 	if (!is_binary(head, length) || strstr(head, ": sched_switch: "))
 		return true;
-	if (is_perfetto((const uint8_t *)head, length))
-		return refuse(name, "a Perfetto protobuf trace",
-			      "traceconv systrace FILE trace.txt", error);
 	return fail(error, "%s is binary data; expected " SUPPORTED_TRACES, name);
+}
+
+bool refuse_layout(const char *name, const char *line, GError **error)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(layouts); i++)
+		if (g_regex_match_simple(layouts[i].pattern, line, G_REGEX_RAW, 0))
+			return refuse(name, layouts[i].format, layouts[i].remedy, error);
+	return fail(error, "%s has no readable sched_switch event; expected " SUPPORTED_TRACES
+		    ", and not lines such as '%.160s'", name, line);
 }

@@ -21,6 +21,8 @@ struct input {
 	bool owns_fd;
 	uint64_t size; /* of a regular file that is read from its start; else 0 */
 	uint64_t bytes_read;
+	struct stat status; /* when it was opened */
+	bool is_seekable;
 	bool is_copy; /* the original has been read to its end */
 	GChecksum *checksum;
 	const char *compression;
@@ -145,7 +147,6 @@ struct input *input_open(const struct origin *origin, GError **error)
 {
 	const bool is_stdin = strcmp(origin->path, "-") == 0;
 	const int fd = is_stdin ? STDIN_FILENO : open_origin(origin, error);
-	struct stat status;
 
 	if (fd < 0)
 		return NULL;
@@ -156,8 +157,8 @@ struct input *input_open(const struct origin *origin, GError **error)
 	input->checksum = origin->hashed ? g_checksum_new(G_CHECKSUM_SHA256) : NULL;
 	input->fd = fd;
 	input->owns_fd = !is_stdin;
-	if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && lseek(fd, 0, SEEK_CUR) == 0)
-		input->size = (uint64_t)status.st_size;
+	if (fstat(fd, &input->status) == 0 && S_ISREG(input->status.st_mode) && lseek(fd, 0, SEEK_CUR) == 0)
+		input->size = (uint64_t)input->status.st_size;
 	if (read_head(input, error))
 		return input;
 	input_close(input);
@@ -231,8 +232,26 @@ bool input_make_seekable(struct input *input, GError **error)
 		if (!copied)
 			return false;
 	}
-	input->bytes_read = 0;
+	input->is_seekable = true;
+	input_restart_progress(input);
 	return true;
+}
+
+void input_restart_progress(struct input *input)
+{
+	input->bytes_read = 0;
+}
+
+bool input_check_unchanged(const struct input *input, GError **error)
+{
+	const struct stat *then = &input->status;
+	struct stat now;
+
+	return !input->is_seekable || input->is_copy ||
+	       (fstat(input->fd, &now) == 0 && now.st_size == then->st_size &&
+		now.st_mtim.tv_sec == then->st_mtim.tv_sec &&
+		now.st_mtim.tv_nsec == then->st_mtim.tv_nsec) ||
+	       fail(error, "%s was changed while it was being read", input->name);
 }
 
 uint64_t input_size(const struct input *input)
@@ -255,7 +274,7 @@ char *input_finish_hash(struct input *input)
 
 	while (count > 0)
 		count = read_some(input, input->raw, RAW_SIZE, NULL);
-	return input->checksum && !count ? g_strdup(g_checksum_get_string(input->checksum)) : NULL;
+	return input->checksum && !count && input_check_unchanged(input, NULL) ? g_strdup(g_checksum_get_string(input->checksum)) : NULL;
 }
 
 double input_progress(const struct input *input)

@@ -39,6 +39,16 @@ bool input_was_cut(const struct input *input);
  * temporary file, which has no name and so cannot be left behind.
  */
 bool input_make_seekable(struct input *input, GError **error);
+
+/* For a second pass over a seekable input. */
+void input_restart_progress(struct input *input);
+
+/*
+ * At the end: fails if a file that was read at offsets has been written to since it was opened.
+ * Its parts may then be of two versions, and its hash of a third.
+ */
+bool input_check_unchanged(const struct input *input, GError **error);
+
 uint64_t input_size(const struct input *input);
 
 /* Fewer bytes than `size` are read only at the end of the file. */

@@ -2,7 +2,9 @@
 
 #include <string.h>
 
+#include "sim/base/text.h"
 #include "sim/trace/foreign.h"
+#include "sim/trace/order.h"
 #include "sim/trace/source.h"
 
 const char *const trace_format_names[] = {
@@ -10,6 +12,7 @@ const char *const trace_format_names[] = {
 	[TRACE_CMD_REPORT] = "trace-cmd-report", [TRACE_PERF_SCRIPT] = "perf-script",
 	[TRACE_DAT_V6] = "trace-dat-v6",	 [TRACE_DAT_V7] = "trace-dat-v7",
 	[TRACE_PERF_DATA] = "perf-data",	 [TRACE_PERF_PIPE] = "perf-data-pipe",
+	[TRACE_PERFETTO] = "perfetto",
 };
 
 struct reader {
@@ -17,7 +20,16 @@ struct reader {
 	struct source *source;
 	struct trace_facts facts;
 	bool has_switch;
+	struct order order;
 };
+
+void facts_name_kernel(struct trace_facts *facts, const char *release, const char *architecture)
+{
+	if (!facts->release && release && *release)
+		facts->release = text_printable(release);
+	if (!facts->architecture && architecture && *architecture)
+		facts->architecture = text_printable(architecture);
+}
 
 static struct source *open_source(struct reader *reader, GError **error)
 {
@@ -35,6 +47,8 @@ static struct source *open_source(struct reader *reader, GError **error)
 		return dat_source_open(reader->input, &reader->facts, error);
 	if (g_str_has_prefix(head, PERF_DATA_MAGIC))
 		return perf_source_open(reader->input, &reader->facts, error);
+	if (perfetto_is_trace(head, size))
+		return perfetto_source_open(reader->input, &reader->facts, error);
 	return refuse_foreign(name, head, size, error)
 		       ? text_source_open(reader->input, &reader->facts, error)
 		       : NULL;
@@ -73,11 +87,16 @@ gssize reader_read(struct reader *reader, struct event *events, size_t room, GEr
 
 	for (gssize i = 0; !reader->has_switch && i < count; i++)
 		reader->has_switch = events[i].kind == EVENT_SWITCH;
+	order_watch(&reader->order, events, (size_t)MAX(count, 0), &reader->facts);
 	if (count)
 		return count;
 	reader->facts.cut_short |= input_was_cut(reader->input);
+	if (!input_check_unchanged(reader->input, error))
+		return -1;
 	if (reader->has_switch)
 		return 0;
+	if (reader->source->diagnose && !reader->source->diagnose(reader->source, error))
+		return -1;
 	fail(error, "%s %shas no readable sched_switch event; expected " SUPPORTED_TRACES,
 	     input_name(reader->input), reader->facts.cut_short ? "is cut short, and " : "");
 	return -1;

@@ -14,7 +14,7 @@ void reader_close(struct reader *reader);
 /* Stores up to `room` events. Returns how many, 0 at the end, or -1. */
 gssize reader_read(struct reader *reader, struct event *events, size_t room, GError **error);
 
-/* Its machine, tasks and cores are known from the start, and all else only at the end. */
+/* Its machine, kernel, tasks and cores are known from the start, and all else only at the end. */
 const struct trace_facts *reader_facts(const struct reader *reader);
 
 /* At the end, and if its origin asked for it: the file's SHA-256. */

@@ -1,7 +1,10 @@
 #include "sim/trace/binary/dat_file.h"
 
+#include "sim/trace/source.h"
+
 enum {
 	SECTION_IS_PACKED = 1,
+	SECTION_STRINGS = 15,
 	SHORT_TEXT = 1024,
 	MAX_BUFFERS = 8 * MAX_CPUS,
 	MAX_PAGE_SIZE = 1 << 20,
@@ -45,14 +48,21 @@ static void note_clock(struct dat_file *file, const char *clocks)
 		"(^|\\[)(counter|uptime|x86-tsc|ppc-tb)(\\]|$)", clocks, G_REGEX_RAW, 0);
 }
 
-static void read_machine(struct trace_facts *facts, struct cursor *option)
+/* trace-cmd writes "SYSTEM HOST RELEASE ARCHITECTURE". Our recordings have a machine file there. */
+static void read_uname(struct trace_facts *facts, struct cursor *option)
 {
 	g_autofree char *text = cursor_text(option, cursor_left(option), MAX_SECTION_SIZE);
 
-	if (facts->machine || !g_str_has_prefix(text, RECORDING_MARK))
-		return;
-	facts->cut_short |= g_str_has_prefix(text, RECORDING_MARK CUT_SHORT_MARK);
-	facts->machine = g_steal_pointer(&text);
+	if (!g_str_has_prefix(text, RECORDING_MARK)) {
+		g_auto(GStrv) words = g_strsplit(g_strstrip(text), " ", SHORT_TEXT);
+		const guint count = g_strv_length(words);
+
+		if (count >= 3)
+			facts_name_kernel(facts, words[count - 2], words[count - 1]);
+	} else if (!facts->machine) {
+		facts->cut_short |= g_str_has_prefix(text, RECORDING_MARK CUT_SHORT_MARK);
+		facts->machine = g_steal_pointer(&text);
+	}
 }
 
 /* Options that mean the same in both versions. */
@@ -62,7 +72,7 @@ static void read_common_option(struct dat_file *file, uint64_t id, struct cursor
 		file->tsc_multiplier = (uint32_t)cursor_number(option, sizeof(uint32_t));
 		file->tsc_shift = (uint32_t)cursor_number(option, sizeof(uint32_t));
 	} else if (id == OPTION_UNAME) {
-		read_machine(file->facts, option);
+		read_uname(file->facts, option);
 	} else if (id == OPTION_CLOCK || id == OPTION_CPU_STATS) {
 		g_autofree char *text = cursor_text(option, cursor_left(option), SHORT_TEXT);
 
@@ -88,6 +98,7 @@ static bool add_buffer(struct dat_file *file, struct dat_buffer buffer, struct c
 	if (buffer.page_size > MAX_PAGE_SIZE || buffer.page_size <= file->formats.data.offset)
 		return fail(error, "its page size of %u bytes is damaged, or above the limit of %d",
 			    buffer.page_size, MAX_PAGE_SIZE);
+	file->end = MAX(file->end, buffer.offset + buffer.size);
 	if (buffer.size)
 		g_array_append_val(file->buffers, buffer);
 	return true;
@@ -164,14 +175,16 @@ static bool read_v6(struct dat_file *file, struct cursor *cursor, GError **error
 }
 
 /* The content of the section at `offset`. */
-static struct cursor section_at(const struct dat_file *file, uint64_t offset, bool *is_packed)
+static struct cursor section_at(struct dat_file *file, uint64_t offset, bool *is_packed)
 {
 	struct cursor cursor = cursor_in_file(file->input, offset);
 
 	cursor_skip(&cursor, sizeof(uint16_t));
 	*is_packed = cursor_number(&cursor, sizeof(uint16_t)) & SECTION_IS_PACKED;
 	cursor_skip(&cursor, sizeof(uint32_t));
-	return cursor_part(&cursor, cursor_number(&cursor, sizeof(uint64_t)));
+	cursor = cursor_part(&cursor, cursor_number(&cursor, sizeof(uint64_t)));
+	file->end = MAX(file->end, cursor.end);
+	return cursor;
 }
 
 /* `room` holds the content if that was compressed. */
@@ -260,12 +273,22 @@ static bool read_options_v7(struct dat_file *file, uint64_t *offset, GError **er
 	}
 }
 
+/* Only the sections' names follow the options, but their loss shows that the file is not whole. */
+static void skip_strings(struct dat_file *file)
+{
+	for (bool is_packed; file->end < input_size(file->input);) {
+		struct cursor id = cursor_in_file(file->input, file->end);
+
+		if (cursor_number(&id, 1) != SECTION_STRINGS)
+			break;
+		file->facts->cut_short |= section_at(file, file->end, &is_packed).overrun;
+	}
+}
+
 static bool read_v7(struct dat_file *file, struct cursor *cursor, GError **error)
 {
 	char compression[16];
 	char version[1];
-	uint64_t last = 0;
-	bool is_packed;
 
 	cursor_string(cursor, compression, sizeof(compression));
 	cursor_string(cursor, version, sizeof(version));
@@ -281,19 +304,13 @@ static bool read_v7(struct dat_file *file, struct cursor *cursor, GError **error
 	else if (!g_str_equal(compression, "none"))
 		return fail(error, "it is compressed with '%s'" REPORT_INSTEAD, compression);
 	for (uint32_t count = 0; offset; count++) {
-		last = offset;
 		if (count == MAX_OPTION_SECTIONS)
 			return fail(error, "it has more than the limit of %d sections of options",
 				    MAX_OPTION_SECTIONS);
 		if (!read_options_v7(file, &offset, error))
 			return false;
 	}
-
-	/* Only the sections' names follow, but their loss shows that the file is not whole. */
-	const uint64_t after = section_at(file, last, &is_packed).end;
-
-	file->facts->cut_short |=
-		after < input_size(file->input) && section_at(file, after, &is_packed).overrun;
+	skip_strings(file);
 	return true;
 }
 
@@ -314,6 +331,7 @@ bool dat_file_read(struct dat_file *file, GError **error)
 			    header.big_endian ? "big-endian" : "neither of version 6 nor 7");
 	if (!(is_v6 ? read_v6 : read_v7)(file, &cursor, error))
 		return false;
+	file->facts->has_unread_tail = file->end < input_size(file->input);
 	if (file->tsc_multiplier && file->tsc_shift <= 32)
 		file->facts->unitless_clock = false;
 	else

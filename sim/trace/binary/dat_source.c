@@ -107,7 +107,10 @@ static bool open_page(struct dat_source *dat, struct stream *stream, bool *gap)
 	const size_t size = MIN(stream->buffer.page_size, stream->pages->len - stream->next_page);
 	const size_t room = size - MIN(size, formats->data.offset);
 	const uint32_t commit = load_32(page + formats->commit.offset);
-	const bool is_damaged = (commit & COMMIT_LENGTH) > room && size == stream->buffer.page_size;
+	/* Even a page without events has a time. A crash leaves zeros where data was not yet saved. */
+	const bool is_zeroed = !commit && !load_64(page);
+	const bool is_damaged =
+		is_zeroed || ((commit & COMMIT_LENGTH) > room && size == stream->buffer.page_size);
 
 	stream->next_page += stream->buffer.page_size;
 	stream->time = load_64(page);
@@ -245,7 +248,7 @@ struct source *dat_source_open(struct input *input, struct trace_facts *facts, G
 	struct dat_source *dat = g_new0(struct dat_source, 1);
 	uint64_t total = 0;
 
-	dat->source = (struct source){ read_events, close_source };
+	dat->source = (struct source){ read_events, close_source, NULL };
 	dat->file.input = input;
 	dat->file.facts = facts;
 

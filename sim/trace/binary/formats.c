@@ -1,5 +1,6 @@
 #include "sim/trace/binary/formats.h"
 
+#include "sim/trace/binary/record.h"
 #include "sim/trace/source.h"
 
 enum {
@@ -80,8 +81,7 @@ static void add_format(struct formats *formats, const char *description)
 		return;
 	if (g_str_has_prefix(name, "kvm_"))
 		formats->by_id[id] = KVM_EVENT;
-	/* Hotplug's steps go by their function's name, which a record lacks. */
-	if (!record.known || record.known->kind == EVENT_CPU_ONLINE)
+	if (!record.known || !record_can_hold(record.known))
 		return;
 
 	bool whole = need_field(&record, description, "common_flags", &record.flags) &&

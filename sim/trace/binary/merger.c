@@ -11,7 +11,7 @@ enum {
 	MOST_IN_MEMORY = (6 << 20) / CHUNK_SIZE,
 };
 
-/* All but a CPU's last are full. */
+/* All but a lane's last are full. */
 struct chunk {
 	struct chunk *next;
 	struct event *events; /* NULL while they are in the file */
@@ -50,8 +50,8 @@ void merger_free(struct merger *merger)
 {
 	if (!merger)
 		return;
-	for (uint32_t cpu = 0; cpu < merger->agenda.size; cpu++) {
-		for (struct chunk *chunk = merger->lanes[cpu].first, *next; chunk; chunk = next) {
+	for (uint32_t id = 0; id < merger->agenda.size; id++) {
+		for (struct chunk *chunk = merger->lanes[id].first, *next; chunk; chunk = next) {
 			next = chunk->next;
 			g_free(chunk->events);
 			g_free(chunk);
@@ -103,12 +103,12 @@ static bool fetch(struct merger *merger, struct chunk *chunk, GError **error)
 
 static void add_lanes(struct merger *merger, uint32_t count)
 {
-	uint32_t cpu = merger->agenda.size;
+	uint32_t id = merger->agenda.size;
 
 	agenda_reserve(&merger->agenda, count);
 	merger->lanes = g_renew(struct lane, merger->lanes, merger->agenda.size);
-	while (cpu < merger->agenda.size)
-		merger->lanes[cpu++] = (struct lane){ 0 };
+	while (id < merger->agenda.size)
+		merger->lanes[id++] = (struct lane){ 0 };
 }
 
 static bool add_chunk(struct merger *merger, struct lane *lane, GError **error)
@@ -126,15 +126,15 @@ static bool add_chunk(struct merger *merger, struct lane *lane, GError **error)
 	return true;
 }
 
-bool merger_add(struct merger *merger, const struct event *event, GError **error)
+bool merger_add(struct merger *merger, uint32_t lane_id, const struct event *event, GError **error)
 {
-	if (event->cpu >= merger->agenda.size)
-		add_lanes(merger, event->cpu + 1);
+	if (lane_id >= merger->agenda.size)
+		add_lanes(merger, lane_id + 1);
 
-	struct lane *lane = &merger->lanes[event->cpu];
+	struct lane *lane = &merger->lanes[lane_id];
 
 	if (!lane->first)
-		agenda_set(&merger->agenda, event->cpu, event->time_ns);
+		agenda_set(&merger->agenda, lane_id, event->time_ns);
 	if ((!lane->first || lane->added == CHUNK_EVENTS) && !add_chunk(merger, lane, error))
 		return false;
 	lane->last->events[lane->added++] = *event;
@@ -159,14 +159,14 @@ gssize merger_take(struct merger *merger, uint64_t until, struct event *events, 
 	size_t count = 0;
 
 	while (count < room && agenda_first(&merger->agenda).time <= MIN(until, NEVER - 1)) {
-		const uint32_t cpu = (uint32_t)agenda_first(&merger->agenda).id;
-		struct lane *lane = &merger->lanes[cpu];
+		const uint32_t id = (uint32_t)agenda_first(&merger->agenda).id;
+		struct lane *lane = &merger->lanes[id];
 
 		events[count++] = lane->first->events[lane->taken++];
 		if (lane->taken == (lane->first == lane->last ? lane->added : CHUNK_EVENTS) &&
 		    !drop_chunk(merger, lane, error))
 			return -1;
-		agenda_set(&merger->agenda, cpu,
+		agenda_set(&merger->agenda, id,
 			   lane->first ? lane->first->events[lane->taken].time_ns : NEVER);
 	}
 	return (gssize)count;

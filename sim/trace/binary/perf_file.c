@@ -124,6 +124,12 @@ bool perf_file_add_feature(struct perf_file *file, uint64_t feature, struct curs
 		return fail(error, "it is the header of a directory of them" SCRIPT_INSTEAD);
 	if (feature == FEATURE_CPU_TOPOLOGY)
 		read_topology(file->facts, content);
+	if (feature == FEATURE_RELEASE || feature == FEATURE_ARCHITECTURE) {
+		g_autofree char *text = read_string(content);
+
+		facts_name_kernel(file->facts, feature == FEATURE_RELEASE ? text : NULL,
+				  feature == FEATURE_ARCHITECTURE ? text : NULL);
+	}
 	if (feature != FEATURE_TRACING_DATA)
 		return true;
 	formats_read_header(content);
@@ -134,12 +140,13 @@ bool perf_file_add_feature(struct perf_file *file, uint64_t feature, struct curs
 }
 
 /* An offset and a size. */
-static struct cursor read_section(struct input *input, struct cursor *cursor)
+static struct cursor read_section(struct perf_file *file, struct input *input, struct cursor *cursor)
 {
 	struct cursor section = cursor_in_file(input, cursor_number(cursor, sizeof(uint64_t)));
 
 	section = cursor_part(&section, cursor_number(cursor, sizeof(uint64_t)));
 	section.overrun |= cursor->overrun;
+	file->end = MAX(file->end, MAX(section.end, cursor->at));
 	return section;
 }
 
@@ -148,7 +155,7 @@ static bool read_attributes(struct perf_file *file, struct input *input, struct 
 {
 	while (cursor_left(list)) {
 		struct cursor attribute = cursor_part(list, entry_size - 2 * sizeof(uint64_t));
-		struct cursor ids = read_section(input, list);
+		struct cursor ids = read_section(file, input, list);
 
 		if (!perf_file_add_attribute(file, &attribute, &ids, error))
 			return false;
@@ -161,9 +168,9 @@ bool perf_file_read(struct perf_file *file, struct input *input, struct cursor *
 {
 	struct cursor header = cursor_in_file(input, strlen(PERF_DATA_MAGIC) + sizeof(uint64_t));
 	const uint64_t entry_size = cursor_number(&header, sizeof(uint64_t));
-	struct cursor attributes = read_section(input, &header);
+	struct cursor attributes = read_section(file, input, &header);
 
-	*data = read_section(input, &header);
+	*data = read_section(file, input, &header);
 	cursor_skip(&header, 2 * sizeof(uint64_t));
 	if (data->overrun || attributes.overrun)
 		return fail(error, "it is cut short, and its format descriptions were at the end");
@@ -179,7 +186,7 @@ bool perf_file_read(struct perf_file *file, struct input *input, struct cursor *
 	for (uint32_t word = 0; word < FEATURE_WORDS; word++) {
 		for (uint64_t bits = cursor_number(&header, sizeof(uint64_t)); bits;
 		     bits &= bits - 1) {
-			struct cursor content = read_section(input, &table);
+			struct cursor content = read_section(file, input, &table);
 
 			file->facts->cut_short |= content.overrun;
 			if (!perf_file_add_feature(file,
@@ -188,6 +195,7 @@ bool perf_file_read(struct perf_file *file, struct input *input, struct cursor *
 				return false;
 		}
 	}
+	file->facts->has_unread_tail = file->end < input_size(input);
 	return perf_file_check(file, error);
 }
 

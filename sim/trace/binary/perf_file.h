@@ -40,6 +40,7 @@ struct perf_file {
 	GPtrArray *layouts;
 	GHashTable *by_id; /* a layout for each id */
 	uint64_t ids_read;
+	uint64_t end; /* of the last section in the file */
 	bool is_uniform; /* all layouts are the same, so no id needs looking up */
 };
 
@@ -59,6 +60,8 @@ bool perf_file_add_feature(struct perf_file *file, uint64_t feature, struct curs
 
 enum feature {
 	FEATURE_TRACING_DATA = 1,
+	FEATURE_RELEASE = 4,
+	FEATURE_ARCHITECTURE = 6,
 	FEATURE_CPU_TOPOLOGY = 13,
 	FEATURE_DIRECTORY = 24,
 };

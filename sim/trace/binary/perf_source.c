@@ -17,6 +17,7 @@ enum record_type {
 	RECORD_FINISHED_ROUND = 68,
 	RECORD_AUXTRACE = 71,
 	RECORD_FEATURE = 80,
+	RECORD_TYPES = 1 << 16, /* far more than perf has */
 };
 
 enum {
@@ -85,7 +86,7 @@ static bool add_event(struct perf_source *perf, const struct event *event, GErro
 	if (event->cpu >= MAX_CPUS)
 		return fail(error, "it names CPU %u; the limit is %d CPUs", event->cpu, MAX_CPUS);
 	perf->latest = MAX(perf->latest, event->time_ns);
-	return merger_add(perf->merger, event, error);
+	return merger_add(perf->merger, event->cpu, event, error);
 }
 
 static bool add_sample(struct perf_source *perf, const struct perf_record *record, GError **error)
@@ -168,6 +169,7 @@ static bool list_task(struct perf_source *perf, const struct perf_record *record
 	cursor_string(&cursor, task.name.text, sizeof(task.name.text));
 	if (perf->forked.tid == task.tid)
 		task.parent = perf->forked.parent;
+	task.is_kernel = descends_from_kthreadd(&task);
 	if (!cursor.overrun && task.tid > 0 && task.tgid > 0)
 		g_array_append_val(tasks, task);
 	return tasks->len <= MAX_LIVE_TASKS ||
@@ -240,7 +242,7 @@ static void finish(struct perf_source *perf)
 
 	perf->at_end = true;
 	perf->settled = UINT64_MAX;
-	facts->cut_short |= perf->records.is_cut;
+	facts->cut_short |= perf->records.is_cut && !facts->has_unread_tail;
 	if (!facts->lost_markers)
 		facts->lost_markers = perf->lost_samples;
 }
@@ -251,13 +253,18 @@ static bool read_round(struct perf_source *perf, GError **error)
 	int32_t found;
 
 	while ((found = perf_records_next(&perf->records, &record, error)) > 0) {
+		/* A pipe has no stated end, so this is where another file or garbage follows. */
+		if (G_UNLIKELY(record.type >= RECORD_TYPES)) {
+			perf->file.facts->has_unread_tail = true;
+			break;
+		}
 		if (!add_record(perf, &record, error))
 			return false;
 		if (record.type == RECORD_FINISHED_ROUND)
 			return true;
 	}
 	finish(perf);
-	return found == 0;
+	return found >= 0;
 }
 
 static void name_the_file(const struct perf_source *perf, GError **error)
@@ -318,7 +325,7 @@ struct source *perf_source_open(struct input *input, struct trace_facts *facts, 
 {
 	struct perf_source *perf = g_new0(struct perf_source, 1);
 
-	perf->source = (struct source){ read_events, close_source };
+	perf->source = (struct source){ read_events, close_source, NULL };
 	perf->merger = merger_new();
 	perf->records.input = input;
 	perf_file_init(&perf->file, facts);

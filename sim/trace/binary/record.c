@@ -104,8 +104,12 @@ bool record_decode(const struct formats *formats, const uint8_t *record, size_t 
 		facts->other_events++;
 		return false;
 	}
+	return record_decode_as(&formats->records[index], record, size, event, facts);
+}
 
-	const struct record_format *format = &formats->records[index];
+bool record_decode_as(const struct record_format *format, const uint8_t *record, size_t size,
+		      struct event *event, struct trace_facts *facts)
+{
 	const struct field *fields = format->fields;
 
 	if (size < format->least_size) {

@@ -116,6 +116,7 @@ static void write_contents(GString *out, const struct replay *replay)
 	g_autofree char *span =
 		facts->unitless_clock
 			? g_strdup("unknown, as the clock has no unit")
+			: facts->has_broken_clock ? g_strdup("unknown, as the clock runs backwards")
 			: text_duration((double)(evidence->last_ns - evidence->first_ns));
 	g_autoptr(GString) events = g_string_new(NULL);
 	g_autoptr(GString) loss = g_string_new(NULL);
@@ -129,6 +130,11 @@ static void write_contents(GString *out, const struct replay *replay)
 	append_count(loss, evidence->doubts[DOUBT_BROKEN_CHAIN],
 		     "breaks in a CPU's chain of switches");
 	append_count(loss, facts->damaged_lines, "unreadable events");
+	append_count(loss, facts->steps_back, "times that run backwards");
+	append_count(loss, facts->cpus_out_of_order, "events out of order between CPUs");
+	append_fact(loss, facts->has_unread_tail, "bytes after the trace's end are not read");
+	append_fact(loss, facts->is_joined, "several traces are joined");
+	append_fact(loss, facts->is_converted, "traceconv has left out any signs of it");
 	append_fact(loss, facts->overwritten, "the ring buffer was overwritten");
 	append_fact(loss, facts->cut_short, "the file is cut short");
 	append_fact(loss, replay_is_of_one_process(replay), "it is of one process only");

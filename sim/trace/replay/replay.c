@@ -152,7 +152,7 @@ bool replay_has_probes(const struct replay *replay)
 
 bool replay_has_real_time(const struct replay *replay)
 {
-	return !replay->request->machine->emulated && !replay->facts.unitless_clock &&
+	return !replay->request->machine->emulated && trace_has_times(&replay->facts) &&
 	       replay->tally.busy_ns > 0;
 }
 
@@ -193,7 +193,7 @@ struct row_cost replay_row_cost(const struct replay *replay, uint32_t row,
 
 bool replay_knows_exposed_time(const struct replay *replay, uint32_t row)
 {
-	return is_known(replay->verdicts[row].exposure) && !replay->facts.unitless_clock;
+	return is_known(replay->verdicts[row].exposure) && trace_has_times(&replay->facts);
 }
 
 /* The floor is a count of barriers, and has no say about STIBP. */

@@ -6,7 +6,7 @@
 void replay_json_trace(struct json *json, const struct replay *replay)
 {
 	const struct evidence *evidence = &replay->evidence;
-	const bool timed = !replay->facts.unitless_clock;
+	const bool timed = trace_has_times(&replay->facts);
 
 	json_open_object(json, "trace");
 	json_string(json, "path", replay->request->trace_path);
@@ -19,6 +19,9 @@ void replay_json_trace(struct json *json, const struct replay *replay)
 	json_count(json, "unreadable", replay->facts.damaged_lines);
 	json_bool(json, "overwritten", replay->facts.overwritten);
 	json_bool(json, "cut_short", replay->facts.cut_short);
+	json_bool(json, "unread_tail", replay->facts.has_unread_tail);
+	json_bool(json, "joined", replay->facts.is_joined);
+	json_count(json, "out_of_order", replay->facts.steps_back + replay->facts.cpus_out_of_order);
 	json_bool(json, "one_process", replay_is_of_one_process(replay));
 	json_count_if(json, "span_ns", timed, evidence->last_ns - evidence->first_ns);
 	json_count_if(json, "busy_ns", timed, replay->tally.busy_ns);

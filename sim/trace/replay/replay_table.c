@@ -19,7 +19,7 @@ static void write_heading(GString *out, const struct replay *replay)
 		text_quantity(evidence->events[EVENT_SWITCH], "switch", "switches");
 	g_autofree char *cpus = text_quantity(evidence->cpus, "CPU", "CPUs");
 	g_autofree char *span =
-		replay->facts.unitless_clock
+		!trace_has_times(&replay->facts)
 			? g_strdup("an unknown time")
 			: text_duration((double)(evidence->last_ns - evidence->first_ns));
 

@@ -9,8 +9,8 @@ enum {
 	MAX_TASK_COLUMNS = 128
 };
 
-/* Returns what follows "TIME: ". */
-static inline const char *parse_time(struct line_parser *parser, const char *at, uint64_t *time_ns)
+/* Returns what follows the time. */
+static inline const char *parse_clock(struct line_parser *parser, const char *at, uint64_t *time_ns)
 {
 	static const uint32_t ns_per_unit[] = { 0,     100000000, 10000000, 1000000, 100000,
 						10000, 1000,	  100,	    10,	     1 };
@@ -26,7 +26,7 @@ static inline const char *parse_time(struct line_parser *parser, const char *at,
 			at[0] == 'u' && at[1] == 's' && at[2] != '\n' && whole < INT64_MAX / 1000;
 
 		at += relative ? strlen("us+") : 0;
-		if (!SKIP(at, ": "))
+		if (!STARTS_WITH(at, ": "))
 			return NULL;
 		parser->facts->unitless_clock |= !relative;
 		*time_ns = relative ? whole * 1000 : whole;
@@ -39,7 +39,14 @@ static inline const char *parse_time(struct line_parser *parser, const char *at,
 	    whole >= INT64_MAX / 1000000000)
 		return NULL;
 	*time_ns = whole * 1000000000 + fraction * ns_per_unit[after - at - 1];
-	return SKIP(after, ": ") ? after : NULL;
+	return after;
+}
+
+/* Returns what follows "TIME: ". */
+static inline const char *parse_time(struct line_parser *parser, const char *at, uint64_t *time_ns)
+{
+	at = parse_clock(parser, at, time_ns);
+	return at && SKIP(at, ": ") ? at : NULL;
 }
 
 static inline const char *parse_flags(const char *at, const char *end, struct event *event)
@@ -72,7 +79,7 @@ static bool number_before(const char *line, const char **at, int32_t *number)
 		(*at)--;
 	while (*at > line && g_ascii_isdigit(**at))
 		(*at)--;
-	return scan_pid(*at + 1, number) != NULL;
+	return scan_pid(*at + !g_ascii_isdigit(**at), number) != NULL;
 }
 
 bool columns_task(struct line_parser *parser, const char *line, struct event *event)
@@ -98,9 +105,9 @@ static bool signed_before(const char *line, const char **at, int32_t *number)
 {
 	if (!number_before(line, at, number))
 		return false;
-	if (**at == '-' && *at > line && *number == 1) {
+	if (**at == '-' && *number == 1) {
 		*number = -*number;
-		(*at)--;
+		*at -= *at > line;
 	}
 	return true;
 }
@@ -115,7 +122,8 @@ bool columns_perf_task(const struct line_parser *parser, const char *line, int32
 		return false;
 	if (*at == '/' && at-- > line && !signed_before(line, &at, pid))
 		return false;
-	return at >= line && *at == ' ';
+	/* Without the column of names, a long id begins the line. */
+	return *at == ' ' || (at == line && (g_ascii_isdigit(*at) || *at == '-'));
 }
 
 static const char *search(struct line_parser *parser, const char *line, const char *from,
@@ -128,10 +136,10 @@ static const char *search(struct line_parser *parser, const char *line, const ch
 	for (const char *at = from; (at = scan_for(at, limit, '[')); at++) {
 		parser->cpu_column = (uint32_t)(at - line);
 
-		const bool has_task =
+		const bool has_task = parser->layout == LAYOUT_PERF_BARE || (
 			at[-1] == ' ' &&
 			(parser->layout == LAYOUT_PERF ? columns_perf_task(parser, line, &pid, &tid)
-						       : columns_task(parser, line, event));
+						       : columns_task(parser, line, event)));
 		const char *name = has_task ? parse_from_bracket(parser, at, end, event) : NULL;
 
 		if (name)
@@ -144,7 +152,7 @@ const char *columns_bracketed(struct line_parser *parser, const char *line, cons
 			      struct event *event)
 {
 	enum {
-		SHORTEST_TASK = sizeof("-0 ") - 1
+		SHORTEST_TASK = sizeof("0 ") - 1
 	};
 	const char *name = NULL;
 
@@ -152,7 +160,7 @@ const char *columns_bracketed(struct line_parser *parser, const char *line, cons
 		name = parse_from_bracket(parser, line + parser->cpu_column, end, event);
 	if (!name)
 		name = search(parser, line, line + NAME_COLUMNS, end, event);
-	return name ? name : search(parser, line, line + SHORTEST_TASK, end, event);
+	return name ? name : search(parser, line, line + (parser->layout == LAYOUT_PERF_BARE ? 0 : SHORTEST_TASK), end, event);
 }
 
 const char *columns_latency(struct line_parser *parser, const char *line, const char *end,
@@ -176,4 +184,37 @@ const char *columns_latency(struct line_parser *parser, const char *line, const 
 		}
 	}
 	return NULL;
+}
+
+/* "NAME-PID |", from its last dash that fits. */
+static int32_t graph_task(const char *at, const char *end)
+{
+	int32_t found = -1;
+
+	for (int32_t pid; (at = scan_for(at, end, '-')); at++) {
+		const char *after = scan_pid(at + 1, &pid);
+
+		if (after && *scan_spaces(after) == '|')
+			found = pid;
+	}
+	return found;
+}
+
+const char *columns_graph(struct line_parser *parser, const char *line, const char *end,
+			  struct event *event)
+{
+	const char *at = parse_clock(parser, scan_spaces(line), &event->time_ns);
+	uint64_t cpu;
+
+	at = at && SKIP(at, " |") ? scan_number(scan_spaces(at), &cpu) : NULL;
+
+	const char *comment = at && *at == ')' ? g_strstr_len(at, end - at, "/* ") : NULL;
+
+	if (!comment)
+		return NULL;
+	event->cpu = (uint32_t)MIN(cpu, UINT32_MAX);
+	event->pid = graph_task(at, comment);
+	event->tgid = 0;
+	event->in_interrupt = false;
+	return comment + strlen("/* ");
 }

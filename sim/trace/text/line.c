@@ -38,9 +38,16 @@ static bool names_needed_event(const char *line, const char *end)
 	       g_strstr_len(line, end - line, " sys_seccomp");
 }
 
-static enum line_kind parse_remark(struct trace_facts *facts, const char *line, const char *end,
+static bool begins_trace(const char *line)
+{
+	return STARTS_WITH(line, "# tracer: ") || STARTS_WITH(line, "cpus=") ||
+	       STARTS_WITH(line, "# captured on");
+}
+
+static enum line_kind parse_remark(struct line_parser *parser, const char *line, const char *end,
 				   struct event *event)
 {
+	struct trace_facts *facts = parser->facts;
 	const char *marker = g_strstr_len(line, end - line, "CPU:");
 	const char *at = line;
 	uint64_t kept;
@@ -62,6 +69,10 @@ static enum line_kind parse_remark(struct trace_facts *facts, const char *line, 
 	}
 	if (STARTS_WITH(line, "Processed ") && g_strstr_len(line, end - line, " and lost "))
 		facts->lost_markers += !facts->lost_markers;
+	if (parser->layout != LAYOUT_UNKNOWN && begins_trace(line)) {
+		line_parser_clear(parser);
+		*parser = (struct line_parser){ facts, .follows_trace = true };
+	}
 	if (STARTS_WITH(line, "cpus=") && facts->format == TRACE_FTRACE_TEXT)
 		facts->format = TRACE_CMD_REPORT;
 	return *line != '#' && names_needed_event(line, end) ? LINE_DAMAGED : LINE_OTHER;
@@ -85,6 +96,14 @@ static uint32_t instance_of(const struct line_parser *parser, const char *line)
 	return hash | 1U << 31;
 }
 
+/* trace-cmd report --ts-diff puts "(+NS)" or spaces before the event. */
+static const char *skip_difference(const char *at, const char *end)
+{
+	const char *closing = STARTS_WITH(at, "(+") ? scan_for(at, end, ')') : NULL;
+
+	return scan_spaces(closing ? closing + 1 : at);
+}
+
 static enum line_kind parse_ftrace(struct line_parser *parser, const char *line, const char *at,
 				   const char *end, struct event *event)
 {
@@ -99,7 +118,7 @@ static enum line_kind parse_ftrace(struct line_parser *parser, const char *line,
 			columns_task(parser, line, event);
 		kind = payload_switch(at, end, event) ? LINE_EVENT : LINE_DAMAGED;
 	} else {
-		kind = payload_event(at, end, event, parser->facts);
+		kind = payload_event(skip_difference(at, end), end, event, parser->facts);
 		if (kind == LINE_EVENT && bracketed && !columns_task(parser, line, event))
 			return LINE_DAMAGED;
 	}
@@ -146,6 +165,31 @@ static void identify(struct line_parser *parser, struct event *event, int32_t pi
 	event->tgid = local_ids_tgid(&parser->ids, event, pid, tid);
 }
 
+/*
+ * For a line that does not name its task. An mm load could then be the end of a switch or the work
+ * of the incoming task, so it is of no use.
+ */
+static enum line_kind identify_by_switches(struct line_parser *parser, struct event *event)
+{
+	if (event->kind == EVENT_MM_LOAD) {
+		parser->facts->other_events++;
+		return LINE_OTHER;
+	}
+	identify(parser, event, 0, -1);
+	return LINE_EVENT;
+}
+
+static enum line_kind parse_graph(struct line_parser *parser, const char *at, const char *end,
+				  struct event *event)
+{
+	const bool has_task = event->pid >= 0;
+	const enum line_kind kind = payload_event(at, end, event, parser->facts);
+
+	return kind != LINE_EVENT || has_task || event->cpu >= MAX_CPUS
+		       ? kind
+		       : identify_by_switches(parser, event);
+}
+
 static enum line_kind parse_perf(struct line_parser *parser, const char *line, const char *at,
 				 const char *end, struct event *event)
 {
@@ -164,15 +208,24 @@ static enum line_kind parse_perf(struct line_parser *parser, const char *line, c
 
 	if (kind != LINE_EVENT || event->cpu >= MAX_CPUS)
 		return kind;
+	if (parser->layout == LAYOUT_PERF_BARE)
+		return identify_by_switches(parser, event);
 	if (!columns_perf_task(parser, line, &pid, &tid))
 		return LINE_DAMAGED;
 	identify(parser, event, pid, tid);
 	return LINE_EVENT;
 }
 
+static bool is_perfs(enum layout layout)
+{
+	return layout == LAYOUT_PERF || layout == LAYOUT_PERF_BARE;
+}
+
 static const char *parse_columns(struct line_parser *parser, const char *line, const char *end,
 				 struct event *event)
 {
+	if (parser->layout == LAYOUT_GRAPH)
+		return columns_graph(parser, line, end, event);
 	return parser->layout == LAYOUT_LATENCY ? columns_latency(parser, line, end, event)
 						: columns_bracketed(parser, line, end, event);
 }
@@ -180,7 +233,9 @@ static const char *parse_columns(struct line_parser *parser, const char *line, c
 static enum line_kind parse_event(struct line_parser *parser, const char *line, const char *at,
 				  const char *end, struct event *event)
 {
-	return parser->layout == LAYOUT_PERF ? parse_perf(parser, line, at, end, event)
+	if (parser->layout == LAYOUT_GRAPH)
+		return parse_graph(parser, at, end, event);
+	return is_perfs(parser->layout) ? parse_perf(parser, line, at, end, event)
 					     : parse_ftrace(parser, line, at, end, event);
 }
 
@@ -193,7 +248,7 @@ static enum line_kind choose_layout(struct line_parser *parser, const char *line
 	struct trace_facts first_try = before;
 	enum line_kind first_kind = LINE_EVENT;
 
-	for (parser->layout = LAYOUT_FTRACE; parser->layout <= LAYOUT_PERF; parser->layout++) {
+	for (parser->layout = LAYOUT_FTRACE; parser->layout < LAYOUTS; parser->layout++) {
 		parser->cpu_column = 0;
 
 		const char *at = parse_columns(parser, line, end, event);
@@ -201,9 +256,10 @@ static enum line_kind choose_layout(struct line_parser *parser, const char *line
 			at ? parse_event(parser, line, at, end, event) : LINE_OTHER;
 
 		if (kind == LINE_EVENT) {
-			if (parser->layout == LAYOUT_PERF)
+			facts->is_joined |= parser->follows_trace;
+			if (is_perfs(parser->layout))
 				facts->format = TRACE_PERF_SCRIPT;
-			else if (instance_of(parser, line) != TOP_INSTANCE &&
+			else if (parser->layout != LAYOUT_GRAPH && instance_of(parser, line) != TOP_INSTANCE &&
 				 instance_owns(&parser->instances, instance_of(parser, line),
 					       event))
 				facts->format = TRACE_CMD_REPORT;
@@ -217,7 +273,7 @@ static enum line_kind choose_layout(struct line_parser *parser, const char *line
 	}
 	parser->layout = LAYOUT_UNKNOWN;
 	*facts = first_try;
-	return first_kind == LINE_EVENT ? parse_remark(facts, line, end, event) : first_kind;
+	return first_kind == LINE_EVENT ? parse_remark(parser, line, end, event) : first_kind;
 }
 
 enum line_kind line_parse(struct line_parser *parser, const char *line, const char *end,
@@ -225,7 +281,7 @@ enum line_kind line_parse(struct line_parser *parser, const char *line, const ch
 {
 	/* Where names are not padded, one may begin with a # too. */
 	if (*line == '#' && (line[1] == ' ' || parser->layout == LAYOUT_FTRACE))
-		return parse_remark(parser->facts, line, end, event);
+		return parse_remark(parser, line, end, event);
 	if (G_UNLIKELY(parser->layout == LAYOUT_UNKNOWN))
 		return choose_layout(parser, line, end, event);
 
@@ -233,7 +289,7 @@ enum line_kind line_parse(struct line_parser *parser, const char *line, const ch
 
 	if (at)
 		return parse_event(parser, line, at, end, event);
-	return *line == '\t' ? LINE_OTHER : parse_remark(parser->facts, line, end, event);
+	return *line == '\t' ? LINE_OTHER : parse_remark(parser, line, end, event);
 }
 
 void line_parser_clear(struct line_parser *parser)

@@ -16,6 +16,9 @@ enum layout {
 	LAYOUT_FTRACE,	/* NAME-PID [(TGID)] [CPU] [FLAGS] TIME: EVENT */
 	LAYOUT_LATENCY, /* NAME-PID CPUFLAGS TIME: EVENT */
 	LAYOUT_PERF,	/* NAME [PID/]TID [CPU] TIME: [PERIOD] SYSTEM:EVENT */
+	LAYOUT_GRAPH, /* TIME | CPU) [NAME-PID |] [FLAGS |] [DURATION |] and EVENT as a comment */
+	LAYOUT_PERF_BARE, /* [NAME] [CPU] TIME: [PERIOD] SYSTEM:EVENT */
+	LAYOUTS,
 };
 
 struct line_parser {
@@ -25,7 +28,8 @@ struct line_parser {
 	uint32_t dash_column; /* before the pid that was last read */
 	struct instance_filter instances;
 	struct local_ids ids;
-	GArray *last_switches; /* by CPU, in perf's layout */
+	GArray *last_switches; /* by CPU, where the columns lack the kernel's pid */
+	bool follows_trace; /* a header has come after some event */
 };
 
 /* `end` points at the newline, which SCAN_PADDING readable bytes must follow. */
@@ -38,6 +42,10 @@ const char *columns_bracketed(struct line_parser *parser, const char *line, cons
 			      struct event *event);
 const char *columns_latency(struct line_parser *parser, const char *line, const char *end,
 			    struct event *event);
+
+/* Also fills in the pid, which is -1 if that column is off. */
+const char *columns_graph(struct line_parser *parser, const char *line, const char *end,
+			  struct event *event);
 
 /* The task before the CPU column that columns_bracketed() has found. */
 bool columns_task(struct line_parser *parser, const char *line, struct event *event);

@@ -18,7 +18,15 @@ static const char *scan_hex(const char *at, uint64_t *value)
 	return end;
 }
 
-static bool parse_new_task(const char *at, const char *end, struct event *event)
+/* A number that the kernel prints in hexadecimal, and traceconv in decimal. */
+static const char *scan_bits(const char *at, const struct trace_facts *facts, uint64_t *value)
+{
+	const char *end = facts->is_converted ? scan_number(at, value) : NULL;
+
+	return end && !g_ascii_isalpha(*end) ? end : scan_hex(at, value);
+}
+
+static bool parse_new_task(const char *at, const char *end, struct event *event, const struct trace_facts *facts)
 {
 	const char *flags = last_key(at, end, " clone_flags=");
 
@@ -26,7 +34,7 @@ static bool parse_new_task(const char *at, const char *end, struct event *event)
 	if (!at || !SKIP(at, " comm=") || !flags || flags < at)
 		return false;
 	scan_name(at, flags, &event->name);
-	return SKIP(flags, " clone_flags=") && scan_hex(flags, &event->clone_flags);
+	return SKIP(flags, " clone_flags=") && scan_bits(flags, facts, &event->clone_flags);
 }
 
 static bool parse_fork(const char *at, const char *end, struct event *event)
@@ -104,13 +112,13 @@ static enum line_kind parse_tlb_flush(const char *at, const char *end)
 	return reason == TLB_FLUSH_ON_TASK_SWITCH ? LINE_EVENT : LINE_OTHER;
 }
 
-static enum line_kind parse_probe(const char *at, enum probe probe, struct event *event)
+static enum line_kind parse_probe(const char *at, enum probe probe, struct event *event, const struct trace_facts *facts)
 {
 	uint64_t msr;
 
 	event->probe = probe;
 	(void)SKIP(at, "msr=");
-	return probe != PROBE_SPEC_CTRL || (scan_hex(at, &msr) && msr == MSR_SPEC_CTRL)
+	return probe != PROBE_SPEC_CTRL || (scan_bits(at, facts, &msr) && msr == MSR_SPEC_CTRL)
 		       ? LINE_EVENT
 		       : LINE_OTHER;
 }
@@ -144,7 +152,7 @@ static enum line_kind parse_hotplug(const char *at, const char *end, struct even
 }
 
 static enum line_kind parse_fields(const struct known_event *known, const char *at, const char *end,
-				   struct event *event)
+				   struct event *event, const struct trace_facts *facts)
 {
 	event->kind = (uint8_t)known->kind;
 	switch (known->kind) {
@@ -153,7 +161,7 @@ static enum line_kind parse_fields(const struct known_event *known, const char *
 	case EVENT_MM_LOAD:
 		return parse_tlb_flush(at, end);
 	case EVENT_NEW_TASK:
-		return whole_if(parse_new_task(at, end, event));
+		return whole_if(parse_new_task(at, end, event, facts));
 	case EVENT_FORK:
 		return whole_if(parse_fork(at, end, event));
 	case EVENT_RENAME:
@@ -165,7 +173,7 @@ static enum line_kind parse_fields(const struct known_event *known, const char *
 	case EVENT_SECCOMP_EXIT:
 		return whole_if(parse_result(at, end, event));
 	case EVENT_PROBE:
-		return parse_probe(at, known->probe, event);
+		return parse_probe(at, known->probe, event, facts);
 	case EVENT_VM_ENTRY:
 		event->value = GUEST_AS_HOST;
 		field(at, end, " spec_ctrl=", &event->value);
@@ -220,7 +228,7 @@ enum line_kind payload_event(const char *at, const char *end, struct event *even
 	else
 		known = system_call(&at);
 
-	const enum line_kind kind = known ? parse_fields(known, at, end, event) : LINE_OTHER;
+	const enum line_kind kind = known ? parse_fields(known, at, end, event, facts) : LINE_OTHER;
 
 	facts->other_events += kind == LINE_OTHER;
 	return kind;

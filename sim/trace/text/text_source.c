@@ -20,11 +20,48 @@ struct text_source {
 	uint64_t lines;
 	bool is_html;
 	struct html_page page;
+	char *first_switch; /* its line, readable or not; NULL until there is one */
+	bool skips_line; /* the rest of one that had zeros in it */
 	bool at_end;
 	char *next; /* the first byte not parsed */
 	char *end;
 	char buffer[BUFFER_SIZE + 1 + SCAN_PADDING];
 };
+
+static char *first_match(const char *pattern, const char *text)
+{
+	g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
+	g_autoptr(GMatchInfo) match = NULL;
+
+	return g_regex_match(regex, text, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
+}
+
+/*
+ * traceconv prints every number in decimal, where the kernel has some in hexadecimal. Its header
+ * is always the same, and its switches show interrupts as on, which no kernel's do.
+ */
+static void look_for_switch(struct text_source *text)
+{
+	struct trace_facts *facts = text->parser.facts;
+	const char *lines = text->buffer;
+
+	facts->is_converted |= strstr(lines, "entries-written: 30624/30624   #P:4\n") != NULL;
+	if (!strstr(lines, "sched_switch") && !strstr(lines, " ==> "))
+		return;
+	text->first_switch = first_match("^(?!#)(.*(sched_switch:| ==> ).*)\\n", lines);
+	facts->is_converted |= text->first_switch &&
+			       g_regex_match_simple("\\) \\[\\d{3,}\\] \\.{4} \\d+\\.\\d{6}: sched_switch: ",
+						    text->first_switch, G_REGEX_RAW, 0);
+}
+
+/* The comments of perf script --header. */
+static void look_for_kernel(struct text_source *text)
+{
+	g_autofree char *release = first_match("^# os release : (\\S+)", text->buffer);
+	g_autofree char *architecture = first_match("^# arch : (\\S+)", text->buffer);
+
+	facts_name_kernel(text->parser.facts, release, architecture);
+}
 
 /* Moves the unfinished line to the front, and reads on until the buffer is full. */
 static bool refill(struct text_source *text, GError **error)
@@ -67,6 +104,9 @@ static bool refill(struct text_source *text, GError **error)
 		text->end += count;
 		text->at_end = count == 0;
 	}
+	*text->end = '\0';
+	if (!text->first_switch)
+		look_for_switch(text);
 	return true;
 }
 
@@ -78,16 +118,31 @@ static enum line_kind parse(struct text_source *text, const char *line, char *en
 	return line_parse(&text->parser, line, end, event);
 }
 
+/* No tool writes a zero byte, so it stands where a part of the file has been wiped out. */
+static void skip_zeros(struct text_source *text, char *zero)
+{
+	text->parser.facts->damaged_lines += !text->skips_line;
+	text->skips_line = true;
+	for (text->next = zero; text->next < text->end && !*text->next;)
+		text->next++;
+}
+
 static size_t parse_lines(struct text_source *text, struct event *events, size_t room)
 {
-	char *newline;
 	size_t count = 0;
 
-	while (count < room &&
-	       (newline = memchr(text->next, '\n', (size_t)(text->end - text->next)))) {
-		const enum line_kind kind = parse(text, text->next, newline, &events[count]);
+	for (char *end; count < room && (end = strchrnul(text->next, '\n')) < text->end;) {
+		if (G_UNLIKELY(!*end)) {
+			skip_zeros(text, end);
+			continue;
+		}
 
-		text->next = newline + 1;
+		const enum line_kind kind = G_UNLIKELY(text->skips_line)
+						    ? LINE_OTHER
+						    : parse(text, text->next, end, &events[count]);
+
+		text->skips_line = false;
+		text->next = end + 1;
 		text->lines++;
 		text->parser.facts->damaged_lines += kind == LINE_DAMAGED;
 		count += kind == LINE_EVENT;
@@ -103,11 +158,12 @@ static gssize finish(struct text_source *text, struct event *event)
 	text->next = text->end;
 	*text->end = '\n';
 
-	const bool is_switch = line < text->end &&
+	const bool is_switch = line < text->end && !text->skips_line &&
 			       parse(text, line, text->end, event) == LINE_EVENT &&
 			       event->kind == EVENT_SWITCH;
 
 	text->parser.facts->cut_short |= text->is_html ? !text->page.has_ended : line < text->end;
+	*text->end = '\0';
 	return is_switch;
 }
 
@@ -127,10 +183,21 @@ static gssize read_events(struct source *source, struct event *events, size_t ro
 	}
 }
 
+static bool diagnose(const struct source *source, GError **error)
+{
+	const struct text_source *text = (const struct text_source *)source;
+
+	return !text->first_switch || text->is_html ||
+	       refuse_layout(input_name(text->input), text->first_switch, error);
+}
+
 static void close_source(struct source *source)
 {
-	line_parser_clear(&((struct text_source *)source)->parser);
-	g_free(source);
+	struct text_source *text = (struct text_source *)source;
+
+	line_parser_clear(&text->parser);
+	g_free(text->first_switch);
+	g_free(text);
 }
 
 struct source *text_source_open(struct input *input, struct trace_facts *facts, GError **error)
@@ -138,7 +205,7 @@ struct source *text_source_open(struct input *input, struct trace_facts *facts, 
 	struct text_source *text = g_new0(struct text_source, 1);
 	size_t size;
 
-	text->source = (struct source){ read_events, close_source };
+	text->source = (struct source){ read_events, close_source, diagnose };
 	text->input = input;
 	text->parser.facts = facts;
 	text->is_html = html_is_page(input_head(input, &size));
@@ -148,6 +215,7 @@ struct source *text_source_open(struct input *input, struct trace_facts *facts, 
 		close_source(&text->source);
 		return NULL;
 	}
+	look_for_kernel(text);
 	(void)SKIP(text->next, "\xef\xbb\xbf");
 	return &text->source;
 }
