@@ -146,6 +146,9 @@ static bool set_up_conform(struct reviewed *job, GError **error)
 	return true;
 }
 
+static const struct output_kind answers_kind = { "file of answers", "# Linux ",
+						 .mark = ", patch SHA-256 " };
+
 /* The lines are the real code's, whatever the model makes of them. */
 static bool record_answers(const struct reviewed *job, GError **error)
 {
@@ -154,7 +157,7 @@ static bool record_answers(const struct reviewed *job, GError **error)
 		"# Linux %s, patch SHA-256 %s\n%s", job->after.build->release,
 		job->asked->operands ? job->after.build->patch_hash : "none", lines);
 
-	return draft_write(job->asked->record, text, error);
+	return draft_write(job->asked->record, &answers_kind, text, error);
 }
 
 static bool compare(struct reviewed *job, bool against_model, GError **error)
@@ -165,7 +168,8 @@ static bool compare(struct reviewed *job, bool against_model, GError **error)
 	job->request = (struct comparison_request){ &job->after.booter, &job->before.booter,
 						    .progress = asked->on_remark,
 						    .is_void = family_is_void };
-	if (!lineup_check(NULL, asked->boots, error))
+	if (!lineup_check(NULL, asked->boots, error) ||
+	    (asked->record && !output_check(asked->record, &answers_kind, error)))
 		return false;
 	if (!asked->tree || word_count(asked->policies) > 1)
 		return fail(error,

@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "sim/base/ledger.h"
+
 enum {
 	MAX_FILE_SIZE = 64 << 20
 };
@@ -147,6 +149,7 @@ char *keyfile_text(const char *path, GError **error)
 
 	if (!read_bytes(path, bytes, error))
 		return NULL;
+	ledger_add_content(path, bytes->str, bytes->len);
 	if (g_str_has_prefix(bytes->str, "\xff\xfe") || g_str_has_prefix(bytes->str, "\xfe\xff"))
 		converted = g_convert(bytes->str, (gssize)bytes->len, "UTF-8", "UTF-16", NULL, NULL,
 				      NULL);

@@ -157,6 +157,11 @@ static void put_cost(GString *out, const struct estimate *cost, const char *meth
 			       cost->interval.high);
 }
 
+const struct output_kind calibrated_profile = {
+	"profile by calibrate", "[cpu]\n",
+	.mark = "# This includes what the kernel's own pipe code takes to re-learn.\n"
+};
+
 char *calibration_profile(const struct calibration *calibration, const char *root)
 {
 	g_autofree char *cpuinfo = host_read(root, "proc/cpuinfo");
@@ -175,8 +180,7 @@ char *calibration_profile(const struct calibration *calibration, const char *roo
 
 	g_string_append_printf(out, "[cpu]\nname = %s\nmicroarchitecture = %s\n\n[ibpb]\n",
 			       name ? name : "Unknown CPU", host_microarchitecture(cpuinfo)->name);
-	g_string_append(out,
-			"# This includes what the kernel's own pipe code takes to re-learn.\n");
+	g_string_append(out, calibrated_profile.mark);
 	put_cost(out, &calibration->ibpb,
 		 mitigation && strstr(mitigation, "STIBP: conditional")
 			 ? "pipe ping-pong, with a SPEC_CTRL write for STIBP at each barrier"

@@ -1,6 +1,7 @@
 /* Measures what a barrier costs on the CPU that the program runs on. */
 #pragma once
 
+#include "sim/base/draft.h"
 #include "sim/base/statistics.h"
 #include "sim/live/ring.h"
 
@@ -44,6 +45,8 @@ bool calibration_time(struct timings *timings, void (*on_progress)(double share)
 
 /* Fails if the machine was too noisy. */
 bool calibration_fit(const struct timings *timings, struct calibration *result, GError **error);
+
+extern const struct output_kind calibrated_profile;
 
 /* The text of a CPU profile. */
 char *calibration_profile(const struct calibration *calibration, const char *root);

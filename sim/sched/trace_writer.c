@@ -6,9 +6,13 @@
 #include "sim/base/draft.h"
 #include "sim/trace/event.h"
 
+static const struct output_kind trace_kind = { "simulated trace", .start = "# tracer: nop\n#\n# Simulated by ibpbsim.\n#\n" };
+static const struct output_kind machine_kind = { "machine file of a simulated trace", "[kernel]\n", .mark = "\nsimulated=true\n" };
+
 struct trace_writer {
-	struct draft trace;
-	struct draft machine;
+	GPtrArray *drafts;
+	struct draft *trace;
+	struct draft *machine;
 	GString *modes; /* the lines of [ibpb_mode] */
 	int32_t dying;	/* the tid that has just exited */
 };
@@ -39,7 +43,7 @@ static char *machine_path_for(const char *path)
 }
 
 struct trace_writer *trace_writer_open(const char *path, const struct traced_system *system,
-				       const char *input_path, GError **error)
+				       GError **error)
 {
 	g_autofree char *machine_path = machine_path_for(path);
 
@@ -49,27 +53,24 @@ struct trace_writer *trace_writer_open(const char *path, const struct traced_sys
 		     "the trace is plain text with NAME.machine beside it, so name it NAME.txt");
 		return NULL;
 	}
-	if (is_same_file(path, input_path) || is_same_file(machine_path, input_path)) {
-		fail(error, "the trace would overwrite the input %s", input_path);
-		return NULL;
-	}
 
 	struct trace_writer *writer = g_new0(struct trace_writer, 1);
 
 	writer->modes = g_string_new("\n[ibpb_mode]\n*=default\n");
-	if (!draft_open(&writer->trace, path, error) ||
-	    !draft_open(&writer->machine, machine_path, error)) {
+	writer->drafts = drafts_new();
+	if (!(writer->trace = drafts_open(writer->drafts, path, &trace_kind, error)) ||
+	    !(writer->machine = drafts_open(writer->drafts, machine_path, &machine_kind, error))) {
 		trace_writer_free(writer);
 		return NULL;
 	}
-	fputs("# tracer: nop\n#\n# Simulated by ibpbsim.\n#\n", writer->trace.file);
-	describe_system(writer->machine.file, system);
+	fputs(trace_kind.start, writer->trace->file);
+	describe_system(writer->machine->file, system);
 	return writer;
 }
 
 static void describe_task(struct trace_writer *writer, const struct task *task)
 {
-	fprintf(writer->machine.file, "%d=%d;%s;conditional %s;%s\n", task->tid, task->process->pid,
+	fprintf(writer->machine->file, "%d=%d;%s;conditional %s;%s\n", task->tid, task->process->pid,
 		task->mm ? "user" : "kernel", task->intent.disabled ? "disabled" : "enabled",
 		task->name.text);
 	if (task->intent.mode != IBPB_MODE_DEFAULT)
@@ -216,7 +217,7 @@ void trace_writer_observe(void *data, const struct engine *engine, const struct 
 			  const struct outcome *outcome)
 {
 	struct trace_writer *writer = data;
-	const struct moment moment = { writer->trace.file, step, outcome->outgoing };
+	const struct moment moment = { writer->trace->file, step, outcome->outgoing };
 
 	if (step->kind == STEP_PRESET)
 		describe_task(writer, step->task);
@@ -230,16 +231,15 @@ void trace_writer_observe(void *data, const struct engine *engine, const struct 
 
 bool trace_writer_commit(struct trace_writer *writer, GError **error)
 {
-	fputs(writer->modes->str, writer->machine.file);
-	return draft_commit(&writer->trace, error) && draft_commit(&writer->machine, error);
+	fputs(writer->modes->str, writer->machine->file);
+	return drafts_commit(writer->drafts, error);
 }
 
 void trace_writer_free(struct trace_writer *writer)
 {
 	if (!writer)
 		return;
-	draft_clear(&writer->trace);
-	draft_clear(&writer->machine);
+	g_ptr_array_unref(writer->drafts);
 	g_string_free(writer->modes, TRUE);
 	g_free(writer);
 }

@@ -13,9 +13,8 @@ struct traced_system {
 
 struct trace_writer;
 
-/* Refuses to overwrite `input_path`. */
 struct trace_writer *trace_writer_open(const char *path, const struct traced_system *system,
-				       const char *input_path, GError **error);
+				       GError **error);
 
 /* An engine_observer, for an engine whose first row is the kernel. */
 void trace_writer_observe(void *data, const struct engine *engine, const struct step *step,

@@ -1,5 +1,6 @@
 #include "sim/setup/keep.h"
 
+#include "sim/base/ledger.h"
 #include "sim/base/text.h"
 #include "sim/sched/run_report.h"
 #include "sim/setup/builtins.h"
@@ -9,22 +10,27 @@
 #include "sim/trace/infer/labels.h"
 #include "sim/trace/replay/replay_report.h"
 
+static const struct builtin_file *const builtins[] = {
+	[INPUT_TRACE] = builtin_traces,
+	[INPUT_MACHINE] = builtin_machines,
+	[INPUT_SCENARIO] = builtin_scenarios,
+	[INPUT_PROFILE] = builtin_profiles,
+	[INPUT_PLUGIN] = NULL,
+};
+
 char *input_hash(enum input_role role, const char *name)
 {
-	static const struct builtin_file *const builtins[] = {
-		[INPUT_TRACE] = builtin_traces,
-		[INPUT_MACHINE] = builtin_machines,
-		[INPUT_SCENARIO] = builtin_scenarios,
-		[INPUT_PROFILE] = builtin_profiles,
-		[INPUT_PLUGIN] = NULL,
-	};
-
 	return builtin_or_file_hash(builtins[role], name);
 }
 
+/* The file may have been edited since it was read. */
 static void add_input(struct entry *entry, enum input_role role, const char *name)
 {
-	entry_add_input(entry, role, name, input_hash(role, name));
+	const char *as_read = ledger_hash(name);
+
+	entry_add_input(entry, role, name,
+			as_read || !builtin_find(builtins[role], name) ? g_strdup(as_read)
+								       : input_hash(role, name));
 }
 
 /* Without --db, so that the same run has the same command in every database. */
@@ -84,6 +90,25 @@ static bool finish(struct entry *entry, const struct request *asked, const char 
 	return ok;
 }
 
+/* The breakdowns are stored as they are. As JSON they would take many times the replay's cost. */
+static void add_result(struct entry *entry, const struct replay *replay)
+{
+	struct replay totals = *replay;
+	struct known_shares *known = &entry->known_shares;
+
+	for (uint32_t split = 0; split < SPLIT_COUNT; split++)
+		entry->breakdowns[split] = g_steal_pointer(&totals.breakdowns[split]);
+	replay_report_json(&totals, entry->json);
+	known->rows = replay->request->row_count;
+	for (uint32_t row = 0; row < known->rows; row++) {
+		const struct row_verdict *verdict = &replay->verdicts[row];
+
+		known->ibpb |= (rowset)is_known(verdict->barriers) << row;
+		known->spec_ctrl_writes |= (rowset)verdict->writes_known << row;
+		known->exposed_entries |= (rowset)is_known(verdict->exposure) << row;
+	}
+}
+
 bool keep_replay(const struct request *asked, const struct replay *replay, GError **error)
 {
 	const struct replay_request *request = replay->request;
@@ -92,7 +117,7 @@ bool keep_replay(const struct request *asked, const struct replay *replay, GErro
 
 	entry_init(&entry, "replay", ibpbsim_version);
 	entry.command = command_text(COMMAND_REPLAY, asked);
-	replay_report_json(replay, entry.json);
+	add_result(&entry, replay);
 	entry_add_input(&entry, INPUT_TRACE, request->trace_path, reader_hash(request->reader));
 	if (machine && !(replay->facts.machine && g_str_equal(machine, request->trace_path)))
 		add_input(&entry, INPUT_MACHINE, machine);

@@ -63,6 +63,8 @@ bool perform_calibrate(const struct request *request, struct calibrate_result *r
 	    !g_file_test(result->path, G_FILE_TEST_IS_REGULAR))
 		return fail(error, "%s is no regular file, and the profile is read back to test it",
 			    result->path);
+	if (!output_check(result->path, &calibrated_profile, error))
+		return false;
 	if (!calibration_is_possible("/", error) ||
 	    !calibration_time(timings, request->on_progress, error) ||
 	    !calibration_fit(timings, &result->calibration, error)) {
@@ -70,7 +72,7 @@ bool perform_calibrate(const struct request *request, struct calibrate_result *r
 		return false;
 	}
 	profile = calibration_profile(&result->calibration, "/");
-	return draft_write(result->path, profile, error) && predict(result, error);
+	return draft_write(result->path, &calibrated_profile, profile, error) && predict(result, error);
 }
 
 static bool read_duration(const char *text, int64_t *us, GError **error)

@@ -3,6 +3,8 @@
 #include <gmodule.h>
 #include <string.h>
 
+#include "sim/base/ledger.h"
+
 bool plugin_is_path(const char *name)
 {
 	return strchr(name, '/') || g_str_has_suffix(name, ".so");
@@ -142,6 +144,16 @@ static const struct ibpb_policy *adopt(const struct ibpb_policy *symbol, const c
 	return check(policy, path, error) ? policy : NULL;
 }
 
+/* A path that is opened again gives the code that was loaded first. */
+static void note_content(const char *path)
+{
+	g_autofree char *bytes = NULL;
+	gsize size = 0;
+
+	if (!ledger_hash(path) && g_file_get_contents(path, &bytes, &size, NULL))
+		ledger_add_content(path, bytes, size);
+}
+
 const struct ibpb_policy *plugin_load(const char *path, GError **error)
 {
 	/* A bare name would be sought among the system's libraries. */
@@ -159,6 +171,8 @@ const struct ibpb_policy *plugin_load(const char *path, GError **error)
 		     path, path);
 		return NULL;
 	}
+
+	note_content(path);
 
 	GModule *module = g_module_open(full_path, G_MODULE_BIND_LOCAL);
 

@@ -1,5 +1,4 @@
 /* The command run: a scenario's rows, on each CPU that is asked for. */
-#include "sim/base/draft.h"
 #include "sim/sched/trace_writer.h"
 #include "sim/setup/builtins.h"
 #include "sim/setup/commands.h"
@@ -147,9 +146,7 @@ static bool trace_row(struct plan *plan, struct simulation_request *request, con
 	if (plan->writer)
 		return fail(error,
 			    "--trace writes one schedule: give one --policy, --boot and --cpu");
-	if (is_same_file(asked->trace, asked->db))
-		return fail(error, "--trace would overwrite the database %s", asked->db);
-	plan->writer = trace_writer_open(asked->trace, &system, request->scenario->id, error);
+	plan->writer = trace_writer_open(asked->trace, &system, error);
 	request->observer = trace_writer_observe;
 	request->observer_data = plan->writer;
 	return plan->writer != NULL;

@@ -1,6 +1,8 @@
 /* The commands plot and report. */
+#include "sim/base/draft.h"
 #include "sim/setup/commands.h"
 #include "sim/study/plot/charts.h"
+#include "sim/study/plot/figure_files.h"
 #include "sim/study/plot/page.h"
 #include "sim/study/plot/timeline.h"
 
@@ -62,12 +64,14 @@ char *perform_plot(const struct request *request, GString *remarks, GError **err
 	}
 	if (!choose("figure", operands[0], figure_names, &kind, error) ||
 	    !request_has_output(COMMAND_PLOT, request, error) ||
-	    !plot_check_path(request->output, error))
+	    !figure_check_path(request->output, error))
 		return NULL;
 
 	struct plot *figure = kind == CHARTS ? of_trace(request, operands[1], remarks, error)
 					     : of_database(request, kind, operands[1], error);
-	char *caption = figure && plot_write(figure, request->output, error)
+	g_autoptr(GPtrArray) drafts = drafts_new();
+	g_autoptr(GString) image = g_string_new(NULL);
+	char *caption = figure && figure_write(figure, request->output, drafts, image, error) && drafts_commit(drafts, error)
 				? g_strdup(figure->caption)
 				: NULL;
 

@@ -1,7 +1,7 @@
 /* The commands sweep and merge, which fill a database and sum it up. */
 #include <inttypes.h>
 
-#include "sim/base/draft.h"
+#include "sim/base/ledger.h"
 #include "sim/base/text.h"
 #include "sim/setup/builtins.h"
 #include "sim/setup/commands.h"
@@ -55,8 +55,8 @@ static bool drop_done(struct sweep *sweep, GPtrArray *jobs, GError **error)
 {
 	if (!store_execute(sweep->store,
 			   "CREATE TEMP TABLE done (command TEXT PRIMARY KEY, run INTEGER);"
-			   "INSERT INTO done SELECT command, max(run) FROM latest WHERE version = "
-			   ":version GROUP BY command",
+			   "INSERT INTO done SELECT command, run FROM (SELECT command, run, max(stored_at)"
+			   " FROM latest WHERE version = :version GROUP BY command)",
 			   BIND({ ":version", ibpbsim_version }), error))
 		return false;
 	for (guint i = jobs->len; i-- > 0;) {

@@ -1,5 +1,4 @@
 /* Opens a trace with its machine file and its rows; and the commands replay and inspect. */
-#include "sim/base/draft.h"
 #include "sim/base/spelling.h"
 #include "sim/setup/builtins.h"
 #include "sim/setup/caveats.h"
@@ -203,9 +202,6 @@ static bool open_decisions(const struct request *request, struct replay_request 
 	if (g_str_equal(path, "-"))
 		return fail(error,
 			    "--decisions needs a file, as the report goes to standard output");
-	if (is_same_file(path, replay->trace_path) || is_same_file(path, replay->machine->path) ||
-	    is_same_file(path, request->db))
-		return fail(error, "--decisions would overwrite the input %s", path);
 	replay->observer = decisions_observe;
 	replay->observer_data = *decisions = decisions_open(path, replay->rows, error);
 	return *decisions != NULL;

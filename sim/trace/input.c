@@ -7,6 +7,7 @@
 #include <unistd.h>
 #include <zstd.h>
 
+#include "sim/base/ledger.h"
 #include "sim/trace/spill.h"
 #include "sim/trace/unpack.h"
 
@@ -153,6 +154,8 @@ struct input *input_open(const struct origin *origin, GError **error)
 
 	struct input *input = g_new0(struct input, 1);
 
+	if (!origin->builtin)
+		ledger_add(is_stdin ? "/dev/stdin" : origin->path);
 	input->name = g_strdup(is_stdin ? "standard input" : origin->path);
 	input->checksum = origin->hashed ? g_checksum_new(G_CHECKSUM_SHA256) : NULL;
 	input->fd = fd;

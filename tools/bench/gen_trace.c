@@ -29,6 +29,8 @@ static const struct format formats[] = {
 	{ .name = "perf", .write = write_perf },
 	{ .name = "perf-pipe", .write = write_perf_pipe },
 	{ .name = "perf-one-round", .write = write_perf_one_round },
+	{ .name = "perfetto", .write = write_perfetto },
+	{ .name = "perfetto-plain", .write = write_perfetto_plain },
 };
 
 static const struct format *find_format(const char *name)

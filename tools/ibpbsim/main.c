@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdio.h>
 
+#include "sim/base/interrupt.h"
 #include "sim/base/text.h"
 #include "sim/setup/builtins.h"
 #include "tools/ibpbsim/commands.h"
@@ -102,6 +103,7 @@ int main(int argc, char **argv)
 	setlocale(LC_CTYPE, "");
 	/* A limit on a file's size is then an error like any other. */
 	signal(SIGXFSZ, SIG_IGN);
+	interrupt_catch();
 
 	const enum status status = dispatch((const char *const *)argv + MIN(argc, 1), out, &error);
 

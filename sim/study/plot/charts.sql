@@ -5,7 +5,7 @@ CREATE TEMP TABLE anchor AS
 SELECT *, :policies AS policies, :parameter AS parameter FROM ranked
 WHERE profile = coalesce(:profile, profile) COLLATE NOCASE AND (:run IS NULL OR experiment IN (
 	SELECT experiment FROM runs WHERE run = :run OR (length(:run) > 5 AND instr(experiment, :run) = 1)))
-ORDER BY run = :run DESC, run DESC, rank LIMIT 1;
+ORDER BY run = :run DESC, stored_at DESC, run DESC, rank LIMIT 1;
 
 -- On the anchor's CPU, of the policies that were asked for.
 CREATE TEMP VIEW IF NOT EXISTS wanted AS

@@ -1,8 +1,11 @@
 #include "sim/study/plot/page.h"
 
+#include <glib/gstdio.h>
+
 #include "sim/base/draft.h"
 #include "sim/base/text.h"
 #include "sim/study/plot/charts.h"
+#include "sim/study/plot/figure_files.h"
 #include "sim/study/store/summary.h"
 
 enum {
@@ -24,10 +27,14 @@ static const char head[] =
 	"}\n"
 	"</style>\n</head>\n<body>\n<h1>ibpbsim report</h1>\n";
 
+static const struct output_kind page_kind = { "report", "<!DOCTYPE html>",
+					      .mark = "<title>ibpbsim report</title>" };
+
 struct page {
 	struct store *store;
 	const char *folder;
 	GString *html;
+	GPtrArray *drafts;
 	uint32_t figures;
 };
 
@@ -86,7 +93,13 @@ static bool write_csv(const struct page *page, const char *name, const struct ta
 	g_autoptr(GString) csv = g_string_new(NULL);
 
 	table_csv(table, csv);
-	return draft_write(path, csv->str, error);
+
+	/* Later versions may add columns, so an earlier table is known by its first three. */
+	g_auto(GStrv) cells = g_strsplit_set(csv->str, ",\r\n", 4);
+	g_autofree char *start = g_strjoin(",", cells[0], cells[1], table->columns->len > 2 ? cells[2] : NULL, NULL);
+	const struct output_kind kind = { "table of a report", .start = start };
+
+	return drafts_write(page->drafts, path, &kind, csv, error) != NULL;
 }
 
 static bool add_results(struct page *page, GError **error)
@@ -114,17 +127,14 @@ static bool add_figure(struct page *page, const struct plot *figure, enum chart 
 {
 	g_autofree char *name = g_strdup_printf("%u-%s.svg", ++page->figures, figure_names[chart]);
 	g_autofree char *path = g_build_filename(page->folder, name, NULL);
-	g_autofree char *svg = NULL;
-	gsize size = 0;
+	g_autoptr(GString) svg = g_string_new(NULL);
 
-	if (!plot_write(figure, path, error))
+	if (!figure_write(figure, path, page->drafts, svg, error))
 		return false;
 	if (!gnuplot_is_installed())
 		return true;
-	if (!g_file_get_contents(path, &svg, &size, error))
-		return false;
 
-	g_autofree char *encoded = g_base64_encode((const guchar *)svg, size);
+	g_autofree char *encoded = g_base64_encode((const guchar *)svg->str, svg->len);
 
 	g_string_append_printf(page->html,
 			       "<figure><img alt=\"%s\" src=\"data:image/svg+xml;base64,%s\"/>",
@@ -217,13 +227,27 @@ static bool add_all(struct page *page, GError **error)
 	       add_section(page, "Inputs", "inputs", error) && add_commands(page, error);
 }
 
-bool page_write(struct store *store, const char *folder, GError **error)
+static bool write_all(struct store *store, const char *folder, GError **error)
 {
 	g_autofree char *path = g_build_filename(folder, "index.html", NULL);
 	g_autoptr(GString) html = g_string_new(head);
+	g_autoptr(GPtrArray) drafts = drafts_new();
+
+	return output_check(path, &page_kind, error) &&
+	       add_all(&(struct page){ store, folder, html, drafts, 0 }, error) &&
+	       drafts_write(drafts, path, &page_kind, g_string_append(html, "</body>\n</html>\n"), error) &&
+	       drafts_commit(drafts, error);
+}
+
+bool page_write(struct store *store, const char *folder, GError **error)
+{
+	const bool is_new = !g_file_test(folder, G_FILE_TEST_EXISTS);
 
 	if (g_mkdir_with_parents(folder, 0777) != 0)
 		return fail_errno(error, "make the folder", folder);
-	return add_all(&(struct page){ store, folder, html, 0 }, error) &&
-	       draft_write(path, g_string_append(html, "</body>\n</html>\n")->str, error);
+	if (write_all(store, folder, error))
+		return true;
+	if (is_new)
+		g_rmdir(folder);
+	return false;
 }

@@ -1,7 +1,11 @@
 /* A figure is a gnuplot script and its data. Users' text reaches gnuplot only through this file. */
 #pragma once
 
+#include "sim/base/builtin.h"
 #include "sim/base/error.h"
+
+/* Generated from the folder scripts. */
+extern const struct builtin_file builtin_scripts[];
 
 struct plot {
 	GString *script; /* it finds its data's path in the variable `data` */
@@ -12,6 +16,9 @@ struct plot {
 
 struct plot *plot_new(const char *caption_format, ...) G_GNUC_PRINTF(1, 2);
 void plot_free(struct plot *figure);
+
+/* Appends a gnuplot string that stands for exactly these bytes. */
+void plot_quote(GString *script, const char *bytes);
 
 /* Defines a gnuplot array of strings, which counts from 1. */
 void plot_strings(struct plot *figure, const char *array, const GPtrArray *strings);
@@ -40,11 +47,3 @@ void plot_row(struct plot *figure, const double *values, size_t count, const cha
 
 /* The place of a name in the list, from 1. It is added if it is new, and is not copied. */
 uint32_t place_of(GPtrArray *names, const char *name);
-
-/* Whether the path ends in .svg, .png or .pdf. */
-bool plot_check_path(const char *path, GError **error);
-
-bool gnuplot_is_installed(void);
-
-/* Writes NAME.gp and NAME.tsv beside the path, and the figure itself if gnuplot is installed. */
-bool plot_write(const struct plot *figure, const char *path, GError **error);

@@ -177,8 +177,8 @@ struct plot *timeline_draw(struct replay_request *request, const struct window *
 		fail(error,
 		     "the barriers of %s are unknown in this trace; 'ibpbsim replay' says why",
 		     request->rows[0].name);
-	else if (replay->facts.unitless_clock)
-		fail(error, "the trace's clock has no unit, so it has no axis of time");
+	else if (!trace_has_times(&replay->facts))
+		fail(error, "the trace's clock %s, so it has no axis of time", replay->facts.unitless_clock ? "has no unit" : "runs backwards");
 	else if (!stretches->len)
 		fail_empty_window(replay, error);
 	else

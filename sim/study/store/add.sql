@@ -31,14 +31,6 @@ UPDATE results SET
 	plugin_sha256 = (SELECT sha256 FROM inputs WHERE run = :run AND inputs.policy = results.policy)
 WHERE run = :run;
 
-INSERT INTO breakdowns
-SELECT :run, p.key, s.value, coalesce(b.value ->> 'cpu', b.value ->> 'pid'), b.value ->> 'from',
-	iif(b.value ->> 'other', '(other)', coalesce(b.value ->> 'to', b.value ->> 'name')),
-	b.value ->> 'switches', p.value ->> 'ibpb', p.value ->> 'spec_ctrl_writes',
-	p.value ->> 'exposed_entries'
-FROM json_each('["cpu", "process", "pair"]') AS s, json_each(:json, '$.by_' || s.value) AS b,
-	json_each(b.value, '$.policies') AS p;
-
 INSERT INTO tasks
 SELECT :run, p.key, t.value ->> 'name', t.value ->> 'operations_per_s', t.value ->> 'ibpb',
 	t.value ->> 'lost_ns', t.value ->> '$.latency_ns.p50', t.value ->> '$.latency_ns.p99',

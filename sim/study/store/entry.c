@@ -164,6 +164,47 @@ static bool add_parameter(struct store *store, const char *run, const char *text
 		error);
 }
 
+static bool add_line(struct store *store, const struct known_shares *known, uint64_t run,
+		     enum split split, const struct breakdown_line *line, GError **error)
+{
+	const struct line_key *key = &line->key;
+	g_autofree char *previous = split == SPLIT_PAIR ? text_printable(key->from.text) : NULL;
+	g_autofree char *name =
+		split == SPLIT_CPU ? NULL : text_printable(key->is_other ? "(other)" : key->name.text);
+	bool ok = true;
+
+	for (uint32_t row = 0; ok && row < known->rows; row++) {
+		const struct share *share = &line->shares[row];
+		const struct value values[] = {
+			{ true, .number = run },
+			{ true, .number = row },
+			{ .text = split_names[split] },
+			{ split != SPLIT_PAIR && key->id != NO_ID, .number = (uint64_t)key->id },
+			{ .text = previous },
+			{ .text = name },
+			{ true, .number = line->switches },
+			{ known->ibpb >> row & 1, .number = share->ibpb },
+			{ known->spec_ctrl_writes >> row & 1, .number = share->spec_ctrl_writes },
+			{ known->exposed_entries >> row & 1, .number = share->exposed_entries },
+		};
+
+		ok = store_insert(store, "breakdowns", values, G_N_ELEMENTS(values), error);
+	}
+	return ok;
+}
+
+static bool add_breakdown(struct store *store, const struct entry *entry, const char *run,
+			  enum split split, GError **error)
+{
+	g_autoptr(GPtrArray) lines = breakdown_lines(entry->breakdowns[split]);
+	const uint64_t number = g_ascii_strtoull(run, NULL, 10);
+	bool ok = true;
+
+	for (guint i = 0; ok && i < lines->len; i++)
+		ok = add_line(store, &entry->known_shares, number, split, lines->pdata[i], error);
+	return ok;
+}
+
 static bool add_all(struct store *store, const struct entry *entry, GError **error)
 {
 	g_autoptr(Table) added = add_run(store, entry, error);
@@ -184,6 +225,8 @@ static bool add_all(struct store *store, const struct entry *entry, GError **err
 	}
 	for (guint i = 0; ok && i < entry->parameters->len; i++)
 		ok = add_parameter(store, run, entry->parameters->pdata[i], error);
+	for (uint32_t split = 0; ok && split < SPLIT_COUNT; split++)
+		ok = !entry->breakdowns[split] || add_breakdown(store, entry, run, split, error);
 	return ok && store_execute(store, builtin_find(builtin_sql, "add")->text,
 				   BIND({ ":run", run }, { ":json", entry->json->str },
 					{ ":series", series }),

@@ -1,6 +1,7 @@
 /* One run on its way into the database: its result, and all that it depends on. */
 #pragma once
 
+#include "sim/core/breakdown.h"
 #include "sim/core/series.h"
 #include "sim/study/store/store.h"
 
@@ -14,12 +15,22 @@ enum input_role {
 
 extern const char *const input_role_names[];
 
+/* The rows for which each figure of a breakdown is known. */
+struct known_shares {
+	uint32_t rows;
+	rowset ibpb;
+	rowset spec_ctrl_writes;
+	rowset exposed_entries;
+};
+
 struct entry {
 	const char *kind;
 	const char *version;
 	char *command;
 	GString *options;
-	GString *json; /* the result, as --format json prints it */
+	GString *json; /* the result, as --format json prints it without --by */
+	const struct breakdown *breakdowns[SPLIT_COUNT]; /* each may be NULL */
+	struct known_shares known_shares;
 	GArray *inputs;
 	GPtrArray *parameters; /* "NAME=VALUE" */
 	GString *series;
@@ -28,7 +39,7 @@ struct entry {
 void entry_init(struct entry *entry, const char *kind, const char *version);
 void entry_clear(struct entry *entry);
 
-/* The first is the workload. Takes the hash, which is NULL if the input cannot be read again. */
+/* The first is the workload. Takes the hash, which is NULL if it is unknown. */
 void entry_add_input(struct entry *entry, enum input_role role, const char *name, char *sha256);
 
 /* Says which policy the last input, a plug-in, defines. The name is not copied. */

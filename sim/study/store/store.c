@@ -7,6 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "sim/base/interrupt.h"
+#include "sim/base/ledger.h"
 #include "sim/base/statistics.h"
 
 #define SCHEMA_VERSION 1
@@ -19,6 +21,9 @@ enum {
 struct store {
 	sqlite3 *db;
 	char *path;
+	sigset_t signals; /* as they were before the transaction */
+	const char *insert_table;
+	sqlite3_stmt *insert;
 };
 
 /* The start of every SQLite file. Its numbers are big-endian. */
@@ -58,10 +63,12 @@ static bool check_header(const char *path, enum store_mode mode, GError **error)
 
 bool store_check(const char *path, enum store_mode mode, GError **error)
 {
-	g_autofree char *folder = g_path_get_dirname(path);
+	g_autofree char *target = path_resolve(path);
+	g_autofree char *folder = g_path_get_dirname(target);
 
 	if (!*path)
 		return fail(error, "a database needs a file name");
+	ledger_add(path);
 	return check_header(path, mode, error) &&
 	       (mode == STORE_READ ||
 		(g_access(folder, W_OK) == 0 && (g_access(path, W_OK) == 0 || errno == ENOENT)) ||
@@ -134,17 +141,54 @@ bool store_execute(struct store *store, const char *sql, const struct binding *b
 	return table != NULL;
 }
 
+static bool prepare_insert(struct store *store, const char *table, size_t count)
+{
+	g_autoptr(GString) sql = g_string_new(NULL);
+
+	/* A failure undoes the whole transaction, so no single statement needs a journal. */
+	g_string_printf(sql, "INSERT OR FAIL INTO %s VALUES (?", table);
+	while (--count)
+		g_string_append(sql, ", ?");
+	sqlite3_finalize(store->insert);
+	sqlite3_prepare_v2(store->db, g_string_append_c(sql, ')')->str, -1, &store->insert, NULL);
+	store->insert_table = store->insert ? table : NULL;
+	return store->insert != NULL;
+}
+
+bool store_insert(struct store *store, const char *table, const struct value *values, size_t count,
+		  GError **error)
+{
+	if (store->insert_table != table && !prepare_insert(store, table, count))
+		return fail_sql(store, error);
+	for (int i = 0; i < (int)count; i++) {
+		if (values[i].is_number)
+			sqlite3_bind_int64(store->insert, i + 1, (int64_t)values[i].number);
+		else
+			sqlite3_bind_text(store->insert, i + 1, values[i].text, -1, SQLITE_STATIC);
+	}
+
+	const bool ok = sqlite3_step(store->insert) == SQLITE_DONE || fail_sql(store, error);
+
+	sqlite3_reset(store->insert);
+	return ok;
+}
+
+/* A writer that is killed leaves its journal beside the database. */
 bool store_begin(struct store *store, GError **error)
 {
-	return store_execute(store, "BEGIN IMMEDIATE", NULL, error);
+	if (!store_execute(store, "BEGIN IMMEDIATE", NULL, error))
+		return false;
+	store->signals = interrupt_hold();
+	return true;
 }
 
 bool store_end(struct store *store, bool ok, GError **error)
 {
-	if (ok && store_execute(store, "COMMIT", NULL, error))
-		return true;
-	store_execute(store, "ROLLBACK", NULL, NULL);
-	return false;
+	ok = ok && store_execute(store, "COMMIT", NULL, error);
+	if (!ok)
+		store_execute(store, "ROLLBACK", NULL, NULL);
+	interrupt_release(&store->signals);
+	return ok;
 }
 
 /* Another writer may have got there first. */
@@ -204,7 +248,7 @@ static bool connect_to(struct store *store, enum store_mode mode, GError **error
 
 	/* Even a reader must be able to roll back what a killed writer has left. */
 	if (sqlite3_open_v2(file, &store->db,
-			    SQLITE_OPEN_READWRITE | (mode == STORE_WRITE ? SQLITE_OPEN_CREATE : 0),
+			    SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (mode == STORE_WRITE ? SQLITE_OPEN_CREATE : 0),
 			    NULL) != SQLITE_OK)
 		return fail_sql(store, error);
 	sqlite3_busy_timeout(store->db, PATIENCE_MS);
@@ -231,6 +275,7 @@ void store_close(struct store *store)
 {
 	if (!store)
 		return;
+	sqlite3_finalize(store->insert);
 	sqlite3_close(store->db);
 	g_free(store->path);
 	g_free(store);
@@ -241,17 +286,24 @@ const char *store_path(const struct store *store)
 	return store->path;
 }
 
-/* Every table has a column `run`. The other's numbers are moved past our own. */
+/*
+ * Every table has a column `run`. The other's numbers are moved past our own. A run that both have
+ * takes the later time, by which the view `latest` chooses.
+ */
 static bool copy_runs(struct store *store, uint64_t *added, GError **error)
 {
 	static const char *const tables[] = { "runs",	    "inputs", "parameters", "results",
 					      "breakdowns", "tasks",  "series",	    "notes" };
 	g_autoptr(Table) fresh = store_query(
 		store,
-		"CREATE TEMP TABLE fresh AS SELECT max(run) AS run,"
-		" (SELECT coalesce(max(run), 0) FROM main.runs) AS shift FROM other.runs"
-		" WHERE fingerprint NOT IN (SELECT fingerprint FROM main.runs) GROUP BY "
-		"fingerprint;"
+		"CREATE TEMP TABLE last AS SELECT fingerprint, run, max(stored_at) AS stored_at"
+		" FROM other.runs GROUP BY fingerprint;"
+		"UPDATE main.runs SET stored_at = last.stored_at FROM last"
+		" WHERE last.fingerprint = runs.fingerprint AND last.stored_at > runs.stored_at"
+		" AND runs.run IN (SELECT max(run) FROM main.runs GROUP BY fingerprint);"
+		"CREATE TEMP TABLE fresh AS SELECT run,"
+		" (SELECT coalesce(max(run), 0) FROM main.runs) AS shift FROM last"
+		" WHERE fingerprint NOT IN (SELECT fingerprint FROM main.runs);"
 		"SELECT run FROM fresh",
 		NULL, error);
 	bool ok = fresh != NULL;
@@ -267,7 +319,7 @@ static bool copy_runs(struct store *store, uint64_t *added, GError **error)
 		ok = store_execute(store, sql, NULL, error);
 	}
 	*added += ok ? fresh->rows : 0;
-	return ok && store_execute(store, "DROP TABLE fresh", NULL, error);
+	return ok && store_execute(store, "DROP TABLE fresh; DROP TABLE last", NULL, error);
 }
 
 bool store_merge(struct store *store, const char *other_path, uint64_t *added, GError **error)

@@ -14,7 +14,7 @@ struct store;
 /* Generated from the SQL files under sim. */
 extern const struct builtin_file builtin_sql[];
 
-/* Fails as store_open() would, but makes no file. */
+/* Fails as store_open() would, but makes no file. No other output may then take that path. */
 bool store_check(const char *path, enum store_mode mode, GError **error);
 
 /* A foreign or newer database is refused untouched. */
@@ -37,9 +37,20 @@ struct table *store_query(struct store *store, const char *sql, const struct bin
 bool store_execute(struct store *store, const char *sql, const struct binding *bindings,
 		   GError **error);
 
-/* Waits for other writers. store_end() commits if `ok`, and else undoes all; it returns which. */
+/* A number or a text, or else NULL. */
+struct value {
+	bool is_number;
+	uint64_t number;
+	const char *text;
+};
+
+/* Adds one row. It is meant for many in turn, which all have the same pointer as `table`. */
+bool store_insert(struct store *store, const char *table, const struct value *values, size_t count,
+		  GError **error);
+
+/* Waits for other writers, and makes Ctrl-C wait. store_end() commits if `ok`, and else undoes all; it returns which. */
 bool store_begin(struct store *store, GError **error);
 bool store_end(struct store *store, bool ok, GError **error);
 
-/* Adds the runs of another database, except those that are there already. */
+/* Adds the runs of another database, except those that are there already, which keep the later time of storing. */
 bool store_merge(struct store *store, const char *other_path, uint64_t *added, GError **error);

@@ -6,11 +6,11 @@
 
 #include <errno.h>
 #include <glib/gstdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "sim/base/bytes.h"
 #include "sim/base/draft.h"
+#include "sim/base/ledger.h"
 #include "sim/trace/binary/dat_file.h"
 #include "sim/trace/source.h"
 
@@ -28,11 +28,12 @@ struct dat_writer {
 
 struct dat_writer *dat_writer_open(const char *path, GError **error)
 {
-	g_autofree char *target = realpath(path, NULL);
+	/* It shows what every user of the machine has run, and with probes the kernel's addresses. */
+	static const struct output_kind recording = { "recording", TRACE_DAT_MAGIC, RECORDING_MARK, .is_private = true };
 	GStatBuf status;
 
-	if (g_str_equal(path, "-") ||
-	    (g_lstat(target ? target : path, &status) == 0 && !S_ISREG(status.st_mode))) {
+	if (g_str_equal(path, "-") || is_same_file(path, "/dev/stdout") ||
+	    (g_stat(path, &status) == 0 && !S_ISREG(status.st_mode))) {
 		fail(error, "a recording is sorted in place, so %s must be an ordinary file", path);
 		return NULL;
 	}
@@ -41,7 +42,7 @@ struct dat_writer *dat_writer_open(const char *path, GError **error)
 
 	writer->head = g_string_new(NULL);
 	writer->owners = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-	if (draft_open(&writer->draft, target ? target : path, error))
+	if (draft_open(&writer->draft, path, &recording, error))
 		return writer;
 	dat_writer_free(writer);
 	return NULL;

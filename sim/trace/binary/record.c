@@ -1,9 +1,5 @@
 #include "sim/trace/binary/record.h"
 
-enum {
-	TRACE_FLAG_HARDIRQ = 0x08
-};
-
 static inline uint64_t number_in(const uint8_t *record, const struct field *field)
 {
 	const uint8_t *at = record + field->offset;

@@ -3,6 +3,8 @@
 #include "sim/base/csv.h"
 #include "sim/base/draft.h"
 
+static const struct output_kind decisions_kind = { "list of decisions", .start = "policy,time_ns,cpu,cause," };
+
 struct decisions {
 	struct draft draft;
 	const struct row *rows;
@@ -15,7 +17,7 @@ struct decisions *decisions_open(const char *path, const struct row *rows, GErro
 
 	decisions->rows = rows;
 	decisions->line = g_string_new(NULL);
-	if (!draft_open(&decisions->draft, path, error)) {
+	if (!draft_open(&decisions->draft, path, &decisions_kind, error)) {
 		decisions_free(decisions);
 		return NULL;
 	}

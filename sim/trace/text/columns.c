@@ -59,6 +59,16 @@ static inline const char *parse_flags(const char *at, const char *end, struct ev
 	return at ? at : end;
 }
 
+/* As trace-cmd report -R has them in version 3.4. */
+static const char *parse_raw_flags(const char *at, struct event *event)
+{
+	char *after = (char *)at;
+
+	event->in_interrupt =
+		g_ascii_isxdigit(*at) && (g_ascii_strtoull(at, &after, 16) & TRACE_FLAG_HARDIRQ);
+	return after;
+}
+
 /* From "[CPU]" to the event's name. */
 static inline const char *parse_from_bracket(struct line_parser *parser, const char *bracket,
 					     const char *end, struct event *event)
@@ -66,10 +76,16 @@ static inline const char *parse_from_bracket(struct line_parser *parser, const c
 	uint64_t cpu;
 	const char *at = *bracket == '[' ? scan_number(bracket + 1, &cpu) : NULL;
 
-	if (!at || !SKIP(at, "] "))
+	if (!at)
+		return NULL;
+	if (G_LIKELY(SKIP(at, "] ")))
+		at = parse_flags(at, end, event);
+	else if (SKIP(at, "]-0x"))
+		at = parse_raw_flags(at, event);
+	else
 		return NULL;
 	event->cpu = (uint32_t)MIN(cpu, UINT32_MAX);
-	return parse_time(parser, scan_spaces(parse_flags(at, end, event)), &event->time_ns);
+	return parse_time(parser, scan_spaces(at), &event->time_ns);
 }
 
 /* Reads the number that ends at or before `*at`, and leaves `*at` on the byte before it. */

@@ -1,0 +1,237 @@
+#include "sim/study/plot/figure_files.h"
+
+#include <math.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "sim/base/builtin.h"
+#include "sim/base/draft.h"
+#include "sim/base/text.h"
+#include "sim/trace/spill.h"
+
+/* The first line of a script and of its data. */
+#define MARK "# For a figure by ibpbsim, which overwrites this file when it draws that again.\n"
+
+/* A comment in each image. */
+#define IMAGE_MARK "A figure by ibpbsim"
+
+static const struct output_kind source_kind = { "script or data of a figure", .start = MARK };
+
+/* Each is 3.4 inches wide, with text of about 8 points. */
+static const struct terminal {
+	const char *suffix;
+	const char *magic; /* the first bytes of its files */
+	const char *name;
+	const char *unit;
+	double per_inch;
+	const char *options;
+} terminals[] = {
+	{ ".svg", "<?xml", "svg", "", 120, "font 'sans-serif,11' background 'white'" },
+	{ ".png", "\x89PNG", "pngcairo", "", 300, "font 'sans,8' fontscale 2.7 linewidth 2.5 pointscale 2.5" },
+	{ ".pdf", "%PDF", "pdfcairo", "in", 1,
+	  "font 'sans,8' fontscale 0.65 linewidth 0.7 pointscale 0.7" },
+};
+
+static const double column_inches = 3.4;
+
+struct figure_files {
+	const struct terminal *terminal;
+	struct output_kind image_kind;
+	char *script;
+	char *data;
+	char *image_name; /* as the script has it */
+};
+
+static void figure_files_clear(struct figure_files *files)
+{
+	g_free(files->script);
+	g_free(files->data);
+	g_free(files->image_name);
+}
+
+static const struct terminal *terminal_for(const char *path, GError **error)
+{
+	g_autofree char *lower = g_ascii_strdown(path, -1);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(terminals); i++)
+		if (g_str_has_suffix(lower, terminals[i].suffix))
+			return &terminals[i];
+	fail(error, "a figure's name ends in .svg, .png or .pdf, and '%s' does not", path);
+	return NULL;
+}
+
+bool gnuplot_is_installed(void)
+{
+	g_autofree char *program = g_find_program_in_path("gnuplot");
+
+	return program != NULL;
+}
+
+/* In gnuplot's quotes. With "./", a name that starts with '<' or '|' is no command. */
+static char *local_name(const char *path)
+{
+	g_autofree char *name = g_path_get_basename(path);
+	g_autofree char *local = g_strconcat("./", name, NULL);
+	GString *quoted = g_string_new(NULL);
+
+	plot_quote(quoted, local);
+	return g_string_free(quoted, FALSE);
+}
+
+/* Whatever it returns, the files must be cleared. */
+static bool name_files(struct figure_files *files, const char *path, GError **error)
+{
+	*files = (struct figure_files){ .terminal = terminal_for(path, error) };
+	if (!files->terminal)
+		return false;
+
+	g_autofree char *stem = g_strndup(path, strlen(path) - strlen(files->terminal->suffix));
+
+	files->script = g_strconcat(stem, ".gp", NULL);
+	files->data = g_strconcat(stem, ".tsv", NULL);
+	files->image_name = local_name(path);
+
+	/* An image that the user has drawn from our script has no mark, but that script names it. */
+	const bool is_named = output_is_of_kind(
+		files->script, &(struct output_kind){ .start = MARK, .mark = files->image_name });
+
+	files->image_kind = (struct output_kind){ "figure", files->terminal->magic,
+						  .mark = is_named ? NULL : IMAGE_MARK };
+	return true;
+}
+
+bool figure_check_path(const char *path, GError **error)
+{
+	struct figure_files files;
+	const bool ok = name_files(&files, path, error) &&
+			output_check(path, &files.image_kind, error) &&
+			output_check(files.script, &source_kind, error) &&
+			output_check(files.data, &source_kind, error);
+
+	figure_files_clear(&files);
+	return ok;
+}
+
+static GString *whole_script(const struct plot *figure, const struct figure_files *files)
+{
+	const struct terminal *terminal = files->terminal;
+	g_autofree char *caption = text_printable(figure->caption);
+	g_autofree char *data_name = local_name(files->data);
+	GString *script = g_string_new(MARK "# Edit it, and run gnuplot on it in this folder.\n"
+					    "set encoding utf8\ncaption = ");
+
+	plot_quote(script, caption);
+	g_string_append_printf(script, "\nset terminal %s noenhanced size %g%s, %g%s %s\n",
+			       terminal->name,
+			       round(100 * column_inches * terminal->per_inch) / 100,
+			       terminal->unit, round(20 * figure->height) * terminal->per_inch / 20,
+			       terminal->unit, terminal->options);
+	g_string_append_printf(script,
+			       "if (!exists('to_stdout')) { set output %s }\n"
+			       "data = exists('draft') ? draft : %s\n%s\n%s",
+			       files->image_name, data_name,
+			       builtin_find(builtin_scripts, "style")->text, figure->script->str);
+	return script;
+}
+
+static bool fail_drawing(int said, GError **error)
+{
+	char text[BUFSIZ] = "";
+	const char *last_line;
+
+	read_fully_at(said, "", 0, text, sizeof(text) - 1, NULL);
+	last_line = strrchr(g_strstrip(text), '\n');
+	return fail(error, "gnuplot, which must be 5.4 or later, has failed: %s",
+		    last_line ? last_line + 1 : text);
+}
+
+/* The image comes through a pipe, since gnuplot does not report a full disk. */
+static bool draw(const char *script_path, const char *data_path, GString *image, GError **error)
+{
+	g_autoptr(GString) settings = g_string_new("to_stdout = 1; draft = ");
+	const int said = spill_open(error);
+	char bytes[BUFSIZ];
+	GPid child = 0;
+	int output = -1;
+	int status = 0;
+
+	if (said < 0)
+		return false;
+	plot_quote(settings, data_path);
+
+	const char *const argv[] = { "gnuplot",	    "--default-settings", "-e",
+				     settings->str, script_path,	  NULL };
+	bool ok = g_spawn_async_with_pipes_and_fds(
+		NULL, argv, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD, NULL, NULL, -1,
+		-1, said, NULL, NULL, 0, &child, NULL, &output, NULL, error);
+
+	if (ok) {
+		for (ssize_t size; (size = read(output, bytes, sizeof(bytes))) > 0;)
+			g_string_append_len(image, bytes, size);
+		close(output);
+		ok = (waitpid(child, &status, 0) == child &&
+		      g_spawn_check_wait_status(status, NULL)) ||
+		     fail_drawing(said, error);
+	}
+	close(said);
+	return ok;
+}
+
+/* A PNG's comment is a chunk: a length, a type with its content, and a checksum of those two. */
+static void mark_png(GString *image)
+{
+	enum {
+		TYPE_SIZE = 4,
+		LAST_CHUNK_SIZE = 12
+	};
+	static const char chunk[] = "tEXtComment\0" IMAGE_MARK;
+	const uint32_t length = GUINT32_TO_BE(sizeof(chunk) - 1 - TYPE_SIZE);
+	const uint32_t sum = (uint32_t)crc32(0, (const Bytef *)chunk, sizeof(chunk) - 1);
+	const uint32_t checksum = GUINT32_TO_BE(sum);
+	const gssize at = MAX((gssize)image->len - LAST_CHUNK_SIZE, 0);
+
+	g_string_insert_len(image, at, (const char *)&checksum, sizeof(checksum));
+	g_string_insert_len(image, at, chunk, sizeof(chunk) - 1);
+	g_string_insert_len(image, at, (const char *)&length, sizeof(length));
+}
+
+static void mark_image(GString *image, const struct terminal *terminal)
+{
+	if (g_str_equal(terminal->suffix, ".png"))
+		mark_png(image);
+	else if (g_str_equal(terminal->suffix, ".pdf"))
+		g_string_append(image, "% " IMAGE_MARK "\n");
+	else
+		g_string_append(image, "<!-- " IMAGE_MARK " -->\n");
+}
+
+static bool write_files(const struct plot *figure, const char *path,
+			const struct figure_files *files, GPtrArray *drafts, GString *image,
+			GError **error)
+{
+	g_autoptr(GString) script = whole_script(figure, files);
+	g_autoptr(GString) data = g_string_append(g_string_new(MARK), figure->data->str);
+	const char *data_draft = drafts_write(drafts, files->data, &source_kind, data, error);
+	const char *script_draft =
+		data_draft ? drafts_write(drafts, files->script, &source_kind, script, error) : NULL;
+
+	if (!script_draft || !gnuplot_is_installed())
+		return script_draft != NULL;
+	if (!draw(script_draft, data_draft, image, error))
+		return false;
+	mark_image(image, files->terminal);
+	return drafts_write(drafts, path, &files->image_kind, image, error) != NULL;
+}
+
+bool figure_write(const struct plot *figure, const char *path, GPtrArray *drafts, GString *image,
+		  GError **error)
+{
+	struct figure_files files;
+	const bool ok = name_files(&files, path, error) &&
+			write_files(figure, path, &files, drafts, image, error);
+
+	figure_files_clear(&files);
+	return ok;
+}
