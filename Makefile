@@ -226,7 +226,8 @@ fuzz:
 
 FUZZ_MAGIC_dat := -DFUZZ_MAGIC=TRACE_DAT_MAGIC
 FUZZ_MAGIC_perf := -DFUZZ_MAGIC=PERF_DATA_MAGIC
-fuzzers: $(patsubst %,$(BUILD)/fuzz_%,text dat perf)
+FUZZ_MAGIC_perfetto := -DFUZZ_MAGIC=FIRST_PACKET
+fuzzers: $(patsubst %,$(BUILD)/fuzz_%,text dat perf perfetto)
 $(BUILD)/fuzz_%: tests/fuzz/reader.c $(LIBRARY_OBJECTS) $(VERSION_SOURCE)
 	$(CC) $(BASE_FLAGS) $(FUZZ_MAGIC_$*) $(CFLAGS) -fsanitize=fuzzer $^ $(LIBS) -o $@
 

@@ -20,7 +20,7 @@ bool output_is_of_kind(const char *path, const struct output_kind *kind)
 	const size_t size = file ? MIN(g_mapped_file_get_length(file), MARK_WITHIN) : 0;
 	const char *bytes = size ? g_mapped_file_get_contents(file) : NULL;
 
-	return bytes && size >= strlen(kind->start) &&
+	return bytes && kind->start && size >= strlen(kind->start) &&
 	       memcmp(bytes, kind->start, strlen(kind->start)) == 0 &&
 	       (!kind->mark || memmem(bytes, size, kind->mark, strlen(kind->mark)));
 }

@@ -16,7 +16,7 @@
 /* How an earlier output is told from any other file. Those of earlier releases must match too. */
 struct output_kind {
 	const char *name;  /* for "an earlier ..." */
-	const char *start; /* its first bytes */
+	const char *start; /* its first bytes; NULL if no file can be one */
 	const char *mark;  /* bytes that it holds somewhere, or NULL */
 	bool is_private;   /* a new one is for its owner alone */
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <string.h>
 
 #include "sim/machine/machine.h"
 
@@ -88,6 +89,21 @@ struct event {
 		enum probe probe;
 	};
 };
+
+/* Keeps as much of a name as the kernel would. It reads NAME_SIZE bytes, whatever the length. */
+static inline void name_cut(struct name *name, const void *bytes, size_t length)
+{
+	typedef uint8_t all_bytes __attribute__((vector_size(NAME_SIZE)));
+	static const uint8_t masks[2 * NAME_SIZE] = { 255, 255, 255, 255, 255, 255, 255, 255,
+						      255, 255, 255, 255, 255, 255, 255, 255 };
+	all_bytes text;
+	all_bytes mask;
+
+	memcpy(&text, bytes, NAME_SIZE);
+	memcpy(&mask, masks + NAME_SIZE - MIN(length, NAME_SIZE - 1), NAME_SIZE);
+	text &= mask;
+	memcpy(name->text, &text, NAME_SIZE);
+}
 
 enum trace_format {
 	TRACE_FTRACE_TEXT,

@@ -13,6 +13,9 @@
 #include "sim/trace/replay/replay_report.h"
 #include "sim/trace/source.h"
 
+/* Perfetto has no magic. tests/fuzz/run puts this packet before each seed. */
+#define FIRST_PACKET "\n\002P\001"
+
 #ifndef FUZZ_MAGIC
 #define FUZZ_MAGIC ""
 #endif

@@ -4,7 +4,6 @@
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include "sim/base/builtin.h"
 #include "sim/base/draft.h"
@@ -13,9 +12,6 @@
 
 /* The first line of a script and of its data. */
 #define MARK "# For a figure by ibpbsim, which overwrites this file when it draws that again.\n"
-
-/* A comment in each image. */
-#define IMAGE_MARK "A figure by ibpbsim"
 
 static const struct output_kind source_kind = { "script or data of a figure", .start = MARK };
 
@@ -39,6 +35,7 @@ static const double column_inches = 3.4;
 struct figure_files {
 	const struct terminal *terminal;
 	struct output_kind image_kind;
+	char *stem;
 	char *script;
 	char *data;
 	char *image_name; /* as the script has it */
@@ -46,6 +43,7 @@ struct figure_files {
 
 static void figure_files_clear(struct figure_files *files)
 {
+	g_free(files->stem);
 	g_free(files->script);
 	g_free(files->data);
 	g_free(files->image_name);
@@ -80,25 +78,26 @@ static char *local_name(const char *path)
 	return g_string_free(quoted, FALSE);
 }
 
+static bool script_names(const char *script_path, const char *quoted_name)
+{
+	return output_is_of_kind(script_path, &(struct output_kind){ .start = MARK, .mark = quoted_name });
+}
+
 /* Whatever it returns, the files must be cleared. */
 static bool name_files(struct figure_files *files, const char *path, GError **error)
 {
 	*files = (struct figure_files){ .terminal = terminal_for(path, error) };
 	if (!files->terminal)
 		return false;
-
-	g_autofree char *stem = g_strndup(path, strlen(path) - strlen(files->terminal->suffix));
-
-	files->script = g_strconcat(stem, ".gp", NULL);
-	files->data = g_strconcat(stem, ".tsv", NULL);
+	files->stem = g_strndup(path, strlen(path) - strlen(files->terminal->suffix));
+	files->script = g_strconcat(files->stem, ".gp", NULL);
+	files->data = g_strconcat(files->stem, ".tsv", NULL);
 	files->image_name = local_name(path);
-
-	/* An image that the user has drawn from our script has no mark, but that script names it. */
-	const bool is_named = output_is_of_kind(
-		files->script, &(struct output_kind){ .start = MARK, .mark = files->image_name });
-
-	files->image_kind = (struct output_kind){ "figure", files->terminal->magic,
-						  .mark = is_named ? NULL : IMAGE_MARK };
+	/* An image is just what gnuplot makes of the script, so only the script shows that it is ours. */
+	files->image_kind = (struct output_kind){
+		"figure with its script beside it",
+		.start = script_names(files->script, files->image_name) ? files->terminal->magic : NULL
+	};
 	return true;
 }
 
@@ -112,6 +111,18 @@ bool figure_check_path(const char *path, GError **error)
 
 	figure_files_clear(&files);
 	return ok;
+}
+
+/* One script serves a figure in each of its types, and must go on naming those drawn earlier. */
+static void name_other_images(GString *script, const struct figure_files *files)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(terminals); i++) {
+		g_autofree char *path = g_strconcat(files->stem, terminals[i].suffix, NULL);
+		g_autofree char *name = local_name(path);
+
+		if (&terminals[i] != files->terminal && script_names(files->script, name))
+			g_string_append_printf(script, "# An earlier version drew %s.\n", name);
+	}
 }
 
 static GString *whole_script(const struct plot *figure, const struct figure_files *files)
@@ -133,6 +144,7 @@ static GString *whole_script(const struct plot *figure, const struct figure_file
 			       "data = exists('draft') ? draft : %s\n%s\n%s",
 			       files->image_name, data_name,
 			       builtin_find(builtin_scripts, "style")->text, figure->script->str);
+	name_other_images(script, files);
 	return script;
 }
 
@@ -179,34 +191,6 @@ static bool draw(const char *script_path, const char *data_path, GString *image,
 	return ok;
 }
 
-/* A PNG's comment is a chunk: a length, a type with its content, and a checksum of those two. */
-static void mark_png(GString *image)
-{
-	enum {
-		TYPE_SIZE = 4,
-		LAST_CHUNK_SIZE = 12
-	};
-	static const char chunk[] = "tEXtComment\0" IMAGE_MARK;
-	const uint32_t length = GUINT32_TO_BE(sizeof(chunk) - 1 - TYPE_SIZE);
-	const uint32_t sum = (uint32_t)crc32(0, (const Bytef *)chunk, sizeof(chunk) - 1);
-	const uint32_t checksum = GUINT32_TO_BE(sum);
-	const gssize at = MAX((gssize)image->len - LAST_CHUNK_SIZE, 0);
-
-	g_string_insert_len(image, at, (const char *)&checksum, sizeof(checksum));
-	g_string_insert_len(image, at, chunk, sizeof(chunk) - 1);
-	g_string_insert_len(image, at, (const char *)&length, sizeof(length));
-}
-
-static void mark_image(GString *image, const struct terminal *terminal)
-{
-	if (g_str_equal(terminal->suffix, ".png"))
-		mark_png(image);
-	else if (g_str_equal(terminal->suffix, ".pdf"))
-		g_string_append(image, "% " IMAGE_MARK "\n");
-	else
-		g_string_append(image, "<!-- " IMAGE_MARK " -->\n");
-}
-
 static bool write_files(const struct plot *figure, const char *path,
 			const struct figure_files *files, GPtrArray *drafts, GString *image,
 			GError **error)
@@ -219,10 +203,7 @@ static bool write_files(const struct plot *figure, const char *path,
 
 	if (!script_draft || !gnuplot_is_installed())
 		return script_draft != NULL;
-	if (!draw(script_draft, data_draft, image, error))
-		return false;
-	mark_image(image, files->terminal);
-	return drafts_write(drafts, path, &files->image_kind, image, error) != NULL;
+	return draw(script_draft, data_draft, image, error) && drafts_write(drafts, path, &files->image_kind, image, error) != NULL;
 }
 
 bool figure_write(const struct plot *figure, const char *path, GPtrArray *drafts, GString *image,

@@ -49,10 +49,10 @@ bool bundle_open(struct bundle *bundle, struct wire content)
 
 	*bundle = (struct bundle){ 0 };
 	for (struct wire_field field; wire_next(&content, &field); rest = content) {
+		while (field.number == BUNDLE_EVENT && wire_take_bytes(&content, BUNDLE_EVENT, &(struct wire){ 0 }))
+			;
 		if (field.number == BUNDLE_EVENT && !bundle->events.at)
 			bundle->events = rest;
-		else if (G_LIKELY(field.number == BUNDLE_EVENT))
-			continue;
 		else if (field.number == BUNDLE_DESCRIPTOR && !bundle->descriptors.at)
 			bundle->descriptors = rest;
 		else if (field.number == BUNDLE_CPU)

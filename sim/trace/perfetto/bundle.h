@@ -36,6 +36,21 @@ struct bundle {
 /* Returns false if it is damaged. */
 bool bundle_open(struct bundle *bundle, struct wire content);
 
+/* Takes the next event's message from a copy of `events`. */
+G_ALWAYS_INLINE static inline bool bundle_next_event(struct wire *events, struct wire *message)
+{
+	if (G_LIKELY(wire_take_bytes(events, BUNDLE_EVENT, message)))
+		return true;
+
+	struct wire rest = *events;
+	struct wire_field field = { 0 };
+	const bool found = wire_seek(&rest, BUNDLE_EVENT, &field);
+
+	*events = rest;
+	*message = field.bytes;
+	return found;
+}
+
 /* Fills an array of struct name with those that the compact switches refer to. */
 void bundle_names(const struct bundle *bundle, GArray *names);
 

@@ -33,7 +33,7 @@ static const struct typed_event {
 	const char *name;
 	const char *fields[MOST_TYPED_FIELDS];
 } typed_events[] = {
-	{ 4,
+	{ NUMBER_SWITCH,
 	  "sched_switch",
 	  { "prev_comm", "prev_pid", "prev_prio", "prev_state", "next_comm", "next_pid" } },
 	{ 13, "cpu_idle", { "state", "cpu_id" } },
@@ -226,15 +226,41 @@ uint64_t messages_dead_states(const struct messages *messages)
 	return messages->dead_states;
 }
 
-int32_t message_newborn(const struct message *message)
+int32_t message_newborn(struct wire wire)
 {
 	enum {
 		PID = 1
 	};
+	struct message message;
 
-	return message->number == NUMBER_NEW_TASK
-		       ? (int32_t)(wire_find(message->content, PID).value & INT32_MAX)
+	return message_open(&message, wire) && message.number == NUMBER_NEW_TASK
+		       ? (int32_t)(wire_find(message.content, PID).value & INT32_MAX)
 		       : 0;
+}
+
+/* A short cut for the commonest event, with its fields in the order that Perfetto writes them. */
+static inline bool take_switch(struct wire content, uint64_t dead_states, struct event *event)
+{
+	struct wire prev_name;
+	struct wire next_name;
+	uint64_t prev_pid;
+	uint64_t next_pid;
+	uint64_t priority;
+	uint64_t state;
+
+	if (!wire_take_bytes(&content, 1, &prev_name) || !wire_take_value(&content, 2, &prev_pid) ||
+	    !wire_take_value(&content, 3, &priority) || !wire_take_value(&content, 4, &state) ||
+	    !wire_take_bytes(&content, 5, &next_name) || !wire_take_value(&content, 6, &next_pid) ||
+	    !wire_take_value(&content, 7, &priority))
+		return false;
+	event->kind = EVENT_SWITCH;
+	event->pid = (int32_t)(prev_pid & INT32_MAX);
+	event->next_pid = (int32_t)(next_pid & INT32_MAX);
+	event->prev_is_dead = state & dead_states;
+	event->in_interrupt = event->or_parked = false;
+	name_cut(&event->prev_name, prev_name.at, wire_size(prev_name));
+	name_cut(&event->next_name, next_name.at, wire_size(next_name));
+	return true;
 }
 
 static inline void fill(struct record *record, uint32_t slot, const struct wire_field *field)
@@ -242,19 +268,10 @@ static inline void fill(struct record *record, uint32_t slot, const struct wire_
 	uint8_t *bytes = record->slots[slot];
 
 	record->filled |= 1U << slot;
-	if (field->bytes.at) {
-		static const uint8_t masks[2 * NAME_SIZE] = { 255, 255, 255, 255, 255, 255, 255, 255,
-							      255, 255, 255, 255, 255, 255, 255, 255 };
-		const uint8_t *mask = masks + NAME_SIZE - MIN(wire_size(field->bytes), NAME_SIZE);
-		const uint64_t words[2] = {
-			GUINT64_TO_LE(load_64(field->bytes.at) & load_64(mask)),
-			GUINT64_TO_LE(load_64(field->bytes.at + 8) & load_64(mask + 8)),
-		};
-
-		memcpy(bytes, words, sizeof(words));
-	} else {
+	if (field->bytes.at)
+		memcpy(bytes, wire_name(field->bytes).text, NAME_SIZE);
+	else
 		memcpy(bytes, &(uint64_t){ GUINT64_TO_LE(field->value) }, sizeof(uint64_t));
-	}
 }
 
 static inline bool decode(const struct message_format *format, const struct record *record,
@@ -324,8 +341,8 @@ static uint32_t decode_call(const struct messages *messages, const struct messag
 	return count;
 }
 
-uint32_t messages_decode(const struct messages *messages, const struct message *message,
-			 struct event events[MOST_EVENTS_IN_MESSAGE], struct trace_facts *facts)
+static uint32_t decode_any(const struct messages *messages, const struct message *message,
+			 struct event *events, struct trace_facts *facts)
 {
 	const uint8_t index = message->number < NUMBERS ? messages->by_number[message->number] : 0;
 	struct record record = { .pid = GUINT32_TO_LE((uint32_t)message->pid) };
@@ -348,4 +365,13 @@ uint32_t messages_decode(const struct messages *messages, const struct message *
 		if (field.number < FIELD_NUMBERS && format->slots[field.number])
 			fill(&record, format->slots[field.number], &field);
 	return decode(format, &record, content.is_damaged, events, facts);
+}
+
+uint32_t messages_decode(const struct messages *messages, const struct message *message,
+			 struct event events[MOST_EVENTS_IN_MESSAGE], struct trace_facts *facts)
+{
+	if (message->number == NUMBER_SWITCH &&
+	    take_switch(message->content, messages->dead_states, events))
+		return 1;
+	return decode_any(messages, message, events, facts);
 }

@@ -10,7 +10,8 @@
 
 enum {
 	/* A raw system call is an entry to the kernel, and may be a request too. */
-	MOST_EVENTS_IN_MESSAGE = 2
+	MOST_EVENTS_IN_MESSAGE = 2,
+	NUMBER_SWITCH = 4,
 };
 
 /* The parts of FtraceEvent, in ftrace_event.proto. */
@@ -22,29 +23,37 @@ struct message {
 };
 
 /* Returns false if it is damaged. */
-static inline bool message_open(struct message *message, struct wire wire)
+G_ALWAYS_INLINE static inline bool message_open(struct message *message, struct wire wire)
 {
 	enum {
 		TIME = 1,
-		PID = 2
+		PID = 2,
 	};
 
+	uint64_t time_ns = 0;
+	uint64_t pid = 0;
+
 	*message = (struct message){ 0 };
+	if (wire_take_value(&wire, TIME, &time_ns) && wire_take_value(&wire, PID, &pid) &&
+	    wire_take_bytes(&wire, NUMBER_SWITCH, &message->content))
+		message->number = NUMBER_SWITCH;
 	for (struct wire_field field; wire_next(&wire, &field);) {
 		if (field.number == TIME) {
-			message->time_ns = MIN(field.value, INT64_MAX);
+			time_ns = field.value;
 		} else if (field.number == PID) {
-			message->pid = (int32_t)(field.value & INT32_MAX);
+			pid = field.value;
 		} else if (field.bytes.at) {
 			message->number = field.number;
 			message->content = field.bytes;
 		}
 	}
+	message->time_ns = MIN(time_ns, INT64_MAX);
+	message->pid = (int32_t)(pid & INT32_MAX);
 	return !wire.is_damaged;
 }
 
 /* The task that a task_newtask announces, or 0 for any other event. */
-int32_t message_newborn(const struct message *message);
+int32_t message_newborn(struct wire wire);
 
 struct messages;
 

@@ -175,8 +175,8 @@ static void add_events(struct perfetto_source *perfetto, struct stream *stream,
 
 	bundle_names(bundle, perfetto->names);
 	pending.has_next = compact_next(&pending.switches, &pending.next);
-	for (struct wire_field field; wire_seek(&messages, BUNDLE_EVENT, &field);) {
-		if (!message_open(&message, field.bytes)) {
+	for (struct wire wire; bundle_next_event(&messages, &wire);) {
+		if (!message_open(&message, wire)) {
 			perfetto->facts->damaged_lines++;
 			continue;
 		}

@@ -58,13 +58,14 @@ static bool read_bundle(struct findings *findings, const struct packet *packet, 
 		return fail(error, "it names CPU %u; the limit is %d CPUs", bundle.cpu, MAX_CPUS);
 
 	uint64_t first_ns = compact_next(&bundle.switches, &first) ? first.time_ns : UINT64_MAX;
+	struct wire events = bundle.events;
+	struct wire wire;
+	struct message message;
 
-	for (struct message message; wire_seek(&bundle.events, BUNDLE_EVENT, &field);) {
-		if (!message_open(&message, field.bytes))
-			continue;
+	if (bundle_next_event(&bundle.events, &wire) && message_open(&message, wire))
 		first_ns = MIN(first_ns, message.time_ns);
-		tree_note_birth(survey->tree, message_newborn(&message));
-	}
+	while (bundle_next_event(&events, &wire))
+		tree_note_birth(survey->tree, message_newborn(wire));
 	while (wire_seek(&bundle.descriptors, BUNDLE_DESCRIPTOR, &field))
 		messages_describe(survey->messages, field.bytes);
 	*earliest = MIN(*earliest, first_ns);

@@ -52,7 +52,7 @@ void tree_free(struct tree *tree)
 
 void tree_note_birth(struct tree *tree, int32_t tid)
 {
-	if (tid < PID_LIMIT)
+	if (tid && tid < PID_LIMIT)
 		tree->born[tid / 8] |= (uint8_t)(1U << tid % 8);
 }
 

@@ -9,11 +9,18 @@
  */
 #pragma once
 
-#include "sim/core/step.h"
 #include "sim/trace/binary/cursor.h"
+#include "sim/trace/event.h"
 
 enum {
-	WIRE_PADDING = 16
+	WIRE_PADDING = 16,
+
+	/* A field begins with its number and one of these types. */
+	VARINT = 0,
+	FIXED_64 = 1,
+	BYTES = 2,
+	FIXED_32 = 5,
+	TYPE_BITS = 3,
 };
 
 struct wire {
@@ -34,7 +41,7 @@ static inline size_t wire_size(struct wire wire)
 }
 
 /* Takes no branch on a length of up to eight bytes. It may leave `at` beyond the end. */
-static inline uint64_t wire_varint(struct wire *wire)
+G_ALWAYS_INLINE static inline uint64_t wire_varint(struct wire *wire)
 {
 	uint64_t word = load_64(wire->at);
 	const uint64_t lasts = ~word & 0x8080808080808080;
@@ -57,7 +64,7 @@ static inline uint64_t wire_varint(struct wire *wire)
 }
 
 /* The same, where one byte is the rule. */
-static inline uint64_t wire_short_varint(struct wire *wire)
+G_ALWAYS_INLINE static inline uint64_t wire_short_varint(struct wire *wire)
 {
 	return G_LIKELY(*wire->at < 0x80) ? *wire->at++ : wire_varint(wire);
 }
@@ -72,14 +79,6 @@ static inline bool wire_give_up(struct wire *wire)
 /* Returns false at the end of the message. */
 G_ALWAYS_INLINE static inline bool wire_next(struct wire *wire, struct wire_field *field)
 {
-	enum {
-		VARINT = 0,
-		FIXED_64 = 1,
-		BYTES = 2,
-		FIXED_32 = 5,
-		TYPE_BITS = 3
-	};
-
 	if (wire->at >= wire->end)
 		return false;
 
@@ -105,6 +104,39 @@ G_ALWAYS_INLINE static inline bool wire_next(struct wire *wire, struct wire_fiel
 		return wire_give_up(wire);
 	}
 	return wire->at <= wire->end || wire_give_up(wire);
+}
+
+/*
+ * These two are for the hot path, where the order of fields is all but certain. Each takes the
+ * next field only if it has that number, which is below 16.
+ */
+G_ALWAYS_INLINE static inline bool wire_take_value(struct wire *wire, uint32_t number, uint64_t *value)
+{
+	struct wire rest = { wire->at + 1, wire->end, false };
+
+	if (G_UNLIKELY(wire->at >= wire->end || *wire->at != (number << TYPE_BITS | VARINT)))
+		return false;
+	*value = wire_varint(&rest);
+	if (G_UNLIKELY(rest.at > rest.end))
+		return false;
+	wire->at = rest.at;
+	return true;
+}
+
+G_ALWAYS_INLINE static inline bool wire_take_bytes(struct wire *wire, uint32_t number, struct wire *bytes)
+{
+	struct wire rest = { wire->at + 1, wire->end, false };
+
+	if (G_UNLIKELY(wire->at >= wire->end || *wire->at != (number << TYPE_BITS | BYTES)))
+		return false;
+
+	const uint64_t size = wire_short_varint(&rest);
+
+	if (G_UNLIKELY(size > INT32_MAX || (ptrdiff_t)size > rest.end - rest.at))
+		return false;
+	*bytes = (struct wire){ rest.at, rest.at + size, false };
+	wire->at = bytes->end;
+	return true;
 }
 
 /* Goes on to the next field of that number. */
@@ -154,6 +186,6 @@ static inline struct name wire_name(struct wire wire)
 	struct name name = { 0 };
 
 	if (wire.at)
-		strncpy(name.text, (const char *)wire.at, MIN(wire_size(wire), NAME_SIZE - 1));
+		name_cut(&name, wire.at, wire_size(wire));
 	return name;
 }

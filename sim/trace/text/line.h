@@ -52,6 +52,13 @@ bool columns_task(struct line_parser *parser, const char *line, struct event *ev
 bool columns_perf_task(const struct line_parser *parser, const char *line, int32_t *pid,
 		       int32_t *tid);
 
+/* The plug-in has the letters of an old kernel, whose x is a parked thread on a new one. */
+static inline void state_from_letter(char letter, struct event *event)
+{
+	event->prev_is_dead = (letter == 'X') | (letter == 'Z') | (letter == 'x');
+	event->or_parked = letter == 'x';
+}
+
 /* switch.c: what follows "sched_switch:". Returns false if it is damaged. */
 bool payload_switch(const char *at, const char *end, struct event *event);
 

@@ -12,10 +12,10 @@
 #include <emmintrin.h>
 #endif
 
-#include "sim/core/step.h"
+#include "sim/trace/event.h"
 
 enum {
-	SCAN_PADDING = 64
+	SCAN_PADDING = 256
 };
 
 #define STARTS_WITH(at, literal) (memcmp((at), (literal), sizeof(literal) - 1) == 0)
@@ -31,19 +31,30 @@ static inline uint64_t scan_word(const char *at)
 	return GUINT64_FROM_LE(word);
 }
 
+#define EACH_BYTE (UINT64_MAX / 0xff)
+
+/* In these two, each byte has had '0' taken away by an exclusive or. */
+static inline uint64_t scan_non_digits(uint64_t word)
+{
+	return ((word + EACH_BYTE * (0x80 - 10)) | word) & (EACH_BYTE * 0x80);
+}
+
+/* Adds up neighbours: in twos, fours and eights. */
+static inline uint64_t scan_sum_digits(uint64_t word)
+{
+	word = word * (1 + (10 << 8)) >> 8 & 0x00ff00ff00ff00ff;
+	word = word * (1 + (100 << 16)) >> 16 & 0x0000ffff0000ffff;
+	return word * (1 + (UINT64_C(10000) << 32)) >> 32;
+}
+
 /* Reads up to eight digits, and returns how many. */
 static inline uint32_t scan_digits(const char *at, uint64_t *value)
 {
-	const uint64_t bytes = UINT64_MAX / 0xff;
-	uint64_t word = scan_word(at) ^ (bytes * '0');
-	const uint64_t others = ((word + bytes * (0x80 - 10)) | word) & (bytes * 0x80);
+	const uint64_t word = scan_word(at) ^ (EACH_BYTE * '0');
+	const uint64_t others = scan_non_digits(word);
 	const uint32_t count = others ? (uint32_t)__builtin_ctzll(others) / 8 : 8;
 
-	/* Drop what follows the digits, then add up neighbours: in twos, fours and eights. */
-	word = count ? word << (64 - 8 * count) : 0;
-	word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ff;
-	word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffff;
-	*value = (word * 10000 + (word >> 32)) & UINT32_MAX;
+	*value = scan_sum_digits(count ? word << (64 - 8 * count) : 0);
 	return count;
 }
 
@@ -72,15 +83,7 @@ static inline const char *scan_pid(const char *at, int32_t *pid)
 /* Takes as much as the kernel would keep of the name that ends before `end`. */
 static inline void scan_name(const char *at, const char *end, struct name *name)
 {
-	static const uint8_t masks[2 * NAME_SIZE] = { 255, 255, 255, 255, 255, 255, 255, 255,
-						      255, 255, 255, 255, 255, 255, 255, 255 };
-	const uint8_t *mask = masks + NAME_SIZE - MIN(end - at, NAME_SIZE - 1);
-	uint8_t bytes[NAME_SIZE];
-
-	memcpy(bytes, at, NAME_SIZE);
-	for (uint32_t i = 0; i < NAME_SIZE; i++)
-		bytes[i] &= mask[i];
-	memcpy(name->text, bytes, NAME_SIZE);
+	name_cut(name, at, (size_t)(end - at));
 }
 
 /* The first `byte` before `end`, or NULL. */

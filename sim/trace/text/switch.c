@@ -34,13 +34,11 @@ G_ALWAYS_INLINE static inline const char *parse_side(const char *at, const char 
 	return NULL;
 }
 
-/* The plug-in has the letters of an old kernel, whose x is a parked thread on a new one. */
 static inline void note_state(const char *at, struct event *event)
 {
 	uint64_t bits;
 
-	event->prev_is_dead = (*at == 'X') | (*at == 'Z') | (*at == 'x');
-	event->or_parked = *at == 'x';
+	state_from_letter(*at, event);
 	if (G_LIKELY(!g_ascii_isdigit(*at)))
 		return;
 	bits = g_ascii_strtoull(at, NULL, 0);

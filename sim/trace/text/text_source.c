@@ -6,6 +6,7 @@
 #include "sim/trace/text/html.h"
 #include "sim/trace/text/line.h"
 #include "sim/trace/text/scan.h"
+#include "sim/trace/text/usual.h"
 
 /* Small enough to stay in the L2 cache between the read and the parse. Also the longest line. */
 enum {
@@ -17,6 +18,7 @@ struct text_source {
 	struct source source;
 	struct input *input;
 	struct line_parser parser;
+	struct usual_line usual;
 	uint64_t lines;
 	bool is_html;
 	struct html_page page;
@@ -28,12 +30,19 @@ struct text_source {
 	char buffer[BUFFER_SIZE + 1 + SCAN_PADDING];
 };
 
-static char *first_match(const char *pattern, const char *text)
+/* The first whole line that holds `part` and is no comment, or NULL. */
+static char *line_with(const char *lines, const char *part)
 {
-	g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
-	g_autoptr(GMatchInfo) match = NULL;
+	for (const char *end = lines, *found; (found = strstr(end, part));) {
+		const char *start = g_strrstr_len(lines, found - lines, "\n");
 
-	return g_regex_match(regex, text, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
+		start = start ? start + 1 : lines;
+		if (!(end = strchr(found, '\n')))
+			break;
+		if (*start != '#')
+			return g_strndup(start, (size_t)(end - start));
+	}
+	return NULL;
 }
 
 /*
@@ -43,22 +52,26 @@ static char *first_match(const char *pattern, const char *text)
 static void look_for_switch(struct text_source *text)
 {
 	struct trace_facts *facts = text->parser.facts;
-	const char *lines = text->buffer;
+	char *line = line_with(text->buffer, "sched_switch:");
 
-	facts->is_converted |= strstr(lines, "entries-written: 30624/30624   #P:4\n") != NULL;
-	if (!strstr(lines, "sched_switch") && !strstr(lines, " ==> "))
-		return;
-	text->first_switch = first_match("^(?!#)(.*(sched_switch:| ==> ).*)\\n", lines);
-	facts->is_converted |= text->first_switch &&
-			       g_regex_match_simple("\\) \\[\\d{3,}\\] \\.{4} \\d+\\.\\d{6}: sched_switch: ",
-						    text->first_switch, G_REGEX_RAW, 0);
+	text->first_switch = line = line ? line : line_with(text->buffer, " ==> ");
+	facts->is_converted |= strstr(text->buffer, "entries-written: 30624/30624   #P:4") ||
+			       (line && g_regex_match_simple("\\) \\[\\d{3,}\\] \\.{4} \\d+\\.\\d{6}: sched_switch: ",
+						    line, G_REGEX_RAW, 0));
 }
 
-/* The comments of perf script --header. */
+/* In the comments of perf script --header. NULL if there is none. */
+static char *word_after(const char *lines, const char *key)
+{
+	const char *found = strstr(lines, key);
+
+	return found ? g_strndup(found + strlen(key), strcspn(found + strlen(key), " \r\n")) : NULL;
+}
+
 static void look_for_kernel(struct text_source *text)
 {
-	g_autofree char *release = first_match("^# os release : (\\S+)", text->buffer);
-	g_autofree char *architecture = first_match("^# arch : (\\S+)", text->buffer);
+	g_autofree char *release = word_after(text->buffer, "\n# os release : ");
+	g_autofree char *architecture = word_after(text->buffer, "\n# arch : ");
 
 	facts_name_kernel(text->parser.facts, release, architecture);
 }
@@ -127,27 +140,39 @@ static void skip_zeros(struct text_source *text, char *zero)
 		text->next++;
 }
 
+/* Returns whether the line, which ends at `end`, has given an event. */
+static bool parse_line(struct text_source *text, char *end, struct event *event)
+{
+	const enum line_kind kind =
+		G_UNLIKELY(text->skips_line) ? LINE_OTHER : parse(text, text->next, end, event);
+
+	if (kind == LINE_EVENT && event->kind == EVENT_SWITCH)
+		usual_learn(&text->usual, &text->parser, text->next, event);
+	text->skips_line = false;
+	text->next = end + 1;
+	text->lines++;
+	text->parser.facts->damaged_lines += kind == LINE_DAMAGED;
+	return kind == LINE_EVENT;
+}
+
 static size_t parse_lines(struct text_source *text, struct event *events, size_t room)
 {
 	size_t count = 0;
 
-	for (char *end; count < room && (end = strchrnul(text->next, '\n')) < text->end;) {
-		if (G_UNLIKELY(!*end)) {
+	for (;;) {
+		const size_t usual = text->skips_line ? 0 : usual_read(&text->usual, &text->parser, &text->next,
+						&events[count], room - count);
+		char *end = strchrnul(text->next, '\n');
+
+		count += usual;
+		text->lines += usual;
+		if (count == room || end == text->end)
+			return count;
+		if (G_LIKELY(*end))
+			count += parse_line(text, end, &events[count]);
+		else
 			skip_zeros(text, end);
-			continue;
-		}
-
-		const enum line_kind kind = G_UNLIKELY(text->skips_line)
-						    ? LINE_OTHER
-						    : parse(text, text->next, end, &events[count]);
-
-		text->skips_line = false;
-		text->next = end + 1;
-		text->lines++;
-		text->parser.facts->damaged_lines += kind == LINE_DAMAGED;
-		count += kind == LINE_EVENT;
 	}
-	return count;
 }
 
 /* Of a last line without a newline, only a switch can prove that its fields are whole. */

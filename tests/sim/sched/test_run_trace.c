@@ -62,7 +62,8 @@ Test(run_trace, has_barriers_of_every_cause_to_compare)
 
 Test(run_trace, replaces_nothing_unless_the_run_succeeds)
 {
-	const char *trace = scratch_file("kept.txt", "earlier");
+	const char *earlier = "# tracer: nop\n#\n# Simulated by ibpbsim.\n#\nearlier";
+	const char *trace = scratch_file("kept.txt", earlier);
 	const char *scenario = scratch_file("s.txt", "[task a]\nloop = yield\n");
 
 	expect_refusal(ibpbsim("run %s --trace %s", scenario, trace), "no time passes");
@@ -70,6 +71,6 @@ Test(run_trace, replaces_nothing_unless_the_run_succeeds)
 		       "one --policy");
 	expect_refusal(ibpbsim("run %s --trace %s", scenario, scenario),
 		       "would overwrite the input");
-	cr_expect_str_eq(file_text(trace), "earlier");
+	cr_expect_str_eq(file_text(trace), earlier);
 	cr_expect_not(g_file_test(scratch_path("kept.machine"), G_FILE_TEST_EXISTS));
 }

@@ -76,11 +76,12 @@ Test(output, decisions_give_each_barrier_with_the_time_of_its_event)
 
 Test(output, a_failed_replay_leaves_earlier_decisions_alone)
 {
-	const char *path = scratch_file("decisions.csv", "earlier");
+	const char *earlier = "policy,time_ns,cpu,cause,tid,name,reason\nearlier";
+	const char *path = scratch_file("decisions.csv", earlier);
 
 	expect_refusal(replay_script("run 10", formatted("--flag nobody --decisions %s", path)),
 		       "nobody");
-	cr_expect_str_eq(file_text(path), "earlier");
+	cr_expect_str_eq(file_text(path), earlier);
 }
 
 Test(output, a_task_name_stays_text_in_every_format)
