@@ -26,7 +26,7 @@ PATCHES ?= ../shared/patches
 KERNELS := 6.1 6.12 7.3
 SOURCE_TREES := $(KERNELS:%=$(TREES)/linux-source-%)
 
-BUILD_PACKAGES := gcc libc6-dev pkgconf libglib2.0-dev libsqlite3-dev libzstd-dev zlib1g-dev
+BUILD_PACKAGES := gcc libc6-dev pkgconf libglib2.0-dev libsqlite3-dev libzstd-dev zlib1g-dev nettle-dev
 RECORD_PACKAGES := libtracefs-dev libtraceevent-dev
 TEST_PACKAGES := $(BUILD_PACKAGES) $(RECORD_PACKAGES) libcriterion-dev gnuplot-nox parallel sqlite3
 PEER_PACKAGES := $(RECORD_PACKAGES) libtracecmd-dev
@@ -42,7 +42,7 @@ TRACEFS ?= $(if $(shell pkg-config --exists libtracefs 2> /dev/null && echo foun
 LEFT_OUT_yes := sim/live/recording_absent.c
 LEFT_OUT_no := sim/live/record/%
 
-LIBRARIES := glib-2.0 gmodule-no-export-2.0 sqlite3 libzstd zlib $(if $(filter yes,$(TRACEFS)),libtracefs)
+LIBRARIES := glib-2.0 gmodule-no-export-2.0 sqlite3 libzstd zlib nettle $(if $(filter yes,$(TRACEFS)),libtracefs)
 TEST_LIBRARIES := criterion
 # Looked up when first used, which may be after the packages have been installed.
 headers_of = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $1))

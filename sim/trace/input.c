@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <nettle/sha2.h>
+#include <nettle/version.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -25,7 +27,8 @@ struct input {
 	struct stat status; /* when it was opened */
 	bool is_seekable;
 	bool is_copy; /* the original has been read to its end */
-	GChecksum *checksum;
+	bool is_hashed;
+	struct sha256_ctx hash; /* GLib's takes ten times as long, and longer than the replay */
 	const char *compression;
 	struct unpacker *unpacker;
 	struct span pending; /* read into `raw` and not yet passed on */
@@ -46,8 +49,8 @@ static gssize read_some(struct input *input, void *buffer, size_t size, GError *
 		return count;
 	}
 	input->bytes_read += (size_t)count;
-	if (input->checksum)
-		g_checksum_update(input->checksum, buffer, count);
+	if (input->is_hashed)
+		sha256_update(&input->hash, (size_t)count, buffer);
 	return count;
 }
 
@@ -157,7 +160,8 @@ struct input *input_open(const struct origin *origin, GError **error)
 	if (!origin->builtin)
 		ledger_add(is_stdin ? "/dev/stdin" : origin->path);
 	input->name = g_strdup(is_stdin ? "standard input" : origin->path);
-	input->checksum = origin->hashed ? g_checksum_new(G_CHECKSUM_SHA256) : NULL;
+	input->is_hashed = origin->hashed;
+	sha256_init(&input->hash);
 	input->fd = fd;
 	input->owns_fd = !is_stdin;
 	if (fstat(fd, &input->status) == 0 && S_ISREG(input->status.st_mode) && lseek(fd, 0, SEEK_CUR) == 0)
@@ -175,7 +179,6 @@ void input_close(struct input *input)
 	if (input->owns_fd)
 		close(input->fd);
 	unpacker_free(input->unpacker);
-	g_clear_pointer(&input->checksum, g_checksum_free);
 	g_free(input->name);
 	g_free(input);
 }
@@ -273,11 +276,24 @@ gssize input_read_at(struct input *input, uint64_t offset, void *buffer, size_t 
 
 char *input_finish_hash(struct input *input)
 {
-	gssize count = input->checksum && !input->is_copy;
+	gssize count = input->is_hashed && !input->is_copy;
+	uint8_t digest[SHA256_DIGEST_SIZE];
 
 	while (count > 0)
 		count = read_some(input, input->raw, RAW_SIZE, NULL);
-	return input->checksum && !count && input_check_unchanged(input, NULL) ? g_strdup(g_checksum_get_string(input->checksum)) : NULL;
+	if (!input->is_hashed || count < 0 || !input_check_unchanged(input, NULL))
+		return NULL;
+#if NETTLE_VERSION_MAJOR < 4
+	sha256_digest(&input->hash, sizeof(digest), digest);
+#else
+	sha256_digest(&input->hash, digest);
+#endif
+
+	GString *text = g_string_new(NULL);
+
+	for (size_t i = 0; i < sizeof(digest); i++)
+		g_string_append_printf(text, "%02x", digest[i]);
+	return g_string_free(text, FALSE);
 }
 
 double input_progress(const struct input *input)

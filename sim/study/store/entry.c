@@ -164,45 +164,87 @@ static bool add_parameter(struct store *store, const char *run, const char *text
 		error);
 }
 
-static bool add_line(struct store *store, const struct known_shares *known, uint64_t run,
-		     enum split split, const struct breakdown_line *line, GError **error)
+enum {
+	BREAKDOWN_COLUMNS = 10
+};
+
+struct named_line {
+	const struct breakdown_line *line;
+	enum split split;
+	char *previous;
+	char *name;
+};
+
+struct breakdown_rows {
+	const struct known_shares *known;
+	uint64_t run;
+	GArray *lines; /* struct named_line, of every split */
+};
+
+static void clear_named_line(gpointer line)
 {
-	const struct line_key *key = &line->key;
-	g_autofree char *previous = split == SPLIT_PAIR ? text_printable(key->from.text) : NULL;
-	g_autofree char *name =
-		split == SPLIT_CPU ? NULL : text_printable(key->is_other ? "(other)" : key->name.text);
-	bool ok = true;
-
-	for (uint32_t row = 0; ok && row < known->rows; row++) {
-		const struct share *share = &line->shares[row];
-		const struct value values[] = {
-			{ true, .number = run },
-			{ true, .number = row },
-			{ .text = split_names[split] },
-			{ split != SPLIT_PAIR && key->id != NO_ID, .number = (uint64_t)key->id },
-			{ .text = previous },
-			{ .text = name },
-			{ true, .number = line->switches },
-			{ known->ibpb >> row & 1, .number = share->ibpb },
-			{ known->spec_ctrl_writes >> row & 1, .number = share->spec_ctrl_writes },
-			{ known->exposed_entries >> row & 1, .number = share->exposed_entries },
-		};
-
-		ok = store_insert(store, "breakdowns", values, G_N_ELEMENTS(values), error);
-	}
-	return ok;
+	g_free(((struct named_line *)line)->previous);
+	g_free(((struct named_line *)line)->name);
 }
 
-static bool add_breakdown(struct store *store, const struct entry *entry, const char *run,
-			  enum split split, GError **error)
+static void name_lines(GArray *named, const struct breakdown *breakdown, enum split split)
 {
-	g_autoptr(GPtrArray) lines = breakdown_lines(entry->breakdowns[split]);
-	const uint64_t number = g_ascii_strtoull(run, NULL, 10);
-	bool ok = true;
+	g_autoptr(GPtrArray) lines = breakdown_lines(breakdown);
 
-	for (guint i = 0; ok && i < lines->len; i++)
-		ok = add_line(store, &entry->known_shares, number, split, lines->pdata[i], error);
-	return ok;
+	for (guint i = 0; i < lines->len; i++) {
+		const struct breakdown_line *line = lines->pdata[i];
+		const char *name = line->key.is_other ? "(other)" : line->key.name.text;
+		const struct named_line added = {
+			line,
+			split,
+			split == SPLIT_PAIR ? text_printable(line->key.from.text) : NULL,
+			split == SPLIT_CPU ? NULL : text_printable(name),
+		};
+
+		g_array_append_val(named, added);
+	}
+}
+
+/* A policy's lines come together, as in the table's index, which then grows only at its end. */
+static void fill_breakdown(const void *data, size_t index, struct value *values)
+{
+	const struct breakdown_rows *from = data;
+	const struct known_shares *known = from->known;
+	const size_t row = index / from->lines->len;
+	const struct named_line *named =
+		&g_array_index(from->lines, struct named_line, index % from->lines->len);
+	const struct breakdown_line *line = named->line;
+	const struct share *share = &line->shares[row];
+	const struct value filled[BREAKDOWN_COLUMNS] = {
+		{ true, .number = from->run },
+		{ true, .number = row },
+		{ .text = split_names[named->split] },
+		{ line->key.id != NO_ID, .number = (uint64_t)line->key.id },
+		{ .text = named->previous },
+		{ .text = named->name },
+		{ true, .number = line->switches },
+		{ known->ibpb >> row & 1, .number = share->ibpb },
+		{ known->spec_ctrl_writes >> row & 1, .number = share->spec_ctrl_writes },
+		{ known->exposed_entries >> row & 1, .number = share->exposed_entries },
+	};
+
+	memcpy(values, filled, sizeof(filled));
+}
+
+static bool add_breakdowns(struct store *store, const struct entry *entry, const char *run,
+			   GError **error)
+{
+	g_autoptr(GArray) lines = g_array_new(FALSE, FALSE, sizeof(struct named_line));
+	const struct breakdown_rows from = { &entry->known_shares, g_ascii_strtoull(run, NULL, 10), lines };
+
+	g_array_set_clear_func(lines, clear_named_line);
+	for (uint32_t split = 0; split < SPLIT_COUNT; split++)
+		if (entry->breakdowns[split])
+			name_lines(lines, entry->breakdowns[split], split);
+	return store_insert(store,
+			    &(struct new_rows){ "breakdowns", BREAKDOWN_COLUMNS,
+						(size_t)lines->len * from.known->rows, fill_breakdown, &from },
+			    error);
 }
 
 static bool add_all(struct store *store, const struct entry *entry, GError **error)
@@ -225,9 +267,7 @@ static bool add_all(struct store *store, const struct entry *entry, GError **err
 	}
 	for (guint i = 0; ok && i < entry->parameters->len; i++)
 		ok = add_parameter(store, run, entry->parameters->pdata[i], error);
-	for (uint32_t split = 0; ok && split < SPLIT_COUNT; split++)
-		ok = !entry->breakdowns[split] || add_breakdown(store, entry, run, split, error);
-	return ok && store_execute(store, builtin_find(builtin_sql, "add")->text,
+	return ok && add_breakdowns(store, entry, run, error) && store_execute(store, builtin_find(builtin_sql, "add")->text,
 				   BIND({ ":run", run }, { ":json", entry->json->str },
 					{ ":series", series }),
 				   error);

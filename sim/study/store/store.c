@@ -22,8 +22,6 @@ struct store {
 	sqlite3 *db;
 	char *path;
 	sigset_t signals; /* as they were before the transaction */
-	const char *insert_table;
-	sqlite3_stmt *insert;
 };
 
 /* The start of every SQLite file. Its numbers are big-endian. */
@@ -141,35 +139,58 @@ bool store_execute(struct store *store, const char *sql, const struct binding *b
 	return table != NULL;
 }
 
-static bool prepare_insert(struct store *store, const char *table, size_t count)
+static sqlite3_stmt *prepare_insert(struct store *store, const struct new_rows *rows, size_t count)
 {
 	g_autoptr(GString) sql = g_string_new(NULL);
+	sqlite3_stmt *statement = NULL;
 
 	/* A failure undoes the whole transaction, so no single statement needs a journal. */
-	g_string_printf(sql, "INSERT OR FAIL INTO %s VALUES (?", table);
-	while (--count)
-		g_string_append(sql, ", ?");
-	sqlite3_finalize(store->insert);
-	sqlite3_prepare_v2(store->db, g_string_append_c(sql, ')')->str, -1, &store->insert, NULL);
-	store->insert_table = store->insert ? table : NULL;
-	return store->insert != NULL;
+	g_string_printf(sql, "INSERT OR FAIL INTO %s VALUES (?", rows->table);
+	for (size_t i = 1; i < count * rows->columns; i++)
+		g_string_append(sql, i % rows->columns ? ", ?" : "), (?");
+	sqlite3_prepare_v2(store->db, g_string_append_c(sql, ')')->str, -1, &statement, NULL);
+	return statement;
 }
 
-bool store_insert(struct store *store, const char *table, const struct value *values, size_t count,
-		  GError **error)
+static void bind_rows(sqlite3_stmt *statement, const struct new_rows *rows, size_t first,
+		      size_t count)
 {
-	if (store->insert_table != table && !prepare_insert(store, table, count))
-		return fail_sql(store, error);
-	for (int i = 0; i < (int)count; i++) {
-		if (values[i].is_number)
-			sqlite3_bind_int64(store->insert, i + 1, (int64_t)values[i].number);
-		else
-			sqlite3_bind_text(store->insert, i + 1, values[i].text, -1, SQLITE_STATIC);
+	g_autofree struct value *values = g_new(struct value, rows->columns);
+	int parameter = 1;
+
+	for (size_t row = first; row < first + count; row++) {
+		rows->fill(rows->data, row, values);
+		for (const struct value *value = values; value < values + rows->columns; value++) {
+			if (value->is_number)
+				sqlite3_bind_int64(statement, parameter++, (int64_t)value->number);
+			else
+				sqlite3_bind_text(statement, parameter++, value->text, -1, SQLITE_STATIC);
+		}
 	}
+}
 
-	const bool ok = sqlite3_step(store->insert) == SQLITE_DONE || fail_sql(store, error);
+/* Most of a statement's cost is in finding its place in the table, so each adds many rows. */
+bool store_insert(struct store *store, const struct new_rows *rows, GError **error)
+{
+	enum {
+		AT_ONCE = 64
+	};
+	sqlite3_stmt *statement = NULL;
+	bool ok = true;
 
-	sqlite3_reset(store->insert);
+	for (size_t first = 0; ok && first < rows->count; first += AT_ONCE) {
+		const size_t count = MIN(rows->count - first, AT_ONCE);
+
+		if (!statement || count < AT_ONCE) {
+			sqlite3_finalize(statement);
+			statement = prepare_insert(store, rows, count);
+		}
+		if (statement)
+			bind_rows(statement, rows, first, count);
+		ok = (statement && sqlite3_step(statement) == SQLITE_DONE) || fail_sql(store, error);
+		sqlite3_reset(statement);
+	}
+	sqlite3_finalize(statement);
 	return ok;
 }
 
@@ -275,7 +296,6 @@ void store_close(struct store *store)
 {
 	if (!store)
 		return;
-	sqlite3_finalize(store->insert);
 	sqlite3_close(store->db);
 	g_free(store->path);
 	g_free(store);

@@ -44,9 +44,17 @@ struct value {
 	const char *text;
 };
 
-/* Adds one row. It is meant for many in turn, which all have the same pointer as `table`. */
-bool store_insert(struct store *store, const char *table, const struct value *values, size_t count,
-		  GError **error);
+struct new_rows {
+	const char *table;
+	uint32_t columns;
+	size_t count;
+	/* Its texts must last until all rows are added. */
+	void (*fill)(const void *data, size_t row, struct value *values);
+	const void *data;
+};
+
+/* For many rows, within a transaction. */
+bool store_insert(struct store *store, const struct new_rows *rows, GError **error);
 
 /* Waits for other writers, and makes Ctrl-C wait. store_end() commits if `ok`, and else undoes all; it returns which. */
 bool store_begin(struct store *store, GError **error);
