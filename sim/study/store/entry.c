@@ -1,6 +1,7 @@
 #include "sim/study/store/entry.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "sim/base/quantity.h"
@@ -171,8 +172,8 @@ enum {
 struct named_line {
 	const struct breakdown_line *line;
 	enum split split;
-	char *previous;
-	char *name;
+	const char *previous;
+	const char *name;
 };
 
 struct breakdown_rows {
@@ -181,13 +182,15 @@ struct breakdown_rows {
 	GArray *lines; /* struct named_line, of every split */
 };
 
-static void clear_named_line(gpointer line)
+/* Most names recur in many pairs. */
+static const char *printable_name(GStringChunk *names, const char *bytes)
 {
-	g_free(((struct named_line *)line)->previous);
-	g_free(((struct named_line *)line)->name);
+	g_autofree char *name = text_printable(bytes);
+
+	return g_string_chunk_insert_const(names, name);
 }
 
-static void name_lines(GArray *named, const struct breakdown *breakdown, enum split split)
+static void name_lines(GArray *named, GStringChunk *names, const struct breakdown *breakdown, enum split split)
 {
 	g_autoptr(GPtrArray) lines = breakdown_lines(breakdown);
 
@@ -197,8 +200,8 @@ static void name_lines(GArray *named, const struct breakdown *breakdown, enum sp
 		const struct named_line added = {
 			line,
 			split,
-			split == SPLIT_PAIR ? text_printable(line->key.from.text) : NULL,
-			split == SPLIT_CPU ? NULL : text_printable(name),
+			split == SPLIT_PAIR ? printable_name(names, line->key.from.text) : NULL,
+			split == SPLIT_CPU ? NULL : printable_name(names, name),
 		};
 
 		g_array_append_val(named, added);
@@ -235,12 +238,12 @@ static bool add_breakdowns(struct store *store, const struct entry *entry, const
 			   GError **error)
 {
 	g_autoptr(GArray) lines = g_array_new(FALSE, FALSE, sizeof(struct named_line));
+	g_autoptr(GStringChunk) names = g_string_chunk_new(BUFSIZ);
 	const struct breakdown_rows from = { &entry->known_shares, g_ascii_strtoull(run, NULL, 10), lines };
 
-	g_array_set_clear_func(lines, clear_named_line);
 	for (uint32_t split = 0; split < SPLIT_COUNT; split++)
 		if (entry->breakdowns[split])
-			name_lines(lines, entry->breakdowns[split], split);
+			name_lines(lines, names, entry->breakdowns[split], split);
 	return store_insert(store,
 			    &(struct new_rows){ "breakdowns", BREAKDOWN_COLUMNS,
 						(size_t)lines->len * from.known->rows, fill_breakdown, &from },

@@ -33,13 +33,7 @@ static inline uint64_t scan_word(const char *at)
 
 #define EACH_BYTE (UINT64_MAX / 0xff)
 
-/* In these two, each byte has had '0' taken away by an exclusive or. */
-static inline uint64_t scan_non_digits(uint64_t word)
-{
-	return ((word + EACH_BYTE * (0x80 - 10)) | word) & (EACH_BYTE * 0x80);
-}
-
-/* Adds up neighbours: in twos, fours and eights. */
+/* Of a word with a digit's value in each byte. Adds up neighbours: in twos, fours and eights. */
 static inline uint64_t scan_sum_digits(uint64_t word)
 {
 	word = word * (1 + (10 << 8)) >> 8 & 0x00ff00ff00ff00ff;
@@ -51,7 +45,7 @@ static inline uint64_t scan_sum_digits(uint64_t word)
 static inline uint32_t scan_digits(const char *at, uint64_t *value)
 {
 	const uint64_t word = scan_word(at) ^ (EACH_BYTE * '0');
-	const uint64_t others = scan_non_digits(word);
+	const uint64_t others = ((word + EACH_BYTE * (0x80 - 10)) | word) & (EACH_BYTE * 0x80);
 	const uint32_t count = others ? (uint32_t)__builtin_ctzll(others) / 8 : 8;
 
 	*value = scan_sum_digits(count ? word << (64 - 8 * count) : 0);

@@ -9,6 +9,7 @@ enum {
 	CPU_DIGITS = 3,
 	VECTOR = 16,
 	WORD = 8,
+	FURTHEST_MARK = 61,
 };
 
 static void allow(struct usual_line *usual, size_t from, size_t to, uint8_t least, uint8_t most)
@@ -17,13 +18,15 @@ static void allow(struct usual_line *usual, size_t from, size_t to, uint8_t leas
 	memset(usual->span + from, most - least, to - from);
 }
 
-/* The `count` digits at `at`, from 1 to 8. `others` gains a bit if any of them is none. */
-static inline uint64_t digits_at(const char *at, size_t count, uint64_t *others)
+/* The `count` bytes at `at`, from 1 to 8, ready for scan_sum_digits(). */
+static inline uint64_t digits_at(const char *at, size_t count)
 {
-	const uint64_t word = (scan_word(at) ^ (EACH_BYTE * '0')) << (64 - 8 * count) % 64;
+	return (scan_word(at) ^ (EACH_BYTE * '0')) << (64 - 8 * count) % 64;
+}
 
-	*others |= scan_non_digits(word);
-	return scan_sum_digits(word);
+static inline uint64_t varying_ns(const struct usual_line *usual, const char *line)
+{
+	return usual->ns_per_digit * scan_sum_digits(digits_at(line + usual->digits_column, usual->digits));
 }
 
 void usual_learn(struct usual_line *usual, const struct line_parser *parser, const char *line,
@@ -39,7 +42,6 @@ void usual_learn(struct usual_line *usual, const struct line_parser *parser, con
 
 	const char *colon = strchr(line + flags, ':');
 	const char *point = colon;
-	uint64_t others = 0;
 
 	while (g_ascii_isdigit(point[-1]))
 		point--;
@@ -55,8 +57,7 @@ void usual_learn(struct usual_line *usual, const struct line_parser *parser, con
 	for (ptrdiff_t digits = colon - point; digits < 9; digits++)
 		usual->ns_per_digit *= 10;
 	usual->fixed_ns =
-		event->time_ns -
-		usual->ns_per_digit * digits_at(line + usual->digits_column, usual->digits, &others);
+event->time_ns - varying_ns(usual, line);
 
 	memcpy(usual->least, line, USUAL_COLUMNS);
 	memset(usual->span, 0, USUAL_COLUMNS);
@@ -75,6 +76,11 @@ static inline __m128i vector_at(const void *at)
 	return _mm_loadu_si128(at);
 }
 
+static inline bool is_zero(__m128i bytes)
+{
+	return _mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_setzero_si128())) == UINT16_MAX;
+}
+
 static inline bool has_usual_columns(const struct usual_line *usual, const char *line)
 {
 	__m128i excess = _mm_setzero_si128();
@@ -84,14 +90,17 @@ static inline bool has_usual_columns(const struct usual_line *usual, const char 
 
 		excess = _mm_or_si128(excess, _mm_subs_epu8(above, vector_at(usual->span + i)));
 	}
-	return _mm_movemask_epi8(_mm_cmpeq_epi8(excess, _mm_setzero_si128())) == UINT16_MAX &&
+	return is_zero(excess) &&
 	       *line != '#';
 }
 
-/* A bit for each byte that is an equals sign, a newline or below, or no ASCII. */
+/*
+ * A bit for each byte that is an equals sign, a newline or below, or no ASCII. The top three are
+ * always set, so that three can be taken; a name and two numbers never reach that far.
+ */
 static inline uint64_t marks_in(const char *at, size_t size)
 {
-	uint64_t marks = 0;
+	uint64_t marks = UINT64_MAX << FURTHEST_MARK;
 
 	for (size_t i = 0; i < size; i += VECTOR) {
 		const __m128i bytes = vector_at(at + i);
@@ -104,60 +113,84 @@ static inline uint64_t marks_in(const char *at, size_t size)
 	return marks;
 }
 
-/* Returns what follows the first mark, and drops that. With none left, it is too far to fit. */
+/* Returns what follows the first mark, and drops that. */
 static inline const char *after_mark(const char *at, uint64_t *marks)
 {
-	const char *after = at + __builtin_ctzll(*marks | UINT64_C(1) << 63) + 1;
+	const char *after = at + (uint32_t)__builtin_ctzll(*marks) + 1;
 
 	*marks &= *marks - 1;
 	return after;
 }
 
-/* Nonzero unless `key`, of 8 to 16 bytes, ends just before `end`. */
-#define DIFFERS(end, key)                                                  \
-	((scan_word((end) - (sizeof(key) - 1)) ^ scan_word(key)) |         \
-	 (scan_word((end)-WORD) ^ scan_word(&(key)[sizeof(key) - 1 - WORD])))
+/* Not zero unless `key` ends just before `end`. */
+#define DIFFERENCE(end, key)                                                              \
+	_mm_slli_si128(vector_at((end) - strlen(key)) ^ vector_at((const char[VECTOR]){ key }), \
+		       VECTOR - (sizeof(key) - 1))
 
-/* Takes the name and the pid from "NAME SIDE_pid=PID SIDE_prio=". Nonzero if either is unusual. */
-static inline uint64_t read_side(const char *name, const char *pid, const char *priority,
-				 struct name *name_read, int32_t *pid_read)
+/* "NAME SIDE_pid=PID SIDE_prio=" */
+struct side {
+	const char *name;
+	const char *pid;
+	const char *priority;
+	const char *rest; /* what follows the next mark */
+	size_t name_length;
+	size_t digits;
+};
+
+static inline struct side side_at(const char *name, size_t most)
 {
-	const size_t length = (size_t)(pid - name) - strlen(" prev_pid=");
-	const size_t digits = (size_t)(priority - pid) - strlen(" prev_prio=");
-	uint64_t faults = length / NAME_SIZE | (digits - 1) / WORD;
+	uint64_t marks = marks_in(name, most);
+	struct side side = { .name = name };
 
-	scan_name(name, name + length % NAME_SIZE, name_read);
-	*pid_read = (int32_t)digits_at(pid, digits, &faults);
-	return faults;
+	side.pid = after_mark(name, &marks);
+	side.priority = after_mark(name, &marks);
+	side.rest = after_mark(name, &marks);
+	side.name_length = (size_t)(side.pid - name) - strlen(" prev_pid=");
+	side.digits = (size_t)(side.priority - side.pid) - strlen(" prev_prio=");
+	return side;
+}
+
+static inline bool has_usual_lengths(struct side side)
+{
+	return side.name_length < NAME_SIZE && side.digits - 1 < WORD &&
+	       side.rest - side.name <= FURTHEST_MARK;
+}
+
+/* As scan_sum_digits(), for two numbers at once. */
+static inline uint64_t sum_both(__m128i digits)
+{
+	const __m128i twos = _mm_srli_epi16(_mm_mullo_epi16(digits, _mm_set1_epi16(1 + (10 << 8))), 8);
+	const __m128i fours = _mm_madd_epi16(twos, _mm_set1_epi32(100 + (1 << 16)));
+
+	return (uint64_t)_mm_madd_epi16(_mm_packs_epi32(fours, fours), _mm_set1_epi32(10000 + (1 << 16)))[0];
 }
 
 /* Returns the next line, or NULL. */
-static inline const char *read_fields(const char *prev, struct event *event)
+static inline const char *read_fields(const char *at, struct event *event)
 {
-	uint64_t marks = marks_in(prev, 4 * VECTOR);
-	const char *prev_pid = after_mark(prev, &marks);
-	const char *prev_priority = after_mark(prev, &marks);
-	const char *state = after_mark(prev, &marks);
-	const char *next = state + strlen("R ==> next_comm=") + (state[1] == '+');
+	const struct side prev = side_at(at, 4 * VECTOR);
+	const char *state = prev.rest;
+	const struct side next = side_at(state + strlen("R ==> next_comm=") + (state[1] == '+'), 3 * VECTOR);
+	const __m128i digits = _mm_set_epi64x((int64_t)digits_at(next.pid, next.digits),
+					      (int64_t)digits_at(prev.pid, prev.digits));
 
-	marks = marks_in(next, 3 * VECTOR);
-
-	const char *next_pid = after_mark(next, &marks);
-	const char *next_priority = after_mark(next, &marks);
-	const char *end = after_mark(next, &marks);
-
-	if (DIFFERS(prev_pid, " prev_pid=") | DIFFERS(prev_priority, " prev_prio=") |
-	    DIFFERS(state, " prev_state=") | DIFFERS(next, " ==> next_comm=") |
-	    DIFFERS(next_pid, " next_pid=") | DIFFERS(next_priority, " next_prio=") |
-	    read_side(prev, prev_pid, prev_priority, &event->prev_name, &event->pid) |
-	    read_side(next, next_pid, next_priority, &event->next_name, &event->next_pid) |
-	    (uint64_t)(state - prev) / (4 * VECTOR) | (uint64_t)(end - next) / (4 * VECTOR) |
-	    (uint64_t)(end[-1] != '\n') | (uint64_t)(*state < 'A'))
+	if (!has_usual_lengths(prev) || !has_usual_lengths(next) || next.rest[-1] != '\n' || *state < 'A' ||
+	    !is_zero(DIFFERENCE(prev.pid, " prev_pid=") | DIFFERENCE(prev.priority, " prev_prio=") |
+		     DIFFERENCE(state, " prev_state=") | DIFFERENCE(next.name, " ==> next_comm=") |
+		     DIFFERENCE(next.pid, " next_pid=") | DIFFERENCE(next.priority, " next_prio=") |
+		     _mm_subs_epu8(digits, _mm_set1_epi8(9))))
 		return NULL;
+
+	const uint64_t pids = sum_both(digits);
+
 	event->kind = EVENT_SWITCH;
 	event->in_interrupt = false;
+	event->pid = (int32_t)(uint32_t)pids;
+	event->next_pid = (int32_t)(pids >> 32);
+	name_cut(&event->prev_name, prev.name, prev.name_length);
+	name_cut(&event->next_name, next.name, next.name_length);
 	state_from_letter(*state, event);
-	return end;
+	return next.rest;
 }
 
 size_t usual_read(const struct usual_line *usual, struct line_parser *parser, char **next,
@@ -170,7 +203,6 @@ size_t usual_read(const struct usual_line *usual, struct line_parser *parser, ch
 		return 0;
 	for (const char *end; event < events + room && has_usual_columns(usual, line); event++) {
 		const uint8_t *cpu = (const uint8_t *)line + usual->cpu_column;
-		uint64_t checked = 0;
 
 		event->tgid = 0;
 		if (usual->has_tgid)
@@ -178,9 +210,7 @@ size_t usual_read(const struct usual_line *usual, struct line_parser *parser, ch
 		if (!(end = read_fields(line + usual->name_column, event)))
 			break;
 		event->cpu = 100U * cpu[0] + 10U * cpu[1] + cpu[2] - 111U * '0';
-		event->time_ns = usual->fixed_ns +
-				 usual->ns_per_digit * digits_at(line + usual->digits_column,
-								 usual->digits, &checked);
+		event->time_ns = usual->fixed_ns + varying_ns(usual, line);
 		line = end;
 	}
 	*next = (char *)line;
