@@ -47,10 +47,11 @@ bool output_check(const char *path, const struct output_kind *kind, GError **err
 	if (exists && !S_ISREG(status.st_mode))
 		return true;
 	if (exists && status.st_size && !output_is_of_kind(path, kind))
-		return fail(error,
-			    "the output would overwrite %s, which is not an earlier %s; remove that "
-			    "file, or choose another name",
-			    path, kind->name);
+		return fail(
+			error,
+			"the output would overwrite %s, which is not an earlier %s; remove that "
+			"file, or choose another name",
+			path, kind->name);
 	return g_access(folder, W_OK) == 0 || fail_errno(error, "write", path);
 }
 
@@ -195,8 +196,7 @@ void draft_clear(struct draft *draft)
 	g_free(draft->path);
 }
 
-bool draft_write(const char *path, const struct output_kind *kind, const char *text,
-		 GError **error)
+bool draft_write(const char *path, const struct output_kind *kind, const char *text, GError **error)
 {
 	g_autoptr(GPtrArray) drafts = drafts_new();
 	g_autoptr(GString) content = g_string_new(text);
@@ -222,8 +222,8 @@ struct draft *drafts_open(GPtrArray *drafts, const char *path, const struct outp
 		const struct draft *other = drafts->pdata[i];
 
 		if (is_same_file(path, other->path)) {
-			fail(error, "%s and %s are one file, and both would be written", other->path,
-			     path);
+			fail(error, "%s and %s are one file, and both would be written",
+			     other->path, path);
 			return NULL;
 		}
 	}

@@ -6,8 +6,11 @@
 #include "sim/base/draft.h"
 #include "sim/trace/event.h"
 
-static const struct output_kind trace_kind = { "simulated trace", .start = "# tracer: nop\n#\n# Simulated by ibpbsim.\n#\n" };
-static const struct output_kind machine_kind = { "machine file of a simulated trace", "[kernel]\n", .mark = "\nsimulated=true\n" };
+static const struct output_kind trace_kind = {
+	"simulated trace", .start = "# tracer: nop\n#\n# Simulated by ibpbsim.\n#\n"
+};
+static const struct output_kind machine_kind = { "machine file of a simulated trace", "[kernel]\n",
+						 .mark = "\nsimulated=true\n" };
 
 struct trace_writer {
 	GPtrArray *drafts;
@@ -70,9 +73,9 @@ struct trace_writer *trace_writer_open(const char *path, const struct traced_sys
 
 static void describe_task(struct trace_writer *writer, const struct task *task)
 {
-	fprintf(writer->machine->file, "%d=%d;%s;conditional %s;%s\n", task->tid, task->process->pid,
-		task->mm ? "user" : "kernel", task->intent.disabled ? "disabled" : "enabled",
-		task->name.text);
+	fprintf(writer->machine->file, "%d=%d;%s;conditional %s;%s\n", task->tid,
+		task->process->pid, task->mm ? "user" : "kernel",
+		task->intent.disabled ? "disabled" : "enabled", task->name.text);
 	if (task->intent.mode != IBPB_MODE_DEFAULT)
 		g_string_append_printf(writer->modes, "%d=%s\n", task->tid,
 				       role_names[role_of(task->intent)]);

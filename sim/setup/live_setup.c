@@ -72,7 +72,8 @@ bool perform_calibrate(const struct request *request, struct calibrate_result *r
 		return false;
 	}
 	profile = calibration_profile(&result->calibration, "/");
-	return draft_write(result->path, &calibrated_profile, profile, error) && predict(result, error);
+	return draft_write(result->path, &calibrated_profile, profile, error) &&
+	       predict(result, error);
 }
 
 static bool read_duration(const char *text, int64_t *us, GError **error)

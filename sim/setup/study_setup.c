@@ -71,7 +71,8 @@ char *perform_plot(const struct request *request, GString *remarks, GError **err
 					     : of_database(request, kind, operands[1], error);
 	g_autoptr(GPtrArray) drafts = drafts_new();
 	g_autoptr(GString) image = g_string_new(NULL);
-	char *caption = figure && figure_write(figure, request->output, drafts, image, error) && drafts_commit(drafts, error)
+	char *caption = figure && figure_write(figure, request->output, drafts, image, error) &&
+					drafts_commit(drafts, error)
 				? g_strdup(figure->caption)
 				: NULL;
 

@@ -53,11 +53,12 @@ static bool has_gained_machine(const struct table *inputs)
 /* A job is done if it has a result that counts, of this version and the inputs as they are now. */
 static bool drop_done(struct sweep *sweep, GPtrArray *jobs, GError **error)
 {
-	if (!store_execute(sweep->store,
-			   "CREATE TEMP TABLE done (command TEXT PRIMARY KEY, run INTEGER);"
-			   "INSERT INTO done SELECT command, run FROM (SELECT command, run, max(stored_at)"
-			   " FROM latest WHERE version = :version GROUP BY command)",
-			   BIND({ ":version", ibpbsim_version }), error))
+	if (!store_execute(
+		    sweep->store,
+		    "CREATE TEMP TABLE done (command TEXT PRIMARY KEY, run INTEGER);"
+		    "INSERT INTO done SELECT command, run FROM (SELECT command, run, max(stored_at)"
+		    " FROM latest WHERE version = :version GROUP BY command)",
+		    BIND({ ":version", ibpbsim_version }), error))
 		return false;
 	for (guint i = jobs->len; i-- > 0;) {
 		g_autofree char *command = text_command(jobs->pdata[i]);

@@ -159,7 +159,7 @@ struct trace_facts {
 	uint64_t steps_back;	    /* of the time on one CPU */
 	uint64_t cpus_out_of_order; /* events that are earlier than another CPU's before them */
 	bool has_broken_clock;	    /* it steps back too far for any time to be stated */
-	bool unitless_clock; /* times count ticks of unknown length */
+	bool unitless_clock;	    /* times count ticks of unknown length */
 	bool has_guests;
 };
 

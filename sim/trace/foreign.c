@@ -23,19 +23,22 @@ static const struct signature {
 	  "ibpbsim replay perf.data, or perf script | ibpbsim replay -" },
 };
 
-/* What a line that names a switch and cannot be read says about its layout. The first match counts. */
+/* What a line that names a switch and cannot be read says about its layout. The first match counts.
+ */
 static const struct signature layouts[] = {
 	{ "sched_switch: \\{", "babeltrace's text of an LTTng trace",
 	  "trace-cmd record -e sched_switch, or perf sched record, in place of LTTng" },
 	{ "prev_pid=0x", "ftrace text with the option 'fields'",
 	  "echo 0 > options/fields in tracefs, and read its file trace again" },
 	{ "/\\* sched_switch: ", "function_graph text without absolute times or CPUs",
-	  "echo 1 | tee options/funcgraph-{abstime,cpu,proc} in tracefs, and read its file trace again" },
+	  "echo 1 | tee options/funcgraph-{abstime,cpu,proc} in tracefs, and read its file trace "
+	  "again" },
 	{ "^sched_switch: ", "ftrace text without its columns",
 	  "echo 1 > options/context-info in tracefs, and read its file trace again" },
 	{ "^(?!.*\\[\\d+\\] .*sched_switch).*sched:sched_switch",
 	  "perf script text without the field cpu", PERF_SCRIPT },
-	{ "^(?!.*\\d: ).*sched:sched_switch", "perf script text without the field time", PERF_SCRIPT },
+	{ "^(?!.*\\d: ).*sched:sched_switch", "perf script text without the field time",
+	  PERF_SCRIPT },
 	{ "sched:sched_switch:\\s*$", "perf script text without the field trace", PERF_SCRIPT },
 	{ "sched:sched_switch", "perf script text with fields that are not read", PERF_SCRIPT },
 	{ "^(?!.*sched_switch)", "perf script text without the field event", PERF_SCRIPT },
@@ -82,6 +85,8 @@ bool refuse_layout(const char *name, const char *line, GError **error)
 	for (size_t i = 0; i < G_N_ELEMENTS(layouts); i++)
 		if (g_regex_match_simple(layouts[i].pattern, line, G_REGEX_RAW, 0))
 			return refuse(name, layouts[i].format, layouts[i].remedy, error);
-	return fail(error, "%s has no readable sched_switch event; expected " SUPPORTED_TRACES
-		    ", and not lines such as '%.160s'", name, line);
+	return fail(error,
+		    "%s has no readable sched_switch event; expected " SUPPORTED_TRACES
+		    ", and not lines such as '%.160s'",
+		    name, line);
 }

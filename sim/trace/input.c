@@ -164,7 +164,8 @@ struct input *input_open(const struct origin *origin, GError **error)
 	sha256_init(&input->hash);
 	input->fd = fd;
 	input->owns_fd = !is_stdin;
-	if (fstat(fd, &input->status) == 0 && S_ISREG(input->status.st_mode) && lseek(fd, 0, SEEK_CUR) == 0)
+	if (fstat(fd, &input->status) == 0 && S_ISREG(input->status.st_mode) &&
+	    lseek(fd, 0, SEEK_CUR) == 0)
 		input->size = (uint64_t)input->status.st_size;
 	if (read_head(input, error))
 		return input;

@@ -2,8 +2,8 @@
 
 enum {
 	/*
-	 * An event gets its time before it is written, so one in an interrupt may overtake it, and so
-	 * may one on another CPU if the trace is read while it is recorded.
+	 * An event gets its time before it is written, so one in an interrupt may overtake it, and
+	 * so may one on another CPU if the trace is read while it is recorded.
 	 */
 	WRITING_NS = 100000,
 	/* Clocks that are corrected step back by less, which no time that we report would show. */

@@ -25,7 +25,8 @@ static const struct terminal {
 	const char *options;
 } terminals[] = {
 	{ ".svg", "<?xml", "svg", "", 120, "font 'sans-serif,11' background 'white'" },
-	{ ".png", "\x89PNG", "pngcairo", "", 300, "font 'sans,8' fontscale 2.7 linewidth 2.5 pointscale 2.5" },
+	{ ".png", "\x89PNG", "pngcairo", "", 300,
+	  "font 'sans,8' fontscale 2.7 linewidth 2.5 pointscale 2.5" },
 	{ ".pdf", "%PDF", "pdfcairo", "in", 1,
 	  "font 'sans,8' fontscale 0.65 linewidth 0.7 pointscale 0.7" },
 };
@@ -80,7 +81,8 @@ static char *local_name(const char *path)
 
 static bool script_names(const char *script_path, const char *quoted_name)
 {
-	return output_is_of_kind(script_path, &(struct output_kind){ .start = MARK, .mark = quoted_name });
+	return output_is_of_kind(script_path,
+				 &(struct output_kind){ .start = MARK, .mark = quoted_name });
 }
 
 /* Whatever it returns, the files must be cleared. */
@@ -93,11 +95,13 @@ static bool name_files(struct figure_files *files, const char *path, GError **er
 	files->script = g_strconcat(files->stem, ".gp", NULL);
 	files->data = g_strconcat(files->stem, ".tsv", NULL);
 	files->image_name = local_name(path);
-	/* An image is just what gnuplot makes of the script, so only the script shows that it is ours. */
-	files->image_kind = (struct output_kind){
-		"figure with its script beside it",
-		.start = script_names(files->script, files->image_name) ? files->terminal->magic : NULL
-	};
+	/* An image is just what gnuplot makes of the script, so only the script shows that it is
+	 * ours. */
+	files->image_kind =
+		(struct output_kind){ "figure with its script beside it",
+				      .start = script_names(files->script, files->image_name)
+						       ? files->terminal->magic
+						       : NULL };
 	return true;
 }
 
@@ -199,11 +203,13 @@ static bool write_files(const struct plot *figure, const char *path,
 	g_autoptr(GString) data = g_string_append(g_string_new(MARK), figure->data->str);
 	const char *data_draft = drafts_write(drafts, files->data, &source_kind, data, error);
 	const char *script_draft =
-		data_draft ? drafts_write(drafts, files->script, &source_kind, script, error) : NULL;
+		data_draft ? drafts_write(drafts, files->script, &source_kind, script, error)
+			   : NULL;
 
 	if (!script_draft || !gnuplot_is_installed())
 		return script_draft != NULL;
-	return draw(script_draft, data_draft, image, error) && drafts_write(drafts, path, &files->image_kind, image, error) != NULL;
+	return draw(script_draft, data_draft, image, error) &&
+	       drafts_write(drafts, path, &files->image_kind, image, error) != NULL;
 }
 
 bool figure_write(const struct plot *figure, const char *path, GPtrArray *drafts, GString *image,

@@ -96,7 +96,8 @@ static bool write_csv(const struct page *page, const char *name, const struct ta
 
 	/* Later versions may add columns, so an earlier table is known by its first three. */
 	g_auto(GStrv) cells = g_strsplit_set(csv->str, ",\r\n", 4);
-	g_autofree char *start = g_strjoin(",", cells[0], cells[1], table->columns->len > 2 ? cells[2] : NULL, NULL);
+	g_autofree char *start =
+		g_strjoin(",", cells[0], cells[1], table->columns->len > 2 ? cells[2] : NULL, NULL);
 	const struct output_kind kind = { "table of a report", .start = start };
 
 	return drafts_write(page->drafts, path, &kind, csv, error) != NULL;
@@ -235,7 +236,8 @@ static bool write_all(struct store *store, const char *folder, GError **error)
 
 	return output_check(path, &page_kind, error) &&
 	       add_all(&(struct page){ store, folder, html, drafts, 0 }, error) &&
-	       drafts_write(drafts, path, &page_kind, g_string_append(html, "</body>\n</html>\n"), error) &&
+	       drafts_write(drafts, path, &page_kind, g_string_append(html, "</body>\n</html>\n"),
+			    error) &&
 	       drafts_commit(drafts, error);
 }
 

@@ -178,7 +178,8 @@ struct plot *timeline_draw(struct replay_request *request, const struct window *
 		     "the barriers of %s are unknown in this trace; 'ibpbsim replay' says why",
 		     request->rows[0].name);
 	else if (!trace_has_times(&replay->facts))
-		fail(error, "the trace's clock %s, so it has no axis of time", replay->facts.unitless_clock ? "has no unit" : "runs backwards");
+		fail(error, "the trace's clock %s, so it has no axis of time",
+		     replay->facts.unitless_clock ? "has no unit" : "runs backwards");
 	else if (!stretches->len)
 		fail_empty_window(replay, error);
 	else

@@ -190,7 +190,8 @@ static const char *printable_name(GStringChunk *names, const char *bytes)
 	return g_string_chunk_insert_const(names, name);
 }
 
-static void name_lines(GArray *named, GStringChunk *names, const struct breakdown *breakdown, enum split split)
+static void name_lines(GArray *named, GStringChunk *names, const struct breakdown *breakdown,
+		       enum split split)
 {
 	g_autoptr(GPtrArray) lines = breakdown_lines(breakdown);
 
@@ -239,14 +240,16 @@ static bool add_breakdowns(struct store *store, const struct entry *entry, const
 {
 	g_autoptr(GArray) lines = g_array_new(FALSE, FALSE, sizeof(struct named_line));
 	g_autoptr(GStringChunk) names = g_string_chunk_new(BUFSIZ);
-	const struct breakdown_rows from = { &entry->known_shares, g_ascii_strtoull(run, NULL, 10), lines };
+	const struct breakdown_rows from = { &entry->known_shares, g_ascii_strtoull(run, NULL, 10),
+					     lines };
 
 	for (uint32_t split = 0; split < SPLIT_COUNT; split++)
 		if (entry->breakdowns[split])
 			name_lines(lines, names, entry->breakdowns[split], split);
 	return store_insert(store,
 			    &(struct new_rows){ "breakdowns", BREAKDOWN_COLUMNS,
-						(size_t)lines->len * from.known->rows, fill_breakdown, &from },
+						(size_t)lines->len * from.known->rows,
+						fill_breakdown, &from },
 			    error);
 }
 
@@ -270,10 +273,11 @@ static bool add_all(struct store *store, const struct entry *entry, GError **err
 	}
 	for (guint i = 0; ok && i < entry->parameters->len; i++)
 		ok = add_parameter(store, run, entry->parameters->pdata[i], error);
-	return ok && add_breakdowns(store, entry, run, error) && store_execute(store, builtin_find(builtin_sql, "add")->text,
-				   BIND({ ":run", run }, { ":json", entry->json->str },
-					{ ":series", series }),
-				   error);
+	return ok && add_breakdowns(store, entry, run, error) &&
+	       store_execute(
+		       store, builtin_find(builtin_sql, "add")->text,
+		       BIND({ ":run", run }, { ":json", entry->json->str }, { ":series", series }),
+		       error);
 }
 
 bool entry_store(const struct entry *entry, const char *path, GError **error)

@@ -164,7 +164,8 @@ static void bind_rows(sqlite3_stmt *statement, const struct new_rows *rows, size
 			if (value->is_number)
 				sqlite3_bind_int64(statement, parameter++, (int64_t)value->number);
 			else
-				sqlite3_bind_text(statement, parameter++, value->text, -1, SQLITE_STATIC);
+				sqlite3_bind_text(statement, parameter++, value->text, -1,
+						  SQLITE_STATIC);
 		}
 	}
 }
@@ -187,7 +188,8 @@ bool store_insert(struct store *store, const struct new_rows *rows, GError **err
 		}
 		if (statement)
 			bind_rows(statement, rows, first, count);
-		ok = (statement && sqlite3_step(statement) == SQLITE_DONE) || fail_sql(store, error);
+		ok = (statement && sqlite3_step(statement) == SQLITE_DONE) ||
+		     fail_sql(store, error);
 		sqlite3_reset(statement);
 	}
 	sqlite3_finalize(statement);
@@ -269,7 +271,8 @@ static bool connect_to(struct store *store, enum store_mode mode, GError **error
 
 	/* Even a reader must be able to roll back what a killed writer has left. */
 	if (sqlite3_open_v2(file, &store->db,
-			    SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (mode == STORE_WRITE ? SQLITE_OPEN_CREATE : 0),
+			    SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX |
+				    (mode == STORE_WRITE ? SQLITE_OPEN_CREATE : 0),
 			    NULL) != SQLITE_OK)
 		return fail_sql(store, error);
 	sqlite3_busy_timeout(store->db, PATIENCE_MS);

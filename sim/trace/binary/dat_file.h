@@ -37,7 +37,7 @@ struct dat_file {
 	struct unpacker *unpacker; /* NULL if nothing is compressed */
 	GArray *buffers;
 	uint32_t entries; /* of buffers, the empty ones too */
-	uint64_t end; /* of the last part that the headers name */
+	uint64_t end;	  /* of the last part that the headers name */
 	uint32_t instances;
 	uint32_t page_size;
 	uint32_t cpus;

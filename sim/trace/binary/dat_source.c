@@ -50,8 +50,11 @@ static bool read_packed(struct dat_source *dat, struct stream *stream)
 {
 	g_autoptr(GError) error = NULL;
 
-	if (!stream->chunks_left)
+	/* Where a count of chunks or a size has been zeroed, some data is left over. */
+	if (!stream->chunks_left) {
+		dat->file.facts->damaged_lines += cursor_left(&stream->rest) > WORD;
 		return false;
+	}
 	stream->chunks_left--;
 	dat->buffered -= stream->pages->len;
 	if (dat_file_unpack(&dat->file, &stream->rest, stream->pages, &error)) {
@@ -107,7 +110,8 @@ static bool open_page(struct dat_source *dat, struct stream *stream, bool *gap)
 	const size_t size = MIN(stream->buffer.page_size, stream->pages->len - stream->next_page);
 	const size_t room = size - MIN(size, formats->data.offset);
 	const uint32_t commit = load_32(page + formats->commit.offset);
-	/* Even a page without events has a time. A crash leaves zeros where data was not yet saved. */
+	/* Even a page without events has a time. A crash leaves zeros where data was not yet saved.
+	 */
 	const bool is_zeroed = !commit && !load_64(page);
 	const bool is_damaged =
 		is_zeroed || ((commit & COMMIT_LENGTH) > room && size == stream->buffer.page_size);

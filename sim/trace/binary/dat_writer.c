@@ -28,8 +28,10 @@ struct dat_writer {
 
 struct dat_writer *dat_writer_open(const char *path, GError **error)
 {
-	/* It shows what every user of the machine has run, and with probes the kernel's addresses. */
-	static const struct output_kind recording = { "recording", TRACE_DAT_MAGIC, RECORDING_MARK, .is_private = true };
+	/* It shows what every user of the machine has run, and with probes the kernel's addresses.
+	 */
+	static const struct output_kind recording = { "recording", TRACE_DAT_MAGIC, RECORDING_MARK,
+						      .is_private = true };
 	GStatBuf status;
 
 	if (g_str_equal(path, "-") || is_same_file(path, "/dev/stdout") ||

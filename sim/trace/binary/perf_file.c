@@ -140,7 +140,8 @@ bool perf_file_add_feature(struct perf_file *file, uint64_t feature, struct curs
 }
 
 /* An offset and a size. */
-static struct cursor read_section(struct perf_file *file, struct input *input, struct cursor *cursor)
+static struct cursor read_section(struct perf_file *file, struct input *input,
+				  struct cursor *cursor)
 {
 	struct cursor section = cursor_in_file(input, cursor_number(cursor, sizeof(uint64_t)));
 

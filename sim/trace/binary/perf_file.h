@@ -40,7 +40,7 @@ struct perf_file {
 	GPtrArray *layouts;
 	GHashTable *by_id; /* a layout for each id */
 	uint64_t ids_read;
-	uint64_t end; /* of the last section in the file */
+	uint64_t end;	 /* of the last section in the file */
 	bool is_uniform; /* all layouts are the same, so no id needs looking up */
 };
 

@@ -49,7 +49,8 @@ bool bundle_open(struct bundle *bundle, struct wire content)
 
 	*bundle = (struct bundle){ 0 };
 	for (struct wire_field field; wire_next(&content, &field); rest = content) {
-		while (field.number == BUNDLE_EVENT && wire_take_bytes(&content, BUNDLE_EVENT, &(struct wire){ 0 }))
+		while (field.number == BUNDLE_EVENT &&
+		       wire_take_bytes(&content, BUNDLE_EVENT, &(struct wire){ 0 }))
 			;
 		if (field.number == BUNDLE_EVENT && !bundle->events.at)
 			bundle->events = rest;

@@ -61,10 +61,8 @@ static const struct architecture {
 	const char *pattern;
 	uint64_t numbers[CALL_ANY];
 } architectures[] = {
-	{ "x86_64", { 157, 317 } },
-	{ "i?86", { 172, 354 } },
-	{ "aarch64", { 167, 277 } },
-	{ "arm*", { 172, 383 } },
+	{ "x86_64", { 157, 317 } },	     { "i?86", { 172, 354 } },
+	{ "aarch64", { 167, 277 } },	     { "arm*", { 172, 383 } },
 	{ "*", { UINT64_MAX, UINT64_MAX } },
 };
 
@@ -342,7 +340,7 @@ static uint32_t decode_call(const struct messages *messages, const struct messag
 }
 
 static uint32_t decode_any(const struct messages *messages, const struct message *message,
-			 struct event *events, struct trace_facts *facts)
+			   struct event *events, struct trace_facts *facts)
 {
 	const uint8_t index = message->number < NUMBERS ? messages->by_number[message->number] : 0;
 	struct record record = { .pid = GUINT32_TO_LE((uint32_t)message->pid) };

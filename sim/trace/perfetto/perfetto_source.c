@@ -221,8 +221,7 @@ static struct stream *stream_of(struct perfetto_source *perfetto, uint32_t write
 				   .losses_seen = losses_so_far(perfetto) };
 	g_hash_table_insert(perfetto->streams, key, stream);
 	/* A CPU's very first bundle has none before it. */
-	perfetto->facts->overwritten |=
-		bundle->previous_end_ns && !stream->losses_seen;
+	perfetto->facts->overwritten |= bundle->previous_end_ns && !stream->losses_seen;
 	return stream;
 }
 

@@ -35,7 +35,8 @@ static bool note_writer(struct survey *survey, uint32_t sequence, uint64_t time_
 		return fail(error, "it has more than the limit of %d ftrace data sources",
 			    MAX_WRITERS);
 	if (index == survey->writer_count)
-		survey->writers[survey->writer_count++] = (struct writer){ sequence, UINT64_MAX, 0 };
+		survey->writers[survey->writer_count++] =
+			(struct writer){ sequence, UINT64_MAX, 0 };
 	writer->first_ns = MIN(writer->first_ns, time_ns);
 	if (time_ns != UINT64_MAX)
 		writer->last_ns = MAX(writer->last_ns, time_ns);

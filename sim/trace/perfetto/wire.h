@@ -110,7 +110,8 @@ G_ALWAYS_INLINE static inline bool wire_next(struct wire *wire, struct wire_fiel
  * These two are for the hot path, where the order of fields is all but certain. Each takes the
  * next field only if it has that number, which is below 16.
  */
-G_ALWAYS_INLINE static inline bool wire_take_value(struct wire *wire, uint32_t number, uint64_t *value)
+G_ALWAYS_INLINE static inline bool wire_take_value(struct wire *wire, uint32_t number,
+						   uint64_t *value)
 {
 	struct wire rest = { wire->at + 1, wire->end, false };
 
@@ -123,7 +124,8 @@ G_ALWAYS_INLINE static inline bool wire_take_value(struct wire *wire, uint32_t n
 	return true;
 }
 
-G_ALWAYS_INLINE static inline bool wire_take_bytes(struct wire *wire, uint32_t number, struct wire *bytes)
+G_ALWAYS_INLINE static inline bool wire_take_bytes(struct wire *wire, uint32_t number,
+						   struct wire *bytes)
 {
 	struct wire rest = { wire->at + 1, wire->end, false };
 

@@ -50,7 +50,7 @@ static void assess_loss(struct replay *replay)
 	const struct reach all = replay->reaches.everything;
 	/* A request may be missing with the switches, and its effect would have no end. */
 	const struct reach breaks = { all.barriers, all.exposure,
-				      .bounded = facts->unitless_clock
+				      .bounded = !trace_has_times(facts)
 							 ? 0
 							 : ~replay->reaches.opt_ins.barriers };
 
@@ -70,18 +70,22 @@ static void assess_loss(struct replay *replay)
 	assume(replay, facts->cut_short, all,
 	       "The file is cut short, so its last events are missing.");
 	assume(replay, facts->has_unread_tail, all,
-	       "Bytes follow the end of the trace, as when two files are joined. They are not read.");
+	       "Bytes follow the end of the trace, as when two files are joined. They are not "
+	       "read.");
 	assume(replay, facts->is_joined, all,
-	       "Several traces are joined in this file. They are taken for one, with the same tasks; "
+	       "Several traces are joined in this file. They are taken for one, with the same "
+	       "tasks; "
 	       "replay each on its own.");
 	assume_times(replay, facts->steps_back, all, "Times that run backwards on one CPU",
 		     "The events are taken in the file's order. Joined files and perf script "
 		     "--deltatime do this; where there is a binary trace, replay that.");
-	assume_times(replay, facts->cpus_out_of_order, all, "Events out of order between CPUs",
-		     "They are taken in the file's order, so a task may run before its birth or its "
-		     "request. Use tracefs's file trace, not those under per_cpu.");
+	assume_times(
+		replay, facts->cpus_out_of_order, all, "Events out of order between CPUs",
+		"They are taken in the file's order, so a task may run before its birth or its "
+		"request. Use tracefs's file trace, not those under per_cpu.");
 	assume(replay, facts->is_converted, all,
-	       "This text is from traceconv, which leaves out every sign of lost events; replay the "
+	       "This text is from traceconv, which leaves out every sign of lost events; replay "
+	       "the "
 	       "Perfetto trace itself.");
 	note_remark(replay, facts->has_other_machines, all,
 		    "The trace has events of several machines. Only the host's are read, or else "

@@ -3,7 +3,8 @@
 #include "sim/base/csv.h"
 #include "sim/base/draft.h"
 
-static const struct output_kind decisions_kind = { "list of decisions", .start = "policy,time_ns,cpu,cause," };
+static const struct output_kind decisions_kind = { "list of decisions",
+						   .start = "policy,time_ns,cpu,cause," };
 
 struct decisions {
 	struct draft draft;

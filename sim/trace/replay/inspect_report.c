@@ -114,9 +114,9 @@ static void write_contents(GString *out, const struct replay *replay)
 	const struct evidence *evidence = &replay->evidence;
 	const struct machine *machine = replay->request->machine;
 	g_autofree char *span =
-		facts->unitless_clock
-			? g_strdup("unknown, as the clock has no unit")
-			: facts->has_broken_clock ? g_strdup("unknown, as the clock runs backwards")
+		facts->unitless_clock ? g_strdup("unknown, as the clock has no unit")
+		: facts->has_broken_clock
+			? g_strdup("unknown, as the clock runs backwards")
 			: text_duration((double)(evidence->last_ns - evidence->first_ns));
 	g_autoptr(GString) events = g_string_new(NULL);
 	g_autoptr(GString) loss = g_string_new(NULL);

@@ -21,7 +21,8 @@ void replay_json_trace(struct json *json, const struct replay *replay)
 	json_bool(json, "cut_short", replay->facts.cut_short);
 	json_bool(json, "unread_tail", replay->facts.has_unread_tail);
 	json_bool(json, "joined", replay->facts.is_joined);
-	json_count(json, "out_of_order", replay->facts.steps_back + replay->facts.cpus_out_of_order);
+	json_count(json, "out_of_order",
+		   replay->facts.steps_back + replay->facts.cpus_out_of_order);
 	json_bool(json, "one_process", replay_is_of_one_process(replay));
 	json_count_if(json, "span_ns", timed, evidence->last_ns - evidence->first_ns);
 	json_count_if(json, "busy_ns", timed, replay->tally.busy_ns);

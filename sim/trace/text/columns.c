@@ -152,10 +152,11 @@ static const char *search(struct line_parser *parser, const char *line, const ch
 	for (const char *at = from; (at = scan_for(at, limit, '[')); at++) {
 		parser->cpu_column = (uint32_t)(at - line);
 
-		const bool has_task = parser->layout == LAYOUT_PERF_BARE || (
-			at[-1] == ' ' &&
-			(parser->layout == LAYOUT_PERF ? columns_perf_task(parser, line, &pid, &tid)
-						       : columns_task(parser, line, event)));
+		const bool has_task =
+			parser->layout == LAYOUT_PERF_BARE ||
+			(at[-1] == ' ' && (parser->layout == LAYOUT_PERF
+						   ? columns_perf_task(parser, line, &pid, &tid)
+						   : columns_task(parser, line, event)));
 		const char *name = has_task ? parse_from_bracket(parser, at, end, event) : NULL;
 
 		if (name)
@@ -176,7 +177,10 @@ const char *columns_bracketed(struct line_parser *parser, const char *line, cons
 		name = parse_from_bracket(parser, line + parser->cpu_column, end, event);
 	if (!name)
 		name = search(parser, line, line + NAME_COLUMNS, end, event);
-	return name ? name : search(parser, line, line + (parser->layout == LAYOUT_PERF_BARE ? 0 : SHORTEST_TASK), end, event);
+	return name ? name
+		    : search(parser, line,
+			     line + (parser->layout == LAYOUT_PERF_BARE ? 0 : SHORTEST_TASK), end,
+			     event);
 }
 
 const char *columns_latency(struct line_parser *parser, const char *line, const char *end,

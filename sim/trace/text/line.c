@@ -236,7 +236,7 @@ static enum line_kind parse_event(struct line_parser *parser, const char *line, 
 	if (parser->layout == LAYOUT_GRAPH)
 		return parse_graph(parser, at, end, event);
 	return is_perfs(parser->layout) ? parse_perf(parser, line, at, end, event)
-					     : parse_ftrace(parser, line, at, end, event);
+					: parse_ftrace(parser, line, at, end, event);
 }
 
 /* A task's name may look like columns, so only an event that can be read in full decides. */
@@ -259,7 +259,8 @@ static enum line_kind choose_layout(struct line_parser *parser, const char *line
 			facts->is_joined |= parser->follows_trace;
 			if (is_perfs(parser->layout))
 				facts->format = TRACE_PERF_SCRIPT;
-			else if (parser->layout != LAYOUT_GRAPH && instance_of(parser, line) != TOP_INSTANCE &&
+			else if (parser->layout != LAYOUT_GRAPH &&
+				 instance_of(parser, line) != TOP_INSTANCE &&
 				 instance_owns(&parser->instances, instance_of(parser, line),
 					       event))
 				facts->format = TRACE_CMD_REPORT;

@@ -16,7 +16,7 @@ enum layout {
 	LAYOUT_FTRACE,	/* NAME-PID [(TGID)] [CPU] [FLAGS] TIME: EVENT */
 	LAYOUT_LATENCY, /* NAME-PID CPUFLAGS TIME: EVENT */
 	LAYOUT_PERF,	/* NAME [PID/]TID [CPU] TIME: [PERIOD] SYSTEM:EVENT */
-	LAYOUT_GRAPH, /* TIME | CPU) [NAME-PID |] [FLAGS |] [DURATION |] and EVENT as a comment */
+	LAYOUT_GRAPH,	/* TIME | CPU) [NAME-PID |] [FLAGS |] [DURATION |] and EVENT as a comment */
 	LAYOUT_PERF_BARE, /* [NAME] [CPU] TIME: [PERIOD] SYSTEM:EVENT */
 	LAYOUTS,
 };
@@ -29,7 +29,7 @@ struct line_parser {
 	struct instance_filter instances;
 	struct local_ids ids;
 	GArray *last_switches; /* by CPU, where the columns lack the kernel's pid */
-	bool follows_trace; /* a header has come after some event */
+	bool follows_trace;    /* a header has come after some event */
 };
 
 /* `end` points at the newline, which SCAN_PADDING readable bytes must follow. */

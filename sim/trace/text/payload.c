@@ -26,7 +26,8 @@ static const char *scan_bits(const char *at, const struct trace_facts *facts, ui
 	return end && !g_ascii_isalpha(*end) ? end : scan_hex(at, value);
 }
 
-static bool parse_new_task(const char *at, const char *end, struct event *event, const struct trace_facts *facts)
+static bool parse_new_task(const char *at, const char *end, struct event *event,
+			   const struct trace_facts *facts)
 {
 	const char *flags = last_key(at, end, " clone_flags=");
 
@@ -112,7 +113,8 @@ static enum line_kind parse_tlb_flush(const char *at, const char *end)
 	return reason == TLB_FLUSH_ON_TASK_SWITCH ? LINE_EVENT : LINE_OTHER;
 }
 
-static enum line_kind parse_probe(const char *at, enum probe probe, struct event *event, const struct trace_facts *facts)
+static enum line_kind parse_probe(const char *at, enum probe probe, struct event *event,
+				  const struct trace_facts *facts)
 {
 	uint64_t msr;
 

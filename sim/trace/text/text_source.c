@@ -23,7 +23,7 @@ struct text_source {
 	bool is_html;
 	struct html_page page;
 	char *first_switch; /* its line, readable or not; NULL until there is one */
-	bool skips_line; /* the rest of one that had zeros in it */
+	bool skips_line;    /* the rest of one that had zeros in it */
 	bool at_end;
 	char *next; /* the first byte not parsed */
 	char *end;
@@ -55,9 +55,11 @@ static void look_for_switch(struct text_source *text)
 	char *line = line_with(text->buffer, "sched_switch:");
 
 	text->first_switch = line = line ? line : line_with(text->buffer, " ==> ");
-	facts->is_converted |= strstr(text->buffer, "entries-written: 30624/30624   #P:4") ||
-			       (line && g_regex_match_simple("\\) \\[\\d{3,}\\] \\.{4} \\d+\\.\\d{6}: sched_switch: ",
-						    line, G_REGEX_RAW, 0));
+	facts->is_converted |=
+		strstr(text->buffer, "entries-written: 30624/30624   #P:4") ||
+		(line && g_regex_match_simple(
+				 "\\) \\[\\d{3,}\\] \\.{4} \\d+\\.\\d{6}: sched_switch: ", line,
+				 G_REGEX_RAW, 0));
 }
 
 /* In the comments of perf script --header. NULL if there is none. */
@@ -160,8 +162,10 @@ static size_t parse_lines(struct text_source *text, struct event *events, size_t
 	size_t count = 0;
 
 	for (;;) {
-		const size_t usual = text->skips_line ? 0 : usual_read(&text->usual, &text->parser, &text->next,
-						&events[count], room - count);
+		const size_t usual = text->skips_line
+					     ? 0
+					     : usual_read(&text->usual, &text->parser, &text->next,
+							  &events[count], room - count);
 		char *end = strchrnul(text->next, '\n');
 
 		count += usual;

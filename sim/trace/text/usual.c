@@ -26,7 +26,8 @@ static inline uint64_t digits_at(const char *at, size_t count)
 
 static inline uint64_t varying_ns(const struct usual_line *usual, const char *line)
 {
-	return usual->ns_per_digit * scan_sum_digits(digits_at(line + usual->digits_column, usual->digits));
+	return usual->ns_per_digit *
+	       scan_sum_digits(digits_at(line + usual->digits_column, usual->digits));
 }
 
 void usual_learn(struct usual_line *usual, const struct line_parser *parser, const char *line,
@@ -56,8 +57,7 @@ void usual_learn(struct usual_line *usual, const struct line_parser *parser, con
 	usual->ns_per_digit = 1;
 	for (ptrdiff_t digits = colon - point; digits < 9; digits++)
 		usual->ns_per_digit *= 10;
-	usual->fixed_ns =
-event->time_ns - varying_ns(usual, line);
+	usual->fixed_ns = event->time_ns - varying_ns(usual, line);
 
 	memcpy(usual->least, line, USUAL_COLUMNS);
 	memset(usual->span, 0, USUAL_COLUMNS);
@@ -86,12 +86,12 @@ static inline bool has_usual_columns(const struct usual_line *usual, const char 
 	__m128i excess = _mm_setzero_si128();
 
 	for (size_t i = 0; i < USUAL_COLUMNS; i += VECTOR) {
-		const __m128i above = _mm_sub_epi8(vector_at(line + i), vector_at(usual->least + i));
+		const __m128i above =
+			_mm_sub_epi8(vector_at(line + i), vector_at(usual->least + i));
 
 		excess = _mm_or_si128(excess, _mm_subs_epu8(above, vector_at(usual->span + i)));
 	}
-	return is_zero(excess) &&
-	       *line != '#';
+	return is_zero(excess) && *line != '#';
 }
 
 /*
@@ -123,8 +123,8 @@ static inline const char *after_mark(const char *at, uint64_t *marks)
 }
 
 /* Not zero unless `key` ends just before `end`. */
-#define DIFFERENCE(end, key)                                                              \
-	_mm_slli_si128(vector_at((end) - strlen(key)) ^ vector_at((const char[VECTOR]){ key }), \
+#define DIFFERENCE(end, key)                                                                  \
+	_mm_slli_si128(vector_at((end)-strlen(key)) ^ vector_at((const char[VECTOR]){ key }), \
 		       VECTOR - (sizeof(key) - 1))
 
 /* "NAME SIDE_pid=PID SIDE_prio=" */
@@ -159,10 +159,12 @@ static inline bool has_usual_lengths(struct side side)
 /* As scan_sum_digits(), for two numbers at once. */
 static inline uint64_t sum_both(__m128i digits)
 {
-	const __m128i twos = _mm_srli_epi16(_mm_mullo_epi16(digits, _mm_set1_epi16(1 + (10 << 8))), 8);
+	const __m128i twos =
+		_mm_srli_epi16(_mm_mullo_epi16(digits, _mm_set1_epi16(1 + (10 << 8))), 8);
 	const __m128i fours = _mm_madd_epi16(twos, _mm_set1_epi32(100 + (1 << 16)));
 
-	return (uint64_t)_mm_madd_epi16(_mm_packs_epi32(fours, fours), _mm_set1_epi32(10000 + (1 << 16)))[0];
+	return (uint64_t)_mm_madd_epi16(_mm_packs_epi32(fours, fours),
+					_mm_set1_epi32(10000 + (1 << 16)))[0];
 }
 
 /* Returns the next line, or NULL. */
@@ -170,11 +172,13 @@ static inline const char *read_fields(const char *at, struct event *event)
 {
 	const struct side prev = side_at(at, 4 * VECTOR);
 	const char *state = prev.rest;
-	const struct side next = side_at(state + strlen("R ==> next_comm=") + (state[1] == '+'), 3 * VECTOR);
+	const struct side next =
+		side_at(state + strlen("R ==> next_comm=") + (state[1] == '+'), 3 * VECTOR);
 	const __m128i digits = _mm_set_epi64x((int64_t)digits_at(next.pid, next.digits),
 					      (int64_t)digits_at(prev.pid, prev.digits));
 
-	if (!has_usual_lengths(prev) || !has_usual_lengths(next) || next.rest[-1] != '\n' || *state < 'A' ||
+	if (!has_usual_lengths(prev) || !has_usual_lengths(next) || next.rest[-1] != '\n' ||
+	    *state < 'A' ||
 	    !is_zero(DIFFERENCE(prev.pid, " prev_pid=") | DIFFERENCE(prev.priority, " prev_prio=") |
 		     DIFFERENCE(state, " prev_state=") | DIFFERENCE(next.name, " ==> next_comm=") |
 		     DIFFERENCE(next.pid, " next_pid=") | DIFFERENCE(next.priority, " next_prio=") |

@@ -26,21 +26,26 @@ Test(writing, no_output_replaces_a_strangers_file)
 		{ "ibpbsim report a.db -o tables", "tables/runs.csv, which is not" },
 		{ "ibpbsim report a.db -o figures", "figures/1-causes.svg, which is not" },
 		{ "ibpbsim plot causes d.svg -o d.svg", "d.svg, which is not" },
-		{ "ibpbsim plot causes a.db -o figures/1-causes.svg", "which is not an earlier figure" },
-		{ "ibpbsim conform --tree . --record mine.patch mine.patch", "mine.patch, which is not" },
+		{ "ibpbsim plot causes a.db -o figures/1-causes.svg",
+		  "which is not an earlier figure" },
+		{ "ibpbsim conform --tree . --record mine.patch mine.patch",
+		  "mine.patch, which is not" },
 		{ "ibpbsim calibrate -o mine.profile", "mine.profile, which is not" },
-		{ "ibpbsim run audio --cpu ./mine.profile --trace mine.profile", "the input ./mine.profile" },
+		{ "ibpbsim run audio --cpu ./mine.profile --trace mine.profile",
+		  "the input ./mine.profile" },
 		{ DECISIONS "mine.profile --cpu ./mine.profile", "the input ./mine.profile" },
 		{ DECISIONS "new --db ./new", "the input ./new" },
 		{ "ibpbsim run audio --trace new.txt --db new.machine", "the input new.machine" },
 	};
 
-	succeeding(shell("ibpbsim run audio --policy on --db a.db; cp a.db d.svg; mkdir site tables figures\n"
-			 "cp $TOP/tests/released/recording-v1.dat.zst old.dat\n"
-			 "cp $TOP/scenarios/traces/6.1-on-shell.machine mine.machine\n"
-			 "cp $TOP/models/profiles/a4-9120c.profile mine.profile\n"
-			 "echo '<!DOCTYPE html>' > site/index.html; echo '<?xml' > figures/1-causes.svg\n"
-			 "echo mine | tee mine.patch > tables/runs.csv"));
+	succeeding(shell(
+		"ibpbsim run audio --policy on --db a.db; cp a.db d.svg; mkdir site tables "
+		"figures\n"
+		"cp $TOP/tests/released/recording-v1.dat.zst old.dat\n"
+		"cp $TOP/scenarios/traces/6.1-on-shell.machine mine.machine\n"
+		"cp $TOP/models/profiles/a4-9120c.profile mine.profile\n"
+		"echo '<!DOCTYPE html>' > site/index.html; echo '<?xml' > figures/1-causes.svg\n"
+		"echo mine | tee mine.patch > tables/runs.csv"));
 	for_each_case(each, cases) expect_untouched((*each)[0], (*each)[1]);
 }
 
@@ -48,17 +53,19 @@ Test(writing, every_output_replaces_an_empty_file_or_an_earlier_one_of_its_kind)
 {
 	succeeding(shell("ibpbsim run audio --policy on --db a.db; touch d.csv t.txt\n"
 			 "for round in 1 2; do\n"
-			 "  " DECISIONS "d.csv; ibpbsim run audio --trace t.txt; ibpbsim report a.db -o page\n"
+			 "  " DECISIONS
+			 "d.csv; ibpbsim run audio --trace t.txt; ibpbsim report a.db -o page\n"
 			 "  for type in svg png pdf; do ibpbsim plot causes a.db -o f.$type; done\n"
 			 "done"));
 }
 
 Test(writing, links_and_the_mode_are_kept)
 {
-	const struct run run = succeeding(shell(
-		"mkdir in; ln -s in/file link; " DECISIONS "link --policy off; chmod 600 in/file\n"
-		DECISIONS "link --policy prctl; ln in/file hard; " DECISIONS "link --policy on\n"
-		"stat -c '%%F %%a' link in/file; ls in; tail -n 1 hard | cut -d, -f1"));
+	const struct run run = succeeding(
+		shell("mkdir in; ln -s in/file link; " DECISIONS
+		      "link --policy off; chmod 600 in/file\n" DECISIONS
+		      "link --policy prctl; ln in/file hard; " DECISIONS "link --policy on\n"
+		      "stat -c '%%F %%a' link in/file; ls in; tail -n 1 hard | cut -d, -f1"));
 
 	cr_expect_str_eq(run.out, "symbolic link 777\nregular file 600\nfile\non\n");
 	expect_untouched(DECISIONS "link --flag nobody", "nobody");
@@ -76,23 +83,28 @@ Test(writing, a_private_file_is_its_owners_alone_unless_an_earlier_one_was_not)
 
 Test(writing, a_failure_leaves_all_the_old_files_of_a_set)
 {
-	succeeding(shell("ibpbsim run audio --policy on --db a.db --trace t.txt; ibpbsim report a.db -o page\n"
-			 "ibpbsim plot causes a.db -o f.svg; ibpbsim run pingpong --policy off --db a.db\n"
-			 "mkdir bin; printf '#!/bin/sh\\necho no fonts >&2; exit 1' > bin/gnuplot; chmod +x bin/*"));
-	expect_untouched("PATH=bin:$PATH ibpbsim plot causes a.db -o f.svg", "has failed: no fonts");
+	succeeding(shell(
+		"ibpbsim run audio --policy on --db a.db --trace t.txt; ibpbsim report a.db -o "
+		"page\n"
+		"ibpbsim plot causes a.db -o f.svg; ibpbsim run pingpong --policy off --db a.db\n"
+		"mkdir bin; printf '#!/bin/sh\\necho no fonts >&2; exit 1' > bin/gnuplot; chmod +x "
+		"bin/*"));
+	expect_untouched("PATH=bin:$PATH ibpbsim plot causes a.db -o f.svg",
+			 "has failed: no fonts");
 	expect_untouched("PATH=bin:$PATH ibpbsim report a.db -o page", "has failed: no fonts");
 	expect_untouched("ulimit -f 8; ibpbsim run audio --trace t.txt", "cannot write t.txt");
 }
 
 Test(writing, a_signal_leaves_the_old_file_and_no_draft)
 {
-	const struct run run = shell(
-		"set -m; ibpbsim run audio --trace t.txt > /dev/null; before=$(cksum t.*)\n"
-		"for signal in INT TERM HUP; do\n"
-		"  env --default-signal ibpbsim run pingpong --set scenario.duration=1000s --trace t.txt &\n"
-		"  until compgen -G 't.machine.*' > /dev/null; do kill -0 $!; done\n"
-		"  kill -$signal $!; wait $! || echo $?\n"
-		"done; [ \"$(cksum t.*)\" = \"$before\" ]");
+	const struct run run =
+		shell("set -m; ibpbsim run audio --trace t.txt > /dev/null; before=$(cksum t.*)\n"
+		      "for signal in INT TERM HUP; do\n"
+		      "  env --default-signal ibpbsim run pingpong --set scenario.duration=1000s "
+		      "--trace t.txt &\n"
+		      "  until compgen -G 't.machine.*' > /dev/null; do kill -0 $!; done\n"
+		      "  kill -$signal $!; wait $! || echo $?\n"
+		      "done; [ \"$(cksum t.*)\" = \"$before\" ]");
 
 	cr_expect_str_eq(succeeding(run).out, "130\n143\n129\n");
 }

@@ -155,19 +155,24 @@ Test(store, a_database_of_version_1_opens_whole_and_takes_more_runs)
 Test(store, a_result_belongs_to_the_bytes_that_were_read)
 {
 	const struct run run = succeeding(
-		shell("cp $TOP/models/profiles/a4-9120c.profile p.profile; cp " SANDBOX_FILE ".machine m\n"
+		shell("cp $TOP/models/profiles/a4-9120c.profile p.profile; cp " SANDBOX_FILE
+		      ".machine m\n"
 		      "printf %%s \"$(sha256sum m p.profile | cut -c1-64 | xargs)\"\n"
-		      "{ zstd -dc " SANDBOX_FILE ".txt.zst; yes '#' | head -c 500000; echo '#' | tee -a m >> p.profile; } |\n"
+		      "{ zstd -dc " SANDBOX_FILE
+		      ".txt.zst; yes '#' | head -c 500000; echo '#' | tee -a m >> p.profile; } |\n"
 		      "  ibpbsim replay - --machine m --cpu ./p.profile --db a.db > /dev/null"));
 
-	expect_stored("a.db", "SELECT sha256 FROM inputs WHERE role != 'trace' ORDER BY rowid", run.out);
+	expect_stored("a.db", "SELECT sha256 FROM inputs WHERE role != 'trace' ORDER BY rowid",
+		      run.out);
 }
 
 Test(store, after_a_merge_the_latest_result_is_the_one_that_was_stored_last)
 {
 	succeeding(shell("for cost in 1 100 1; do\n"
-			 "  printf '[cpu]\\nname = x\\n[ibpb]\\ncost = %%s us\\nsource = none\\n' $cost > p.profile\n"
-			 "  ibpbsim run audio --policy on --cpu ./p.profile --db a.db; ibpbsim merge a.db -o all.db\n"
+			 "  printf '[cpu]\\nname = x\\n[ibpb]\\ncost = %%s us\\nsource = none\\n' "
+			 "$cost > p.profile\n"
+			 "  ibpbsim run audio --policy on --cpu ./p.profile --db a.db; ibpbsim "
+			 "merge a.db -o all.db\n"
 			 "done; ibpbsim merge a.db -o all.db"));
 	expect_stored("all.db", "SELECT round(cost_ns / ibpb) FROM latest", "1000.0");
 	expect_stored("all.db", "SELECT count(*) FROM runs", "2");
@@ -175,14 +180,21 @@ Test(store, after_a_merge_the_latest_result_is_the_one_that_was_stored_last)
 
 Test(store, the_stored_breakdowns_are_those_that_are_printed)
 {
-	const struct run run = shell("ibpbsim replay 6.1-prctl-churn --by pair --by process --db a.db --format json");
+	const struct run run = shell(
+		"ibpbsim replay 6.1-prctl-churn --by pair --by process --db a.db --format json");
 
+	expect_stored(
+		"a.db",
+		"SELECT previous, name, switches, ibpb, spec_ctrl_writes, exposed_entries FROM "
+		"breakdowns WHERE split = 'pair' AND line = 2 ORDER BY rowid",
+		query(run, "SELECT value ->> 'from', value ->> 'to', value ->> 'switches', value "
+			   "->> '$.policies[2].ibpb', "
+			   "value ->> '$.policies[2].spec_ctrl_writes', value ->> "
+			   "'$.policies[2].exposed_entries' "
+			   "FROM json_each(?1, '$.by_pair')"));
 	expect_stored("a.db",
-		      "SELECT previous, name, switches, ibpb, spec_ctrl_writes, exposed_entries FROM "
-		      "breakdowns WHERE split = 'pair' AND line = 2 ORDER BY rowid",
-		      query(run, "SELECT value ->> 'from', value ->> 'to', value ->> 'switches', value ->> '$.policies[2].ibpb', "
-				 "value ->> '$.policies[2].spec_ctrl_writes', value ->> '$.policies[2].exposed_entries' "
-				 "FROM json_each(?1, '$.by_pair')"));
-	expect_stored("a.db", "SELECT number, name FROM breakdowns WHERE split = 'process' AND line = 0 ORDER BY rowid",
-		      query(run, "SELECT value ->> 'pid', value ->> 'name' FROM json_each(?1, '$.by_process')"));
+		      "SELECT number, name FROM breakdowns WHERE split = 'process' AND line = 0 "
+		      "ORDER BY rowid",
+		      query(run, "SELECT value ->> 'pid', value ->> 'name' FROM json_each(?1, "
+				 "'$.by_process')"));
 }

@@ -43,7 +43,8 @@ static void put_fields(GByteArray *out, const char **at)
 		}
 		*at += form == 'z' || form == 's';
 		if (form == '\'') {
-			g_byte_array_append(content, (const uint8_t *)*at, (guint)strcspn(*at, "'"));
+			g_byte_array_append(content, (const uint8_t *)*at,
+					    (guint)strcspn(*at, "'"));
 			*at += content->len;
 		} else if (form == '[') {
 			while (**at != ']')

@@ -9,6 +9,7 @@
 static void expect_named(struct run run, const char *part)
 {
 	expect_column(run, "accuracy", "estimated");
+	expect_column(run, "ibpb_bounds", "null");
 	expect_part(field(run, "notes"), part);
 }
 
@@ -16,7 +17,8 @@ Test(damage, zeroed_pages_at_the_end_of_a_recording_are_unreadable)
 {
 	expect_column(shell("zstd -dc " RELEASED " > a.dat; " REPLAY "a.dat"), "accuracy", "exact");
 
-	const struct run run = shell("truncate -s -8192 a.dat; truncate -s +8192 a.dat; " REPLAY "a.dat");
+	const struct run run =
+		shell("truncate -s -8192 a.dat; truncate -s +8192 a.dat; " REPLAY "a.dat");
 
 	expect_field(run, "trace.unreadable", "2");
 	expect_named(run, "could not be read");
@@ -27,11 +29,13 @@ Test(damage, zeros_in_a_text_are_unreadable_however_many_they_are)
 	scratch_file("a", trace_of("run 10; run 20"));
 	scratch_file("b", replaced(trace_of("cpu 1; run 30; run 11"), " 1\\.", " 2."));
 
-	const struct run run = shell("{ cat a; head -c 300000 /dev/zero; echo; grep -v '^#' b; } | " REPLAY "-");
+	const struct run run =
+		shell("{ cat a; head -c 300000 /dev/zero; echo; grep -v '^#' b; } | " REPLAY "-");
 
 	expect_field(run, "trace.switches", "4");
 	expect_field(run, "trace.unreadable", "1");
-	expect_field(shell("{ cat a; head -c 9 /dev/zero; } | " REPLAY "-"), "trace.unreadable", "1");
+	expect_field(shell("{ cat a; head -c 9 /dev/zero; } | " REPLAY "-"), "trace.unreadable",
+		     "1");
 }
 
 static const struct sample schedule[] = { { 1000, 0, 0, 10, .state = 0 },
@@ -39,18 +43,43 @@ static const struct sample schedule[] = { { 1000, 0, 0, 10, .state = 0 },
 
 static const char *binary_file(uint32_t variant)
 {
-	const struct file_options options = { .version_7 = variant & 1, .pipe = variant & 1, .packed = variant & 2 };
+	const struct file_options options = { .version_7 = variant & 1,
+					      .pipe = variant & 1,
+					      .packed = variant & 2 };
 
 	return scratch_array("a", variant & 4 ? build_perf(schedule, 2, 2, options)
 					      : build_dat(schedule, 2, options));
 }
 
+Test(damage, a_zeroed_count_of_compressed_chunks_does_not_hide_a_cpu)
+{
+	static const struct sample two_cpus[] = { { 1000, 0, 0, 10, .state = 0 },
+						  { 2000, 1, 0, 20, .state = 0 } };
+	/* One chunk, which unpacks to 4096 bytes; its packed size lies between. */
+	static const uint8_t one[] = { 1, 0, 0, 0 };
+	static const uint8_t page[] = { 0, 0x10, 0, 0 };
+	GByteArray *bytes =
+		build_dat(two_cpus, 2, (struct file_options){ .version_7 = true, .packed = true });
+	uint8_t *count = bytes->data;
+
+	while (memcmp(count, one, 4) != 0 || memcmp(count + 8, page, 4) != 0)
+		cr_assert_lt(++count + 12, bytes->data + bytes->len);
+	*count = 0;
+
+	const struct run run = shell(REPLAY "%s", scratch_array("a", bytes));
+
+	expect_field(run, "trace.switches", "1");
+	expect_field(run, "trace.unreadable", "1");
+}
+
 Test(damage, bytes_after_the_end_of_a_binary_file_are_named)
 {
 	for (uint32_t variant = 0; variant < 8; variant++) {
-		expect_field(shell(REPLAY "%s", binary_file(variant)), "trace.unread_tail", "false");
+		expect_field(shell(REPLAY "%s", binary_file(variant)), "trace.unread_tail",
+			     "false");
 
-		const struct run run = shell("cat a a > b; head -c 20000 /dev/zero >> b; " REPLAY "b");
+		const struct run run =
+			shell("cat a a > b; head -c 20000 /dev/zero >> b; " REPLAY "b");
 
 		expect_field(run, "trace.switches", "2");
 		expect_field(run, "trace.unread_tail", "true");
@@ -62,36 +91,42 @@ Test(damage, joined_texts_are_named_whichever_way_their_times_run)
 {
 	const char *first = trace_of("run 10; run 20; lazy 0");
 	const char *later = replaced(first, " 1\\.", " 2.");
-	const struct run twice = replay_text(formatted("%s%s", first, replaced(first, "^#.*\n", "")),
-					     known_machine, "--policy on");
+	const struct run twice =
+		replay_text(formatted("%s%s", first, replaced(first, "^#.*\n", "")), known_machine,
+			    "--policy on");
 
 	expect_named(twice, "run backwards");
 	expect_field(twice, "trace.span_ns", "null");
-	expect_named(replay_text(formatted("%s# tracer: nop\n%s", first, later), known_machine, "--policy on"),
+	expect_named(replay_text(formatted("%s# tracer: nop\n%s", first, later), known_machine,
+				 "--policy on"),
 		     "Several traces are joined");
 	/* A header with nothing under it, as atrace leaves, is no second trace. */
-	expect_column(replay_text(formatted("%s# tracer: nop\n", first), known_machine, "--policy on"),
-		      "accuracy", "exact");
+	expect_column(
+		replay_text(formatted("%s# tracer: nop\n", first), known_machine, "--policy on"),
+		"accuracy", "exact");
 }
 
 Test(damage, a_clock_that_runs_backwards_gives_no_times)
 {
-	const char *trace = replaced(trace_of("run 10; run 20; run 10; run 20"), " 1\\.(00[12])", " 100.\\1");
-	const struct run run = replay_text(trace, known_machine, "--policy on --cpu a4-9120c --threat all");
+	const char *trace =
+		replaced(trace_of("run 10; run 20; run 10; run 20"), " 1\\.(00[12])", " 100.\\1");
+	const struct run run =
+		replay_text(trace, known_machine, "--policy on --cpu a4-9120c --threat all");
 
 	expect_named(run, "Times that run backwards on one CPU: 1.");
 	expect_column(run, "ibpb.total", "4");
 	expect_field(run, "trace.span_ns", "null");
 	expect_column(run, "costs[0].share", "null");
 	expect_column(run, "exposure.time_ns", "null");
-	expect_part(ibpbsim("inspect %s", scratch_file("t", trace)).out, "1 times that run backwards");
+	expect_part(ibpbsim("inspect %s", scratch_file("t", trace)).out,
+		    "1 times that run backwards");
 }
 
 Test(damage, a_small_step_back_is_named_and_keeps_the_times)
 {
-	const struct run run =
-		replay_text(replaced(trace_of("run 10; run 20; run 10"), " 1\\.002000", " 1.000999"),
-			    known_machine, "--policy on");
+	const struct run run = replay_text(
+		replaced(trace_of("run 10; run 20; run 10"), " 1\\.002000", " 1.000999"),
+		known_machine, "--policy on");
 
 	expect_named(run, "run backwards");
 	expect_field(run, "trace.span_ns", "1000000");
@@ -99,7 +134,8 @@ Test(damage, a_small_step_back_is_named_and_keeps_the_times)
 
 Test(damage, lines_that_are_grouped_by_cpu_are_named)
 {
-	expect_named(shell("zstd -dc " RECORDING ".txt.zst > t; for cpu in 0 1; do grep -F \"[00$cpu]\" t; done | " REPLAY
+	expect_named(shell("zstd -dc " RECORDING
+			   ".txt.zst > t; for cpu in 0 1; do grep -F \"[00$cpu]\" t; done | " REPLAY
 			   "- --machine " RECORDING ".machine"),
 		     "out of order between CPUs");
 }

@@ -56,10 +56,10 @@ static const char *events_in(const char *path)
 
 	const struct trace_facts *facts = reader_facts(reader);
 
-	g_string_append_printf(text, "%.*s%s%s%s%s", 5 * (int)facts->lost_markers, "lost lost lost ",
-			       facts->damaged_lines ? "damaged " : "",
-			       facts->overwritten ? "overwritten " : "",
-			       facts->cut_short ? "cut " : "", facts->has_unread_tail ? "tail" : "");
+	g_string_append_printf(
+		text, "%.*s%s%s%s%s", 5 * (int)facts->lost_markers, "lost lost lost ",
+		facts->damaged_lines ? "damaged " : "", facts->overwritten ? "overwritten " : "",
+		facts->cut_short ? "cut " : "", facts->has_unread_tail ? "tail" : "");
 	reader_close(reader);
 	return formatted("%s", g_strchomp(text->str));
 }
@@ -100,7 +100,7 @@ Test(perfetto, a_recording_with_small_buffers_shows_its_loss)
 	expect_field(run, "trace.chain_breaks", "0");
 }
 
-#define TWO_CPUS                                                        \
+#define TWO_CPUS                                                     \
 	BUNDLE("0", SWITCH("1", "0", "10") SWITCH("30", "10", "20")) \
 	BUNDLE("0", SWITCH("50", "20", "0")) BUNDLE("1", SWITCH("20", "0", "30"))
 
@@ -115,7 +115,8 @@ Test(perfetto, cpus_are_merged_by_time_however_the_packets_are_packed)
 
 Test(perfetto, a_switch_is_read_with_its_fields_in_any_order)
 {
-	expect_events(BUNDLE("0", "2{4{6:20 5't20' 4:32 2:10 1't10'} 2:10 1:7}"), "7:0:t10/10!>t20");
+	expect_events(BUNDLE("0", "2{4{6:20 5't20' 4:32 2:10 1't10'} 2:10 1:7}"),
+		      "7:0:t10/10!>t20");
 }
 
 #define FLUSH "327{1'tlb_flush' 2{1'reason' 4:0}}"
@@ -142,8 +143,10 @@ Test(perfetto, a_dead_tasks_state_depends_on_the_release)
 {
 	const char *bundle = BUNDLE("0", COMPACT("5 2", "1 64", "10 20", "0 1"));
 
-	expect_events(formatted(KERNEL("4.9.1", "x86_64") "%s", bundle), "5:0:/0>t10 7:0:t10/10!>t20");
-	expect_events(formatted(KERNEL("4.19.1", "x86_64") "%s", bundle), "5:0:/0>t10 7:0:t10/10>t20");
+	expect_events(formatted(KERNEL("4.9.1", "x86_64") "%s", bundle),
+		      "5:0:/0>t10 7:0:t10/10!>t20");
+	expect_events(formatted(KERNEL("4.19.1", "x86_64") "%s", bundle),
+		      "5:0:/0>t10 7:0:t10/10>t20");
 }
 
 #define CALL(enter, leave) TO_10("5") EVENT("6", "10", enter) EVENT("7", "10", leave)
@@ -153,14 +156,15 @@ Test(perfetto, a_dead_tasks_state_depends_on_the_release)
 Test(perfetto, a_prctl_is_the_same_in_every_encoding)
 {
 	static const char *const traces[] = {
-		BUNDLE("0", CALL("327{1'sys_enter_prctl' 2{1'__syscall_nr' 4:157} 2{1'option' 5:53} "
-				 "2{1'arg2' 5:1} 2{1'arg3' 5:4} 2{1'arg4' 5:0} 2{1'arg5' 5:0}}",
-				 "327{1'sys_exit_prctl' 2{1'ret' 4:-1}}")),
+		BUNDLE("0",
+		       CALL("327{1'sys_enter_prctl' 2{1'__syscall_nr' 4:157} 2{1'option' 5:53} "
+			    "2{1'arg2' 5:1} 2{1'arg3' 5:4} 2{1'arg4' 5:0} 2{1'arg5' 5:0}}",
+			    "327{1'sys_exit_prctl' 2{1'ret' 4:-1}}")),
 		/* The numbers are the trace's own, and their descriptors may come late. */
-		BUNDLE("0", CALL("70000{2:53 3:1 4:4 5:0 6:0}", "65536{9:-1}"))
-			BUNDLE("1", "11{1:65536 2{1'sys_exit_prctl' 2{1'ret' 3:9}}} "
-				    "11{1:70000 2{1'sys_enter_prctl' 2{1'option' 3:2} 2{1'arg2' 3:3} "
-				    "2{1'arg3' 3:4} 2{1'arg4' 3:5} 2{1'arg5' 3:6}}}"),
+		BUNDLE("0", CALL("70000{2:53 3:1 4:4 5:0 6:0}", "65536{9:-1}")) BUNDLE(
+			"1", "11{1:65536 2{1'sys_exit_prctl' 2{1'ret' 3:9}}} "
+			     "11{1:70000 2{1'sys_enter_prctl' 2{1'option' 3:2} 2{1'arg2' 3:3} "
+			     "2{1'arg3' 3:4} 2{1'arg4' 3:5} 2{1'arg5' 3:6}}}"),
 		ONLY_REQUESTS BUNDLE("0", RAW_CALL("157")) TOTALS(""),
 		ONLY_REQUESTS KERNEL("6.6", "aarch64") BUNDLE("0", RAW_CALL("167")) TOTALS(""),
 	};
@@ -170,7 +174,8 @@ Test(perfetto, a_prctl_is_the_same_in_every_encoding)
 
 Test(perfetto, raw_system_calls_are_kernel_entries_only_if_all_were_recorded)
 {
-	expect_events(BUNDLE("0", RAW_CALL("157")), "5:0:/0>t10 sys_enter prctl(53,1,4) =-1 sys_exit");
+	expect_events(BUNDLE("0", RAW_CALL("157")),
+		      "5:0:/0>t10 sys_enter prctl(53,1,4) =-1 sys_exit");
 	expect_events(ONLY_REQUESTS BUNDLE("0", RAW_CALL("1")) TOTALS(""), "5:0:/0>t10");
 }
 
@@ -194,7 +199,8 @@ Test(perfetto, every_sign_of_loss_is_named_and_nothing_else_is)
 		{ FIRST "1{50'no zlib'}" SECOND, BROKEN " damaged" },
 		{ BUNDLE("0", "10:3 " TO_10("5")) SECOND, INTACT " overwritten" },
 		{ FIRST SECOND PACKET("34{1:1 2{3:4}}") PACKET("34{1:2 2{3:4}}"), INTACT },
-		{ FIRST SECOND PACKET("34{1:1 2{3:4}}") PACKET("34{1:2 2{3:5}}"), INTACT " overwritten" },
+		{ FIRST SECOND PACKET("34{1:1 2{3:4}}") PACKET("34{1:2 2{3:5}}"),
+		  INTACT " overwritten" },
 		{ CONFIG("") FIRST SECOND TOTALS("1{3:1 18:1} 1{}"), INTACT },
 		{ CONFIG("") FIRST SECOND TOTALS("1{} 1{3:1}"), INTACT " overwritten" },
 		{ CONFIG("") FIRST SECOND TOTALS("1{} 1{18:1}"), INTACT " cut" },
@@ -234,26 +240,30 @@ Test(perfetto, a_second_source_or_machine_does_not_double_the_switches)
 	expect_events("1{1{1:0 " TO_10("7") "} 10:3 98:44}", "7:0:/0>t10");
 }
 
-#define ROUND \
-	BUNDLE("0", SWITCH("1", "0", "10") SWITCH("2", "10", "11") SWITCH("3", "11", "40") SWITCH("4", "40", "10"))
+#define ROUND                                                                              \
+	BUNDLE("0", SWITCH("1", "0", "10") SWITCH("2", "10", "11") SWITCH("3", "11", "40") \
+			    SWITCH("4", "40", "10"))
 
 Test(perfetto, the_process_tree_gives_threads_kernel_threads_and_names)
 {
 	const char *options = "--policy on --format json";
-	const char *tree = "1{10:3 2{2{1:11 3:10} 1{1:10 2:1 3'/opt/server --x=/y'} 1{1:40 2:2 3'k'}}}";
+	const char *tree =
+		"1{10:3 2{2{1:11 3:10} 1{1:10 2:1 3'/opt/server --x=/y'} 1{1:40 2:2 3'k'}}}";
 	const char *idle_leader = BUNDLE("0", SWITCH("1", "0", "11") SWITCH("2", "11", "0"));
 
 	expect_column(ibpbsim("replay %s %s", built(ROUND), options), "ibpb.switch", "3");
 	expect_column(ibpbsim("replay %s %s", built(formatted(ROUND "%s", tree)), options),
 		      "ibpb.switch", "0");
-	succeeding(ibpbsim("replay %s --protect server", built(formatted("%s%s", idle_leader, tree))));
+	succeeding(
+		ibpbsim("replay %s --protect server", built(formatted("%s%s", idle_leader, tree))));
 }
 
 Test(perfetto, a_task_that_is_born_in_the_trace_is_not_listed_as_older)
 {
-	const char *path = built(KERNEL("6.12.9", "x86_64")
-		BUNDLE("0", TO_10("5") EVENT("6", "10", "235{1:11 2'a' 3:0}"))
-		"1{10:3 2{1{1:10 2:1}}} 1{10:3 2{1{1:11 2:10} 1{1:12 2:1}}}");
+	const char *path = built(KERNEL("6.12.9", "x86_64") BUNDLE(
+		"0",
+		TO_10("5") EVENT("6", "10", "235{1:11 2'a' 3:0}")) "1{10:3 2{1{1:10 2:1}}} 1{10:3 "
+								   "2{1{1:11 2:10} 1{1:12 2:1}}}");
 	struct reader *reader = reader_open(&(struct origin){ .path = path }, NULL);
 	const struct trace_facts *facts = reader_facts(reader);
 

@@ -65,7 +65,8 @@ static void close_message(GString *out, size_t start)
 	const size_t size = out->len - start;
 
 	for (uint32_t i = 0; i < 4; i++)
-		out->str[start - 4 + i] = (char)((size >> 7 * i & 0x7f) | (i < 3 && size >= 0x80 ? 0x80 : 0));
+		out->str[start - 4 + i] =
+			(char)((size >> 7 * i & 0x7f) | (i < 3 && size >= 0x80 ? 0x80 : 0));
 	if (size < 0x80)
 		g_string_erase(out, (gssize)start - 3, 3);
 }
