@@ -10,6 +10,15 @@ static struct thread *current_on(const struct infer *infer, uint32_t cpu)
 	return task == &infer->engine->idle ? infer->idle : thread_of(task);
 }
 
+static inline uint32_t bits_of(struct intent intent)
+{
+	uint32_t bits;
+
+	G_STATIC_ASSERT(sizeof(intent) == sizeof(bits));
+	memcpy(&bits, &intent, sizeof(bits));
+	return bits;
+}
+
 static inline void run(struct infer *infer, enum step_kind kind, uint32_t cpu,
 		       struct thread *thread)
 {
@@ -28,15 +37,18 @@ static inline void run(struct infer *infer, enum step_kind kind, uint32_t cpu,
 
 	const struct decision decision = engine_step(infer->engine, &step);
 	struct cpu_view *view = &infer->cpus[cpu];
-	const bool is_stale =
-		memcmp(&view->token_intent, &thread->task.intent, sizeof(struct intent)) != 0;
+	const uint32_t changes = bits_of(view->token_intent) ^ bits_of(thread->task.intent);
+	/* As masks, since the compiler would branch on truth values, and these vary at random. */
+	const uint32_t if_loads = -(uint32_t)decision.loads_mm;
+	const uint32_t if_user = -(uint32_t)(thread->task.mm != IBPB_MM_NONE);
 
 	if (G_UNLIKELY(thread->suspicion.either | thread->suspicion.fewer | thread->passing_doubt |
 		       view->token.either | view->token.fewer))
 		slack_of_decision(infer, cpu, thread, decision);
-	if (G_UNLIKELY(is_stale & !decision.loads_mm & (thread->task.mm != IBPB_MM_NONE)))
+	if (G_UNLIKELY(changes & ~if_loads & if_user))
 		slack_of_stale_token(infer, cpu);
-	view->token_intent = *(decision.loads_mm ? &thread->task.intent : &view->token_intent);
+	memcpy(&view->token_intent,
+	       &(uint32_t){ bits_of(view->token_intent) ^ (changes & if_loads) }, sizeof(uint32_t));
 }
 
 void infer_forget_cpu(struct infer *infer, uint32_t cpu)
@@ -104,7 +116,13 @@ static struct thread *resume(struct infer *infer, const struct event *event)
 
 static void note_name(struct infer *infer, struct thread *thread, const struct name *name)
 {
-	if ((memcmp(&thread->task.name, name, sizeof(*name)) != 0) & (thread != infer->idle))
+	uint64_t had[2];
+	uint64_t has[2];
+
+	memcpy(had, &thread->task.name, sizeof(had));
+	memcpy(has, name, sizeof(has));
+	/* Idle has another name on each CPU. A mask leaves it out, as a branch would be random. */
+	if (((had[0] ^ has[0]) | (had[1] ^ has[1])) & -(uint64_t)(thread != infer->idle))
 		census_rename(infer, thread, name);
 }
 

@@ -31,10 +31,11 @@ static const char *const patterns[] = {
 	"pr/*",
 };
 
+/* Each pattern begins with a plain letter, which spares most of the slow calls to fnmatch(). */
 bool looks_like_kernel_thread(const struct name *name)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
-		if (fnmatch(patterns[i], name->text, 0) == 0)
+		if (*patterns[i] == *name->text && fnmatch(patterns[i], name->text, 0) == 0)
 			return true;
 	return false;
 }

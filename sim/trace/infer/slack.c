@@ -25,20 +25,21 @@ void slack_of_decision(struct infer *infer, uint32_t cpu, struct thread *thread,
 	};
 	struct suspicion *token = &infer->cpus[cpu].token;
 	const rowset either = (own.either | token->either) & kernels;
+	/* These two vary at random, so nothing branches on them. */
+	const uint64_t is_user = thread->task.mm != IBPB_MM_NONE;
+	const rowset overwritten = -(rowset)decision.loads_mm;
 
 	if (thread->doubt_is_ending)
 		thread->passing_doubt = thread->doubt_is_ending = false;
 	/* Whatever a run's role, a barrier before it and one after it leave no exposure. */
-	if (thread->task.mm) {
-		slack_either_way(infer, own.either & ~kernels, 2);
-		by_set_add(&infer->evidence->fewer, own.fewer & ~own.either & ~kernels, 2);
-	}
-	if (!decision.loads_mm)
-		return;
+	by_set_add(&infer->evidence->fewer, (own.either | own.fewer) & ~kernels, 2 * is_user);
+	by_set_add(&infer->evidence->more, own.either & ~kernels, 2 * is_user);
 	by_set_add(&infer->evidence->fewer,
-		   (either | own.fewer | token->fewer) & kernels & decision.barriers, 1);
-	by_set_add(&infer->evidence->more, either & ~decision.barriers, 1);
-	*token = own;
+		   (either | own.fewer | token->fewer) & kernels & decision.barriers,
+		   decision.loads_mm);
+	by_set_add(&infer->evidence->more, either & ~decision.barriers, decision.loads_mm);
+	token->either ^= (token->either ^ own.either) & overwritten;
+	token->fewer ^= (token->fewer ^ own.fewer) & overwritten;
 }
 
 /*
