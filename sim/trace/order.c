@@ -10,35 +10,40 @@ enum {
 	HARMLESS_BACK_NS = 1000000,
 };
 
-static void note_early(struct order *order, const struct event *event, struct trace_facts *facts)
+/* Returns whether it counts. Later events are then compared with it, so that it counts once. */
+static bool note_early(struct order *order, const struct event *event, uint64_t last_ns,
+		       struct trace_facts *facts)
 {
-	uint64_t *on_cpu = &order->last_on_cpu_ns[event->cpu % MAX_CPUS];
+	const uint64_t on_cpu = order->last_on_cpu_ns[event->cpu % MAX_CPUS];
 	/* Interrupts are off in a switch. */
 	const uint64_t slack = event->kind == EVENT_SWITCH ? 0 : WRITING_NS;
 
-	if (event->time_ns + slack < *on_cpu) {
+	if (event->time_ns + slack < on_cpu) {
 		facts->steps_back++;
-		order->back_ns += *on_cpu - event->time_ns;
+		order->back_ns += on_cpu - event->time_ns;
 		facts->has_broken_clock |= order->back_ns > HARMLESS_BACK_NS;
-		order->last_ns = event->time_ns;
-	} else if (event->time_ns + WRITING_NS < order->last_ns) {
-		facts->cpus_out_of_order++;
-		order->last_ns = event->time_ns;
+		return true;
 	}
-	*on_cpu = event->time_ns;
+
+	const bool is_overtaken = event->time_ns + WRITING_NS < last_ns;
+
+	facts->cpus_out_of_order += is_overtaken;
+	return is_overtaken;
 }
 
 void order_watch(struct order *order, const struct event *events, size_t count,
 		 struct trace_facts *facts)
 {
+	uint64_t last_ns = order->last_ns;
+
 	for (const struct event *event = events; event < events + count; event++) {
 		uint64_t *on_cpu = &order->last_on_cpu_ns[event->cpu % MAX_CPUS];
 
 		if (G_UNLIKELY(event->kind == EVENT_GAP))
 			continue;
-		if (G_LIKELY(event->time_ns >= order->last_ns && event->time_ns >= *on_cpu))
-			order->last_ns = *on_cpu = event->time_ns;
-		else
-			note_early(order, event, facts);
+		if (G_LIKELY(event->time_ns >= last_ns && event->time_ns >= *on_cpu) || note_early(order, event, last_ns, facts))
+			last_ns = event->time_ns;
+		*on_cpu = event->time_ns;
 	}
+	order->last_ns = last_ns;
 }
