@@ -41,7 +41,8 @@ void order_watch(struct order *order, const struct event *events, size_t count,
 
 		if (G_UNLIKELY(event->kind == EVENT_GAP))
 			continue;
-		if (G_LIKELY(event->time_ns >= last_ns && event->time_ns >= *on_cpu) || note_early(order, event, last_ns, facts))
+		if (G_LIKELY(event->time_ns >= last_ns && event->time_ns >= *on_cpu) ||
+		    note_early(order, event, last_ns, facts))
 			last_ns = event->time_ns;
 		*on_cpu = event->time_ns;
 	}

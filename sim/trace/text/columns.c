@@ -82,6 +82,8 @@ static inline const char *parse_from_bracket(struct line_parser *parser, const c
 		at = parse_flags(at, end, event);
 	else if (SKIP(at, "]-0x"))
 		at = parse_raw_flags(at, event);
+	else if (*at == ']' && g_ascii_isdigit(at[1])) /* trace-cmd report --raw-ts */
+		at = parse_flags(at + 1, end, event);
 	else
 		return NULL;
 	event->cpu = (uint32_t)MIN(cpu, UINT32_MAX);

@@ -7,7 +7,8 @@ static const char *preempted(const char *call)
 	return replaced(
 		trace_of(formatted("run 20; run 10; %s; run 20; run 30; run 10; run 20; lazy 0",
 				   call)),
-		"^(.*sys_(?:prctl|seccomp) -> .*\n)((?:.*\n){6})", "\\2\\1");
+		"^(.* )[0-9.]+(: sys_(?:prctl|seccomp) -> .*\n)((?:.*\n){5}.* ([0-9.]+): .*\n)",
+		"\\3\\1\\4\\2");
 }
 
 /* The same, with a marker after the line that matches. */
