@@ -17,7 +17,7 @@ enum {
 
 static bool read_fields(struct wire body, struct packet *packet)
 {
-	*packet = (struct packet){ PACKET_OTHER };
+	*packet = (struct packet){ .kind = PACKET_OTHER };
 	for (struct wire_field field; wire_next(&body, &field);) {
 		switch (field.number) {
 		case FIELD_SEQUENCE:

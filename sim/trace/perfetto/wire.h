@@ -113,10 +113,11 @@ G_ALWAYS_INLINE static inline bool wire_next(struct wire *wire, struct wire_fiel
 G_ALWAYS_INLINE static inline bool wire_take_value(struct wire *wire, uint32_t number,
 						   uint64_t *value)
 {
-	struct wire rest = { wire->at + 1, wire->end, false };
-
 	if (G_UNLIKELY(wire->at >= wire->end || *wire->at != (number << TYPE_BITS | VARINT)))
 		return false;
+
+	struct wire rest = { wire->at + 1, wire->end, false };
+
 	*value = wire_varint(&rest);
 	if (G_UNLIKELY(rest.at > rest.end))
 		return false;
@@ -127,11 +128,10 @@ G_ALWAYS_INLINE static inline bool wire_take_value(struct wire *wire, uint32_t n
 G_ALWAYS_INLINE static inline bool wire_take_bytes(struct wire *wire, uint32_t number,
 						   struct wire *bytes)
 {
-	struct wire rest = { wire->at + 1, wire->end, false };
-
 	if (G_UNLIKELY(wire->at >= wire->end || *wire->at != (number << TYPE_BITS | BYTES)))
 		return false;
 
+	struct wire rest = { wire->at + 1, wire->end, false };
 	const uint64_t size = wire_short_varint(&rest);
 
 	if (G_UNLIKELY(size > INT32_MAX || (ptrdiff_t)size > rest.end - rest.at))

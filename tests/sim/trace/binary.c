@@ -173,11 +173,16 @@ static GByteArray *pages_of(const struct sample *samples, size_t count, uint32_t
 
 static GByteArray *build_v6(const struct sample *samples, size_t count, struct file_options options)
 {
+	static const char uname[] = "Linux host 6.12.9 x86_64";
 	GByteArray *out = tracing_data("6", options);
 	size_t tables[2];
 
 	put(out, DAT_CPUS, 4);
 	put_string(out, "options  ");
+	if (options.names_kernel) {
+		put(out, 5 | sizeof(uname) << 16, 6);
+		put_string(out, uname);
+	}
 	put(out, 4, 6);
 	put(out, 3 | 10 << 16, 6);
 
@@ -360,12 +365,26 @@ static GByteArray *topology(const char *core)
 	return out;
 }
 
+static void put_text_feature(GByteArray *out, uint64_t feature, const char *text)
+{
+	GByteArray *body = g_byte_array_new();
+
+	put(body, feature, 8);
+	put(body, strlen(text) + 1, 4);
+	put_string(body, text);
+	put_record(out, 80, body);
+}
+
 static GByteArray *build_pipe(GByteArray *out, GByteArray *records, struct file_options options)
 {
 	GByteArray *formats = tracing_data("0.6", options);
 
 	put(out, 16, 8);
 	put_record(out, 64, attribute(options));
+	if (options.names_kernel) {
+		put_text_feature(out, 4, "6.12.9");
+		put_text_feature(out, 6, "x86_64");
+	}
 	put(formats, 0, (8 - formats->len % 8) % 8);
 	put(out, 66 | UINT64_C(16) << 48, 8);
 	put(out, formats->len, 8);

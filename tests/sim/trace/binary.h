@@ -23,6 +23,7 @@ struct file_options {
 	bool call_chains;
 	bool no_formats;
 	bool no_rounds;
+	bool names_kernel;	   /* as 6.12.9 on x86_64, in trace.dat v6 and in a pipe */
 	const char *clock;	   /* trace.dat */
 	const int32_t (*tasks)[3]; /* perf.data: tid, tgid and parent, up to a tid of 0 */
 	const char *core;	   /* perf.data: the CPUs of its one core */

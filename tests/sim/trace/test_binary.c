@@ -145,6 +145,22 @@ Test(binary, a_clock_without_a_unit_gives_no_times)
 	}
 }
 
+Test(binary, the_kernel_is_known_before_the_first_event)
+{
+	const struct file_options options = { .names_kernel = true, .pipe = true };
+	const char *const paths[] = { scratch_array("a", build_dat(schedule, COUNT, options)),
+				      scratch_array("b", build_perf(schedule, COUNT, 3, options)) };
+
+	for_each_case(path, paths)
+	{
+		struct reader *reader = reader_open(&(struct origin){ .path = *path }, NULL);
+
+		cr_expect_str_eq(reader_facts(reader)->release, "6.12.9");
+		cr_expect_str_eq(reader_facts(reader)->architecture, "x86_64");
+		reader_close(reader);
+	}
+}
+
 Test(binary, perf_gives_processes_kernel_threads_and_cores)
 {
 	static const int32_t tasks[][3] = {
