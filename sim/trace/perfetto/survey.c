@@ -208,7 +208,7 @@ static void conclude(const struct findings *findings)
 	struct survey *survey = findings->survey;
 	struct trace_facts *facts = findings->facts;
 
-	for (uint32_t block = SURVEY_BLOCKS - 1; block > 0; block--)
+	for (size_t block = survey->blocks - 1; block > 0; block--)
 		survey->earliest_ns[block - 1] =
 			MIN(survey->earliest_ns[block - 1], survey->earliest_ns[block]);
 	/* A writer that takes over from another has been restarted. Its events pass for repeats. */
@@ -223,13 +223,21 @@ static void conclude(const struct findings *findings)
 
 static void begin(struct findings *findings, struct input *input, uint32_t machine)
 {
-	struct survey *survey = findings->survey = g_new0(struct survey, 1);
+	enum {
+		MOST_BLOCKS = 1 << 15,
+		SMALLEST_BLOCK = 1024
+	};
+	const uint64_t block_size = input_size(input) / MOST_BLOCKS + SMALLEST_BLOCK;
+	const size_t blocks = input_size(input) / block_size + 1;
+	struct survey *survey = findings->survey =
+		g_malloc0(sizeof(*survey) + blocks * sizeof(uint64_t));
 
 	survey->machine = machine;
 	survey->messages = messages_new();
 	survey->tree = tree_new();
-	survey->block_size = input_size(input) / SURVEY_BLOCKS + 1;
-	memset(survey->earliest_ns, 0xff, sizeof(survey->earliest_ns));
+	survey->block_size = block_size;
+	survey->blocks = blocks;
+	memset(survey->earliest_ns, 0xff, blocks * sizeof(uint64_t));
 }
 
 struct survey *survey_new(struct input *input, struct trace_facts *facts, GError **error)

@@ -8,7 +8,6 @@
 #include "sim/trace/perfetto/tree.h"
 
 enum {
-	SURVEY_BLOCKS = 1 << 15,
 	MAX_WRITERS = 64,
 };
 
@@ -28,7 +27,8 @@ struct survey {
 	uint32_t writer_count;
 	struct writer writers[MAX_WRITERS];
 	uint64_t block_size;
-	uint64_t earliest_ns[SURVEY_BLOCKS]; /* of the events in that block of the file, or after */
+	size_t blocks;
+	uint64_t earliest_ns[]; /* of the events in that block of the file, or after */
 };
 
 /* Also fills in `facts`, but for what the second pass counts. NULL on failure. */
