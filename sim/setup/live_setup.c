@@ -51,8 +51,8 @@ static bool predict(struct calibrate_result *result, GError **error)
 bool perform_calibrate(const struct request *request, struct calibrate_result *result,
 		       GError **error)
 {
-	g_autofree struct timings *timings = g_new(struct timings, 1);
 	g_autofree char *profile = NULL;
+	struct timings timings;
 
 	*result = (struct calibrate_result){ .path = request->output };
 	if (!request_has_output(COMMAND_CALIBRATE, request, error))
@@ -66,8 +66,8 @@ bool perform_calibrate(const struct request *request, struct calibrate_result *r
 	if (!output_check(result->path, &calibrated_profile, error))
 		return false;
 	if (!calibration_is_possible("/", error) ||
-	    !calibration_time(timings, request->on_progress, error) ||
-	    !calibration_fit(timings, &result->calibration, error)) {
+	    !calibration_time(&timings, request->on_progress, error) ||
+	    !calibration_fit(&timings, &result->calibration, error)) {
 		g_prefix_error(error, "nothing is written: ");
 		return false;
 	}

@@ -125,8 +125,8 @@ static const struct microarchitecture *microarchitecture_of(const struct plan *p
 	const struct profile *profile = plan->request.profile;
 	const struct microarchitecture *chosen = plan->run->scenario->microarchitecture;
 
-	if (chosen &&
-	    (!plan->asked->profiles || profile->microarchitecture == generic_microarchitecture))
+	if (chosen && (!plan->asked->profiles || !profile ||
+		       profile->microarchitecture == generic_microarchitecture))
 		return chosen;
 	return profile ? profile->microarchitecture : generic_microarchitecture;
 }

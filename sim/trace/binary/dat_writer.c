@@ -28,8 +28,7 @@ struct dat_writer {
 
 struct dat_writer *dat_writer_open(const char *path, GError **error)
 {
-	/* It shows what every user of the machine has run, and with probes the kernel's addresses.
-	 */
+	/* It shows what every user of the machine has run. */
 	static const struct output_kind recording = { "recording", TRACE_DAT_MAGIC, RECORDING_MARK,
 						      .is_private = true };
 	GStatBuf status;

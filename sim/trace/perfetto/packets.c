@@ -106,8 +106,10 @@ static bool look_ahead(struct packets *packets, uint64_t size, struct wire *wire
 		const gssize count =
 			input_read_at(packets->input, offset, packets->window->data, wanted, error);
 
+		if (count >= 0 && count != (gssize)wanted)
+			fail(error, "it has shrunk while it was being read");
 		if (count != (gssize)wanted)
-			return count >= 0 && fail(error, "it has shrunk while it was being read");
+			return false;
 		packets->window_offset = offset;
 		packets->window_size = wanted;
 	}

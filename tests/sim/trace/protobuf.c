@@ -19,13 +19,14 @@ static uint64_t take_number(const char **at)
 static void pack(GByteArray *bytes, char method)
 {
 	uLongf size = bytes->len + 1024;
-	g_autofree uint8_t *packed = g_malloc(size);
+	uint8_t *packed = g_malloc(size);
 
 	if (method == 'z')
 		compress(packed, &size, bytes->data, bytes->len);
 	else
 		size = ZSTD_compress(packed, size, bytes->data, bytes->len, 1);
 	g_byte_array_append(g_byte_array_set_size(bytes, 0), packed, (guint)size);
+	g_free(packed);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): messages nest */

@@ -183,7 +183,7 @@ static void write_tree(const struct plan *plan)
 static struct totals write_bundles(const struct plan *plan, bool is_compact)
 {
 	g_autoptr(Schedule) schedule = schedule_new(plan);
-	g_autofree struct cpu_buffer *buffers = g_new0(struct cpu_buffer, plan->cpus);
+	struct cpu_buffer *buffers = g_new0(struct cpu_buffer, plan->cpus);
 	struct task_switch event;
 	uint64_t drained_ns = 0;
 
@@ -200,6 +200,7 @@ static struct totals write_bundles(const struct plan *plan, bool is_compact)
 	drain(buffers, plan->cpus, is_compact);
 	for (uint32_t cpu = 0; cpu < plan->cpus; cpu++)
 		g_array_unref(buffers[cpu].switches);
+	g_free(buffers);
 	write_tree(plan);
 	return schedule_totals(schedule);
 }
