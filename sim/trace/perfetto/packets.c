@@ -1,6 +1,9 @@
 #include "sim/trace/perfetto/packets.h"
 
+#include <unistd.h>
+
 #include "sim/trace/source.h"
+#include "sim/trace/spill.h"
 #include "sim/trace/unpack.h"
 
 enum {
@@ -166,13 +169,14 @@ static int32_t next_outer(struct packets *packets, struct packet *packet, GError
 	return found;
 }
 
-static bool unpack(struct packets *packets, const struct packet *packet)
+/* Returns the size of what it has put in `unpacked`, or -1 if the packet is damaged. */
+static gssize unpack(struct packets *packets, const struct packet *packet)
 {
 	struct unpacker *unpacker =
 		unpacker_new(packet->kind == PACKET_ZSTD ? PACKING_ZSTD : PACKING_ZLIB);
 	struct span in = { (uint8_t *)packet->content.at, (uint8_t *)packet->content.end };
 	size_t size = 0;
-	bool ok = true;
+	bool ok = in.at != NULL;
 
 	for (bool is_full = true; ok && is_full;) {
 		resize(&packets->unpacked, size + WINDOW_SIZE);
@@ -186,11 +190,48 @@ static bool unpack(struct packets *packets, const struct packet *packet)
 	}
 	ok = ok && !unpacker_is_inside_frame(unpacker);
 	unpacker_free(unpacker);
-	resize(&packets->unpacked, size);
-	if (ok)
-		packets->inner = (struct wire){ packets->unpacked->data,
-						packets->unpacked->data + size, false };
-	return ok;
+	return ok ? (gssize)size : -1;
+}
+
+/* The file has each packet's size, and then its bytes. */
+static bool keep(struct packets *packets, gssize size, GError **error)
+{
+	const uint64_t offset = packets->kept_size;
+
+	if (!offset && (packets->kept_fd = spill_open(error)) < 0)
+		return false;
+	packets->kept_size += sizeof(size) + (size_t)MAX(size, 0);
+	return spill_write(packets->kept_fd, offset, &size, sizeof(size), error) &&
+	       (size < 0 || spill_write(packets->kept_fd, offset + sizeof(size),
+					packets->unpacked->data, (size_t)size, error));
+}
+
+static bool fetch(struct packets *packets, gssize *size, GError **error)
+{
+	const char *name = "a temporary file";
+
+	if (read_fully_at(packets->kept_fd, name, packets->kept_offset, size, sizeof(*size),
+			  error) < 0)
+		return false;
+	resize(&packets->unpacked, (size_t)MAX(*size, 0));
+	return read_fully_at(packets->kept_fd, name, packets->kept_offset + sizeof(*size),
+			     packets->unpacked->data, (size_t)MAX(*size, 0), error) >= 0;
+}
+
+static bool open_compressed(struct packets *packets, const struct packet *packet, GError **error)
+{
+	const bool is_kept = packets->kept_offset < packets->kept_size;
+	gssize size = is_kept ? 0 : unpack(packets, packet);
+
+	if (!(is_kept ? fetch(packets, &size, error) : keep(packets, size, error)))
+		return false;
+	packets->damaged += size < 0;
+	size = MAX(size, 0);
+	packets->kept_offset += sizeof(size) + (size_t)size;
+	resize(&packets->unpacked, (size_t)size);
+	packets->inner =
+		(struct wire){ packets->unpacked->data, packets->unpacked->data + size, false };
+	return true;
 }
 
 int32_t packets_next(struct packets *packets, struct packet *packet, GError **error)
@@ -207,12 +248,25 @@ int32_t packets_next(struct packets *packets, struct packet *packet, GError **er
 
 		if (found <= 0 || !is_compressed(packet))
 			return found;
-		packets->damaged += !packet->content.at || !unpack(packets, packet);
+		if (!open_compressed(packets, packet, error))
+			return -1;
 	}
+}
+
+void packets_rewind(struct packets *packets)
+{
+	packets->next_offset = packets->window_offset = packets->kept_offset = 0;
+	packets->window_size = 0;
+	packets->damaged = 0;
+	packets->is_cut = false;
+	packets->inner = (struct wire){ 0 };
+	input_restart_progress(packets->input);
 }
 
 void packets_clear(struct packets *packets)
 {
+	if (packets->kept_size)
+		close(packets->kept_fd);
 	g_clear_pointer(&packets->window, g_byte_array_unref);
 	g_clear_pointer(&packets->unpacked, g_byte_array_unref);
 }

@@ -38,8 +38,13 @@ struct packets {
 	size_t window_size;
 	GByteArray *unpacked;
 	struct wire inner; /* what is left of that */
+	/* Unpacking costs more than all else, so its results wait in a file for the next pass. */
+	int kept_fd;
+	uint64_t kept_size; /* 0 if there is no such file */
+	uint64_t kept_offset;
 };
 
 /* Returns 1, 0 at the end, or -1. */
 int32_t packets_next(struct packets *packets, struct packet *packet, GError **error);
+void packets_rewind(struct packets *packets);
 void packets_clear(struct packets *packets);

@@ -5,7 +5,6 @@
  */
 #include "sim/trace/binary/merger.h"
 #include "sim/trace/perfetto/bundle.h"
-#include "sim/trace/perfetto/packets.h"
 #include "sim/trace/perfetto/survey.h"
 #include "sim/trace/source.h"
 
@@ -348,9 +347,11 @@ struct source *perfetto_source_open(struct input *input, struct trace_facts *fac
 	if (!input_make_seekable(input, error))
 		return NULL;
 
-	struct survey *survey = survey_new(input, facts, error);
+	struct packets packets = { .input = input };
+	struct survey *survey = survey_new(&packets, facts, error);
 
 	if (!survey) {
+		packets_clear(&packets);
 		name_the_file(input, error);
 		return NULL;
 	}
@@ -361,12 +362,11 @@ struct source *perfetto_source_open(struct input *input, struct trace_facts *fac
 		.source = { read_events, close_source, diagnose },
 		.facts = facts,
 		.survey = survey,
-		.packets = { .input = input },
+		.packets = packets,
 		.merger = merger_new(),
 		.streams = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 		.names = g_array_new(FALSE, FALSE, sizeof(struct name)),
 		.dead_states = messages_dead_states(survey->messages),
 	};
-	input_restart_progress(input);
 	return &perfetto->source;
 }

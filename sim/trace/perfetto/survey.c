@@ -1,7 +1,6 @@
 #include "sim/trace/perfetto/survey.h"
 
 #include "sim/trace/perfetto/bundle.h"
-#include "sim/trace/perfetto/packets.h"
 #include "sim/trace/source.h"
 
 /* What is needed only on the way. */
@@ -183,23 +182,22 @@ static bool read_packet(struct findings *findings, const struct packet *packet, 
 }
 
 /* Two traces in a row are a valid file. That does no harm unless both have ftrace's events. */
-static bool read_packets(struct findings *findings, struct input *input, GError **error)
+static bool read_packets(struct findings *findings, struct packets *packets, GError **error)
 {
-	struct packets packets = { .input = input };
 	struct packet packet;
 	int32_t found = 0;
 	bool ok = true;
 
-	while (ok && (found = packets_next(&packets, &packet, error)) > 0) {
+	while (ok && (found = packets_next(packets, &packet, error)) > 0) {
 		if (findings->has_second_config && packet.kind == PACKET_BUNDLE) {
 			findings->facts->has_unread_tail = true;
 			break;
 		}
 		ok = findings->has_second_config ||
-		     read_packet(findings, &packet, packets.offset, error);
+		     read_packet(findings, &packet, packets->offset, error);
 		findings->survey->packets++;
 	}
-	packets_clear(&packets);
+	packets_rewind(packets);
 	return ok && found >= 0;
 }
 
@@ -240,13 +238,13 @@ static void begin(struct findings *findings, struct input *input, uint32_t machi
 	memset(survey->earliest_ns, 0xff, blocks * sizeof(uint64_t));
 }
 
-struct survey *survey_new(struct input *input, struct trace_facts *facts, GError **error)
+struct survey *survey_new(struct packets *packets, struct trace_facts *facts, GError **error)
 {
 	struct findings findings = { .facts = facts };
 
-	begin(&findings, input, 0);
+	begin(&findings, packets->input, 0);
 
-	bool ok = read_packets(&findings, input, error);
+	bool ok = read_packets(&findings, packets, error);
 
 	/* The host may only have gathered the trace of another machine. */
 	if (ok && !findings.survey->writer_count && findings.other_machine) {
@@ -257,8 +255,8 @@ struct survey *survey_new(struct input *input, struct trace_facts *facts, GError
 		facts->has_other_machines = false;
 		g_clear_pointer(&facts->release, g_free);
 		g_clear_pointer(&facts->architecture, g_free);
-		begin(&findings, input, machine);
-		ok = read_packets(&findings, input, error);
+		begin(&findings, packets->input, machine);
+		ok = read_packets(&findings, packets, error);
 	}
 	if (ok)
 		conclude(&findings);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "sim/trace/perfetto/messages.h"
+#include "sim/trace/perfetto/packets.h"
 #include "sim/trace/perfetto/tree.h"
 
 enum {
@@ -31,8 +32,9 @@ struct survey {
 	uint64_t earliest_ns[]; /* of the events in that block of the file, or after */
 };
 
-/* Also fills in `facts`, but for what the second pass counts. NULL on failure. */
-struct survey *survey_new(struct input *input, struct trace_facts *facts, GError **error);
+/* Also fills in `facts`, but for what the second pass counts. Leaves the packets rewound. NULL on
+ * failure. */
+struct survey *survey_new(struct packets *packets, struct trace_facts *facts, GError **error);
 void survey_free(struct survey *survey);
 
 /* The index of that sequence's writer, or `writer_count` if it has written no bundle. */

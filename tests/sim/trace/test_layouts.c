@@ -9,8 +9,7 @@ Test(layouts, each_gives_the_kernels_own_barriers)
 {
 	static const char *const layouts[] = {
 		/* function_graph with funcgraph-abstime and funcgraph-proc */
-		"  \\5 |  \\3)  \\1-\\2  |        |  /* \\6 */\n  \\5 |  \\3)  \\1-\\2  | 1 us |  "
-		"f();",
+		" \\5 | \\3) \\1-\\2 |   |  /* \\6 */\n \\5 | \\3) \\1-\\2 | 1 us |  f();",
 		/* trace-cmd report --ts-diff, -R in version 3.4, and --raw-ts */
 		"      \\1-\\2   [00\\3]   \\5: (+1000)  \\6",
 		"      \\1-\\2   [00\\3]-0x1   \\5: \\6",

@@ -107,7 +107,8 @@ Test(perfetto, a_recording_with_small_buffers_shows_its_loss)
 Test(perfetto, cpus_are_merged_by_time_however_the_packets_are_packed)
 {
 	static const char *const traces[] = { TWO_CPUS, "1{50z{" TWO_CPUS "}}",
-					      "1{133s{" TWO_CPUS "}}" };
+					      "1{133s{" TWO_CPUS "}}",
+					      "1{50z{1{10:1}}} 1{50z{}} 1{133s{" TWO_CPUS "}}" };
 
 	for_each_case(trace, traces)
 		expect_events(*trace, "1:0:t0/0>t10 20:1:t0/0>t30 30:0:t10/10>t20 50:0:t20/20>t0");
