@@ -24,6 +24,13 @@ static uint32_t causes_with_fill(const struct selection *chosen)
 					   : 1U << CAUSE_ENTRY | 1U << CAUSE_BPF;
 }
 
+static void forget_ctx_id(const struct kernel *kernel G_GNUC_UNUSED, struct ibpb_cpu *cpu,
+			  ibpb_mm mm)
+{
+	if (cpu->last_mm == mm)
+		cpu->last_mm = IBPB_MM_NONE;
+}
+
 struct kernel kernel_boot(const struct ibpb_policy *policy, const struct kernel_version *version,
 			  const struct hardware *hardware, const struct cmdline *cmdline)
 {
@@ -31,6 +38,8 @@ struct kernel kernel_boot(const struct ibpb_policy *policy, const struct kernel_
 	struct kernel kernel = {
 		.policy = policy,
 		.step = linux_step,
+		.forget_mm = policy->enter ? forget_ctx_id : NULL,
+		.is_minimal = builtin_policy_of(policy)->is_minimal,
 		.config = chosen.config,
 		.siblings_isolated = eibrs_replaces_stibp(&chosen),
 		.entry_barrier = chosen.entry_barrier,
@@ -42,6 +51,7 @@ struct kernel kernel_boot(const struct ibpb_policy *policy, const struct kernel_
 		.bpf_stage = select_bpf_stage(&chosen),
 	};
 
+	kernel.config.prctl_barrier &= !policy->enter;
 	if (policy->boot)
 		policy->boot(&kernel.config);
 	linux_tabulate_spec_ctrl(&kernel);

@@ -26,6 +26,7 @@ static void context_switch(const struct kernel *kernel, struct exchange *exchang
 		linux_refresh_tif(kernel, next);
 	}
 	linux_update_spec_ctrl(kernel, exchange);
+	linux_enter(kernel, &exchange->call);
 }
 
 /* arch_setup_new_exec() */
@@ -58,6 +59,26 @@ static int32_t request(const struct kernel *kernel, const struct step *step,
 	return 0;
 }
 
+/* What a policy with the hook `enter` does once a request has been granted. */
+static void enter_after_request(const struct kernel *kernel, const struct step *step,
+				struct exchange *exchange)
+{
+	struct ibpb_call *call = &exchange->call;
+	const char *reason = call->reason;
+
+	if (step->kind == STEP_SECCOMP_SYNC) {
+		if (step->task->cpu == NO_CPU || !(call->thread->tif & IBPB_SPEC_FORCE_UPDATE))
+			return;
+		exchange->extras[EXTRA_IPI] = 1;
+		call->current = true;
+		linux_refresh_tif(kernel, call->thread);
+		linux_update_spec_ctrl(kernel, exchange);
+	}
+	linux_enter(kernel, call);
+	if (reason && !call->barrier && !(call->thread->pfa & IBPB_SPEC_IB))
+		call->reason = reason;
+}
+
 /*
  * Makes the requests as if long ago, so they issue no barrier now and leave no update pending. The
  * `after` hook sees each one as it would in a trace: made by the thread itself, with its flags up
@@ -78,11 +99,13 @@ static void preset(const struct kernel *kernel, const struct step *step, struct 
 		call->current = true;
 		after(kernel, exchange, IBPB_EVENT_REQUEST);
 	}
-	if (step->task->cpu == NO_CPU)
-		*call->cpu = untouched;
-	else
-		linux_update_spec_ctrl(kernel, exchange);
 	call->barrier = false;
+	if (step->task->cpu == NO_CPU) {
+		*call->cpu = untouched;
+		return;
+	}
+	linux_update_spec_ctrl(kernel, exchange);
+	linux_enter(kernel, call);
 }
 
 static void reset_cpu(const struct kernel *kernel, struct exchange *exchange, ibpb_mm last_mm,
@@ -161,7 +184,8 @@ __attribute__((noinline)) static void other_step(const struct kernel *kernel,
 		after(kernel, exchange, IBPB_EVENT_FORK);
 		break;
 	case STEP_EXEC:
-		/* activate_mm() names no task, so the hook does not run. */
+		/* activate_mm() names no task, so Linux's own rule does not run. */
+		linux_enter(kernel, call);
 		after(kernel, exchange, IBPB_EVENT_EXEC);
 		break;
 	case STEP_NEW_IMAGE:
@@ -174,6 +198,8 @@ __attribute__((noinline)) static void other_step(const struct kernel *kernel,
 	case STEP_SECCOMP:
 	case STEP_SECCOMP_SYNC:
 		exchange->result = request(kernel, step, exchange);
+		if (kernel->policy->enter && exchange->result == 0)
+			enter_after_request(kernel, step, exchange);
 		after(kernel, exchange, IBPB_EVENT_REQUEST);
 		break;
 	case STEP_PRCTL_GET:
@@ -182,6 +208,10 @@ __attribute__((noinline)) static void other_step(const struct kernel *kernel,
 		break;
 	case STEP_PRESET:
 		preset(kernel, step, exchange);
+		break;
+	case STEP_JOIN:
+		if (step->task->cpu != NO_CPU)
+			linux_enter(kernel, call);
 		break;
 	case STEP_CPU_ONLINE:
 		/* initialize_tlbstate_and_flush(): the first user task always gets a barrier. */
@@ -194,6 +224,7 @@ __attribute__((noinline)) static void other_step(const struct kernel *kernel,
 		break;
 	case STEP_ASSUME_MM:
 		linux_switch_mm(kernel, call);
+		linux_enter(kernel, call);
 		call->barrier = false;
 		break;
 	default:

@@ -18,6 +18,8 @@ void linux_tabulate_switches(struct kernel *kernel);
 
 /* switch_mm.c */
 void linux_switch_mm(const struct kernel *kernel, struct ibpb_call *call);
+/* For a policy with the hook `enter`, this takes the place of the above. */
+void linux_enter(const struct kernel *kernel, struct ibpb_call *call);
 
 /* prctl.c */
 int32_t linux_prctl_set(const struct kernel *kernel, struct exchange *exchange, uint64_t which,
@@ -55,5 +57,13 @@ void linux_nested_exit(const struct kernel *kernel, struct exchange *exchange);
 void linux_jit_step(const struct kernel *kernel, const struct step *step,
 		    struct exchange *exchange);
 
-/* rfc_v2.c: whether PR_SPEC_IBPB_MODE may go ahead (IBPB_PASS), or else its return code. */
+/* rfc_v2.c: PR_SPEC_IBPB_MODE as a prctl hook, and the bits that it sets. */
+enum {
+	NO_IBPB_ENTRY = IBPB_FIRST_OWN_FLAG,
+	NO_IBPB_LEAVE = IBPB_FIRST_OWN_FLAG << 1,
+};
+
+int32_t ibpb_mode_set(struct ibpb_call *call, uint64_t which, uint64_t value);
+
+/* Whether PR_SPEC_IBPB_MODE may go ahead (IBPB_PASS), or else its return code. */
 int32_t ibpb_mode_check(struct ibpb_call *call, uint64_t value);

@@ -58,13 +58,17 @@ struct builtin_policy {
 	/* Its switch rule reads only the token and the thread's flags, so its answers fit a table.
 	 */
 	bool is_stateless;
+	bool is_minimal; /* see struct kernel */
 };
 
 /* Ends with a NULL policy. */
 extern const struct builtin_policy builtin_policies[];
 
+/* For a plug-in this is the end of the list, since nothing can be known of its rule. */
+const struct builtin_policy *builtin_policy_of(const struct ibpb_policy *policy);
+
 extern const struct ibpb_policy policy_off, policy_prctl, policy_seccomp, policy_on;
-extern const struct ibpb_policy policy_rfc_v2, policy_in_out;
+extern const struct ibpb_policy policy_rfc_v2, policy_in_out, policy_tight, policy_domains;
 
 /* history/: rules that Linux has since mended. */
 extern const struct ibpb_policy policy_cve_2020_10767, policy_cve_2020_10768;

@@ -36,9 +36,20 @@ const struct builtin_policy builtin_policies[] = {
 	{ &policy_on, .is_stateless = true },
 	{ &policy_rfc_v2, .is_stateless = true },
 	{ &policy_in_out, .is_stateless = true },
+	{ &policy_tight, .is_minimal = true },
+	{ &policy_domains, .is_minimal = true },
 	{ &policy_cve_2020_10767, .is_stateless = true },
 	{ &policy_cve_2020_10768, .is_stateless = true },
 	{ &policy_cve_2023_0045, .is_stateless = true },
 	{ &policy_cve_2023_1998, .is_stateless = true },
 	{ 0 },
 };
+
+const struct builtin_policy *builtin_policy_of(const struct ibpb_policy *policy)
+{
+	const struct builtin_policy *each = builtin_policies;
+
+	while (each->policy && each->policy != policy)
+		each++;
+	return each;
+}

@@ -7,11 +7,6 @@
 
 #include "models/linux.h"
 
-enum {
-	NO_IBPB_ENTRY = IBPB_FIRST_OWN_FLAG,
-	NO_IBPB_LEAVE = IBPB_FIRST_OWN_FLAG << 1,
-};
-
 int32_t ibpb_mode_check(struct ibpb_call *call, uint64_t value)
 {
 	if (call->config->ibpb == IBPB_SCOPE_NONE)
@@ -27,7 +22,7 @@ int32_t ibpb_mode_check(struct ibpb_call *call, uint64_t value)
 		      "the mode is stored, and counts once speculation is disabled");
 }
 
-static int32_t set_mode(struct ibpb_call *call, uint64_t which, uint64_t value)
+int32_t ibpb_mode_set(struct ibpb_call *call, uint64_t which, uint64_t value)
 {
 	if (which != IBPB_PR_IBPB_MODE)
 		return IBPB_PASS;
@@ -76,6 +71,6 @@ const struct ibpb_policy policy_rfc_v2 = {
 	.name = "rfc-v2",
 	.summary = "PR_SPEC_IBPB_MODE: a barrier only out of a sandbox or into a protected task",
 	.own_flag_names = { "NO_IBPB_ENTRY", "NO_IBPB_LEAVE" },
-	.prctl = set_mode,
+	.prctl = ibpb_mode_set,
 	.switch_mm = switch_mm,
 };

@@ -152,7 +152,8 @@ static enum srso_mitigation select_srso(const struct selection *chosen)
 	if (!cpu->srso || (command == ASK_OFF && !goes_on))
 		return SRSO_NONE;
 	/* Zen 1 and 2, which are those with Retbleed, are safe where SMT cannot be turned on. */
-	if (cpu->retbleed && !smt_is_possible(chosen))
+	if (cpu->retbleed && !smt_is_possible(chosen) &&
+	    !(cpu->smt_possible && asked(chosen, BOOT_NOSMT) != ASK_FORCE))
 		return SRSO_NO_SMT;
 	if (!has_srso_microcode(cpu))
 		return command == ASK_SAFE_RET ? SRSO_SAFE_RET_NO_MICROCODE : SRSO_NO_MICROCODE;

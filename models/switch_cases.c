@@ -1,15 +1,6 @@
 /* Puts every case of a switch to the model once, so that the engine can look the answers up. */
 #include "models/linux.h"
 
-/* Only a built-in policy can be known to keep no state of its own, which no table has room for. */
-static bool is_stateless(const struct ibpb_policy *policy)
-{
-	for (const struct builtin_policy *each = builtin_policies; each->policy; each++)
-		if (each->policy == policy)
-			return each->is_stateless;
-	return false;
-}
-
 static void tabulate(struct kernel *kernel, bool loads, bool same_mm, uint32_t last_bits,
 		     uint32_t tif)
 {
@@ -38,7 +29,7 @@ static void tabulate(struct kernel *kernel, bool loads, bool same_mm, uint32_t l
 
 void linux_tabulate_switches(struct kernel *kernel)
 {
-	kernel->has_switch_cases = is_stateless(kernel->policy);
+	kernel->has_switch_cases = builtin_policy_of(kernel->policy)->is_stateless;
 	for (uint32_t i = 0; kernel->has_switch_cases && i < TIF_CASES; i++) {
 		const uint32_t tif = (i & TABULATED_STOCK_TIFS) |
 				     i / (TABULATED_STOCK_TIFS + 1) * IBPB_FIRST_OWN_FLAG;

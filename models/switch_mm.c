@@ -35,6 +35,8 @@ void linux_switch_mm(const struct kernel *kernel, struct ibpb_call *call)
 {
 	const uint32_t bits = call->thread->tif & (IBPB_SPEC_IB | IBPB_SPEC_L1D_FLUSH);
 
+	if (kernel->policy->enter)
+		return;
 	if (kernel->config.ibpb == IBPB_SCOPE_NONE) {
 		call->reason = "IBPB is off";
 	} else if (kernel->config.ibpb == IBPB_SCOPE_ALWAYS) {
@@ -47,4 +49,19 @@ void linux_switch_mm(const struct kernel *kernel, struct ibpb_call *call)
 	}
 	call->cpu->last_mm = call->mm;
 	call->cpu->last_bits = bits;
+}
+
+void linux_enter(const struct kernel *kernel, struct ibpb_call *call)
+{
+	if (!kernel->policy->enter || call->mm == IBPB_MM_NONE)
+		return;
+	if (kernel->config.ibpb == IBPB_SCOPE_NONE) {
+		call->reason = "IBPB is off";
+		return;
+	}
+
+	const bool barrier = call->barrier;
+
+	kernel->policy->enter(call);
+	call->barrier |= barrier;
 }

@@ -10,9 +10,12 @@
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/kvm.h>
+#include <linux/sched.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -30,6 +33,7 @@ enum {
 	FILTERS = 3,
 	VCPU_RUNS = 200,
 	PAGE = 4096,
+	TICK_US = 10000,
 };
 
 static void request(unsigned long which, unsigned long control)
@@ -70,6 +74,9 @@ static void run_program(uint32_t choice)
 	waitpid(child, NULL, 0);
 }
 
+/* Whether the moves include PR_SPEC_IBPB_MODE, which is 3 in our patches. */
+static bool with_modes;
+
 static void make_move(unsigned int *seed)
 {
 	static const unsigned long filter_flags[] = { 0, SECCOMP_FILTER_FLAG_TSYNC,
@@ -89,6 +96,8 @@ static void make_move(unsigned int *seed)
 		request(PR_SPEC_INDIRECT_BRANCH, choice % 3 ? PR_SPEC_ENABLE : PR_SPEC_DISABLE);
 	else if (kind < 75)
 		move_to(choice);
+	else if (kind < 100 && with_modes)
+		request(3, choice % 3);
 	else if (kind < 150)
 		sched_yield();
 	else
@@ -156,14 +165,41 @@ static void run_vcpu(void)
 			err(EXIT_FAILURE, "cannot run the guest");
 }
 
+/* A container in small: a cgroup, a PID namespace and a uid. It is born into the cgroup, or moves.
+ */
+static void run_tenant(bool is_born_there, const char *cgroup, uid_t uid, char **command)
+{
+	const int folder = open(cgroup, O_RDONLY | O_DIRECTORY);
+	struct clone_args arguments = { .flags = CLONE_NEWPID |
+						 (is_born_there ? CLONE_INTO_CGROUP : 0),
+					.exit_signal = SIGCHLD,
+					.cgroup = (uint64_t)folder };
+	const long child = syscall(SYS_clone3, &arguments, sizeof(arguments));
+
+	if (child > 0)
+		return;
+	if (child == 0 &&
+	    (is_born_there || write(openat(folder, "cgroup.procs", O_WRONLY), "0", 1) == 1) &&
+	    setuid(uid) == 0)
+		execvp(*command, command);
+	err(EXIT_FAILURE, "cannot start a tenant in %s", cgroup);
+}
+
 int main(int argc, char **argv)
 {
-	if (argc == 3 && strcmp(argv[1], "random") == 0) {
+	with_modes = argc == 3 && strcmp(argv[1], "modes") == 0;
+	if (with_modes || (argc == 3 && strcmp(argv[1], "random") == 0)) {
 		run_random((unsigned int)strtoul(argv[2], NULL, 10));
 	} else if (argc >= 2 && strcmp(argv[1], "flagged") == 0) {
 		request(PR_SPEC_INDIRECT_BRANCH, PR_SPEC_DISABLE);
 		if (argv[2] && execvp(argv[2], argv + 2) != 0)
 			err(EXIT_FAILURE, "cannot run %s", argv[2]);
+	} else if (argc > 5 && strcmp(argv[1], "tenant") == 0) {
+		run_tenant(strcmp(argv[2], "born") == 0, argv[3], (uid_t)strtoul(argv[4], NULL, 10),
+			   argv + 5);
+	} else if (argc >= 2 && strcmp(argv[1], "ticks") == 0) {
+		while (usleep(TICK_US) == 0)
+			;
 	} else if (argc == 2 && strcmp(argv[1], "filters") == 0) {
 		for (uint32_t i = 0; i < FILTERS; i++)
 			install_filter(0);
@@ -171,7 +207,8 @@ int main(int argc, char **argv)
 		run_vcpu();
 	} else {
 		errx(EXIT_FAILURE,
-		     "usage: workload random SEED | flagged COMMAND... | filters | vcpu");
+		     "usage: workload random|modes SEED | flagged COMMAND... | filters | vcpu | "
+		     "ticks | tenant born|moved CGROUP UID COMMAND...");
 	}
 	return EXIT_SUCCESS;
 }

@@ -3,9 +3,8 @@
 #include <string.h>
 
 const char *const split_names[SPLIT_COUNT + 1] = {
-	[SPLIT_CPU] = "cpu",
-	[SPLIT_PROCESS] = "process",
-	[SPLIT_PAIR] = "pair",
+	[SPLIT_CPU] = "cpu",   [SPLIT_PROCESS] = "process", [SPLIT_PAIR] = "pair",
+	[SPLIT_ROLE] = "role", [SPLIT_DOMAIN] = "domain",
 };
 
 /* The last two user processes that a CPU has run. */
@@ -111,6 +110,13 @@ static struct breakdown_line *line_of(struct breakdown *breakdown, uint32_t cpu,
 
 	if (breakdown->split == SPLIT_CPU)
 		return line_for(breakdown, (struct line_key){ .id = (int32_t)cpu });
+	if (breakdown->split >= SPLIT_ROLE) {
+		const uint32_t id =
+			breakdown->split == SPLIT_ROLE ? role_of(task->intent) : task->domain;
+
+		return line_for(breakdown,
+				(struct line_key){ .id = task->mm ? (int32_t)id : NO_ID });
+	}
 	if (breakdown->split == SPLIT_PAIR)
 		key.from = task->mm == IBPB_MM_NONE ? recent->name : recent->name_before;
 	if (breakdown->split == SPLIT_PAIR || !task->process)
@@ -121,7 +127,7 @@ static struct breakdown_line *line_of(struct breakdown *breakdown, uint32_t cpu,
 }
 
 void breakdown_observe(struct breakdown *breakdown, const struct engine *engine,
-		       const struct step *step, const struct outcome *outcome)
+		       const struct step *step, const struct outcome *outcome, bool counted)
 {
 	const struct task *task = engine->cpus[step->cpu].current;
 	struct process *process = outcome->task->process;
@@ -134,7 +140,7 @@ void breakdown_observe(struct breakdown *breakdown, const struct engine *engine,
 	note_recent(&breakdown->recent[step->cpu], task);
 	for_each_row(row, engine->kernel_rows)
 		counts |= engine->exchanges[row].spec_ctrl_writes > 0;
-	if (!counts)
+	if (!counts || !counted)
 		return;
 
 	struct breakdown_line *line = line_of(breakdown, step->cpu, task);

@@ -1,6 +1,7 @@
 /*
- * The counts again, split by CPU, by process or by pair of processes. A barrier goes to the
- * process that runs after it. A pair is the last other user process on that CPU, and this one.
+ * The counts again, split by CPU, by process, by pair of processes, by role or by domain. A barrier
+ * goes to the process that runs after it. A pair is the last other user process on that CPU, and
+ * this one.
  *
  * Memory is bounded: processes that have exited, and all pairs, are folded by name, and names
  * beyond a cap go to one line for all others.
@@ -15,6 +16,9 @@ enum split {
 	SPLIT_CPU,
 	SPLIT_PROCESS,
 	SPLIT_PAIR,
+	STORED_SPLITS, /* a database keeps those above */
+	SPLIT_ROLE = STORED_SPLITS,
+	SPLIT_DOMAIN,
 	SPLIT_COUNT,
 };
 
@@ -34,7 +38,11 @@ struct share {
 struct line_key {
 	struct name from; /* pairs only */
 	struct name name;
-	int32_t id; /* the CPU, the pid of a process that outlives the trace, or NO_ID */
+	/*
+	 * The CPU, role or domain, or the pid of a process that outlives the trace. NO_ID is for
+	 * other processes, and among roles and domains for kernel threads and idle.
+	 */
+	int32_t id;
 	uint32_t is_other;
 };
 
@@ -50,8 +58,9 @@ struct breakdown;
 
 struct breakdown *breakdown_new(enum split split, uint32_t rows);
 void breakdown_free(struct breakdown *breakdown);
+/* It must be shown every step, even those that are not `counted`. */
 void breakdown_observe(struct breakdown *breakdown, const struct engine *engine,
-		       const struct step *step, const struct outcome *outcome);
+		       const struct step *step, const struct outcome *outcome, bool counted);
 
 /* CPUs in order, all else with the most barriers first. The lines stay the breakdown's. */
 GPtrArray *breakdown_lines(const struct breakdown *breakdown);

@@ -154,6 +154,10 @@ static bool move_world(struct engine *engine, const struct step *step, struct ta
 		break;
 	case STEP_FORK:
 		task->intent = cpu->current->intent;
+		task->domain = cpu->current->domain;
+		break;
+	case STEP_JOIN:
+		task->domain = (ibpb_domain)step->value;
 		break;
 	case STEP_EXEC:
 		task->mm = cpu->loaded_mm = step->mm;
@@ -200,6 +204,7 @@ static rowset ask_kernels(struct engine *engine, const struct step *step,
 		exchange->call.cpu = &cpu->rows[row];
 		exchange->call.thread = &task->flags[row];
 		exchange->call.mm = task->mm;
+		exchange->call.domain = task->domain;
 		exchange->call.current = current;
 		exchange->call.barrier = false;
 		exchange->call.reason = NULL;
@@ -220,19 +225,20 @@ static inline void judge(const struct engine *engine, struct cpu *cpu, struct ou
 {
 	const struct task *task = cpu->current;
 	const enum role role = role_of(task->intent);
+	const party own = party_of(engine->setup.threat, task);
 	const rowset floors = engine->all_rows & ~engine->kernel_rows;
 	rowset exposed = 0;
 
 	if (task->mm != IBPB_MM_NONE)
 		exposed = training_foreign_to(
-			&cpu->shadow.by[forbidden_trainers(engine->setup.threat, role)], task->mm);
+			&cpu->shadow.by[forbidden_trainers(engine->setup.threat, role)], own);
 	outcome->barriers |= exposed & floors;
 	exposed &= ~outcome->barriers;
 	outcome->entered_exposure = exposed & ~cpu->exposed;
 	cpu->exposed = exposed;
 	shadow_flush(&cpu->shadow, outcome->barriers);
 	if (task->mm != IBPB_MM_NONE)
-		shadow_train(&cpu->shadow, task->mm, role, engine->all_rows);
+		shadow_train(&cpu->shadow, own, role, engine->all_rows);
 }
 
 static struct decision take_step(struct engine *engine, const struct step *step)
@@ -404,18 +410,29 @@ struct decision engine_step(struct engine *engine, const struct step *step)
 	return decision;
 }
 
+void engine_join_domain(struct engine *engine, struct step step, const struct process *process,
+			ibpb_domain domain)
+{
+	step.kind = STEP_JOIN;
+	step.value = domain;
+	for_each_thread(thread, process)
+		if (thread->domain != domain)
+			take_step_for(engine, step, thread);
+}
+
 static bool needs_stibp(const struct engine *engine, uint32_t cpu)
 {
 	const struct task *victim = engine->cpus[cpu].current;
 	const enum role role = role_of(victim->intent);
 	const enum threat threat = engine->setup.threat;
 
-	if (victim->mm == IBPB_MM_NONE || (threat != THREAT_ALL && !(role & ROLE_PROTECT)))
+	if (victim->mm == IBPB_MM_NONE || (threat_needs_roles(threat) && !(role & ROLE_PROTECT)))
 		return false;
 	for_each_sibling(other, engine, cpu) {
 		const struct task *neighbour = engine->cpus[other].current;
 
-		if (neighbour->mm != IBPB_MM_NONE && neighbour->mm != victim->mm &&
+		if (neighbour->mm != IBPB_MM_NONE &&
+		    party_of(threat, neighbour) != party_of(threat, victim) &&
 		    training_is_forbidden(threat, role_of(neighbour->intent), role))
 			return true;
 	}

@@ -102,6 +102,10 @@ struct decision {
 
 struct decision engine_step(struct engine *engine, const struct step *step);
 
+/* Takes STEP_JOIN for each thread that is not there yet. `step` gives the time, and a CPU. */
+void engine_join_domain(struct engine *engine, struct step step, const struct process *process,
+			ibpb_domain domain);
+
 /* Why a row did or did not flush at the step that has just been taken. May be empty. */
 const char *engine_reason(const struct engine *engine, const struct step *step,
 			  const struct outcome *outcome, uint32_t row);

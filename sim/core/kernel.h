@@ -26,7 +26,8 @@ struct hardware {
 	bool ssbd_in_spec_ctrl;
 	bool retbleed;
 	bool smt;
-	bool pbrsb; /* eIBRS leaves one RSB entry to the guest */
+	bool smt_possible; /* the kernel has shown so, even if no siblings are known */
+	bool pbrsb;	   /* eIBRS leaves one RSB entry to the guest */
 	bool srso;
 	bool vmscape;
 	bool v_spec_ctrl;    /* AMD: the CPU swaps SPEC_CTRL at VM entry and exit */
@@ -237,6 +238,7 @@ struct kernel {
 	enum bpf_stage bpf_stage;
 	struct idle_rules idle;
 	struct kvm_rules kvm;
+	bool is_minimal; /* its barriers between tasks are the floor's, under some threat model */
 	/* They hold for linux_step(), while SMT has not lapsed and no flag update is pending. */
 	bool has_switch_cases;
 	struct switch_case switch_cases[SWITCH_CASES];
@@ -244,6 +246,8 @@ struct kernel {
 	void *data;				  /* for step() */
 	void (*step)(const struct kernel *kernel, const struct step *step,
 		     struct exchange *exchange);
+	/* Optional. A freed mm's address is used again: drops whatever names it by a ctx_id. */
+	void (*forget_mm)(const struct kernel *kernel, struct ibpb_cpu *cpu, ibpb_mm mm);
 };
 
 /* What it has chosen at boot, as one line for people. The caller frees it. */

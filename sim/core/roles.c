@@ -8,10 +8,8 @@ const char *const role_names[] = {
 };
 
 const char *const threat_names[] = {
-	[THREAT_PROMISED] = "promised",
-	[THREAT_PAIRS] = "pairs",
-	[THREAT_ALL] = "all",
-	[THREAT_COUNT] = NULL,
+	[THREAT_PROMISED] = "promised", [THREAT_PAIRS] = "pairs", [THREAT_ALL] = "all",
+	[THREAT_DOMAINS] = "domains",	[THREAT_COUNT] = NULL,
 };
 
 const char *threat_meaning(enum threat threat)
@@ -21,6 +19,8 @@ const char *threat_meaning(enum threat threat)
 			"a sandbox trains no other, and no other trains a protected task",
 		[THREAT_PAIRS] = "no sandbox trains a protected task",
 		[THREAT_ALL] = "no address space trains another",
+		[THREAT_DOMAINS] =
+			"no domain trains another, and a process in none is one of its own",
 	};
 
 	return meanings[threat];

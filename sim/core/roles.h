@@ -5,6 +5,9 @@
  * sandbox is a possible attacker, a protected thread is a possible victim, a flagged thread is
  * both, and a plain thread is neither. A threat model says which roles must not run on the branch
  * predictor training of which others.
+ *
+ * Training is kept apart between parties. A party is an address space, except that under the threat
+ * model `domains` all processes of one domain are one party.
  */
 #pragma once
 
@@ -22,10 +25,11 @@ enum threat {
 	THREAT_PROMISED, /* a sandbox trains no other, and no other trains a protected task */
 	THREAT_PAIRS,	 /* no sandbox trains a protected task */
 	THREAT_ALL,	 /* none trains another */
+	THREAT_DOMAINS,	 /* nor does any domain */
 	THREAT_COUNT,
 };
 
-/* Whose training a task must not run on, if it comes from another address space. */
+/* Whose training a task must not run on, if it comes from another party. */
 enum trainers {
 	TRAINERS_NONE,
 	TRAINERS_SANDBOXES,
@@ -56,12 +60,28 @@ static inline enum trainers forbidden_trainers(enum threat threat, enum role vic
 		[THREAT_PROMISED] = { TRAINERS_SANDBOXES, TRAINERS_ALL },
 		[THREAT_PAIRS] = { TRAINERS_NONE, TRAINERS_SANDBOXES },
 		[THREAT_ALL] = { TRAINERS_ALL, TRAINERS_ALL },
+		[THREAT_DOMAINS] = { TRAINERS_ALL, TRAINERS_ALL },
 	};
 
 	return (enum trainers)by_threat[threat][(victim & ROLE_PROTECT) != 0];
 }
 
-/* Between two address spaces. */
+/* Whether it forbids nothing until some task has a role. */
+static inline bool threat_needs_roles(enum threat threat)
+{
+	return threat < THREAT_ALL;
+}
+
+/* An mm's number, or a domain's with this bit. */
+typedef uint32_t party;
+#define PARTY_IS_DOMAIN (UINT32_C(1) << 31)
+
+static inline party party_of(enum threat threat, const struct task *task)
+{
+	return threat == THREAT_DOMAINS && task->domain ? PARTY_IS_DOMAIN | task->domain : task->mm;
+}
+
+/* Between two parties. */
 bool training_is_forbidden(enum threat threat, enum role trainer, enum role victim);
 
 /* The requests that give a thread this role. */

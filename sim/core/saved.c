@@ -23,19 +23,19 @@ ACCOUNTED_FOR(ibpb_global, 4, 1);
 ACCOUNTED_FOR(intent, 4, false, false, false, 0);
 ACCOUNTED_FOR(host_cpu, 8, 0, 0, 0, false, false);
 /* No kernel sees a task's tid or name, and the caller keeps its process. */
-ACCOUNTED_FOR(task, 80, 0, 0, 0, { 0 }, { 0 }, NULL, NULL, NULL, NULL, { "" });
+ACCOUNTED_FOR(task, 80, 0, 0, 0, { 0 }, { 0 }, 0, NULL, NULL, NULL, NULL, { "" });
 /* A CPU's sibling never changes. */
 ACCOUNTED_FOR(cpu, 512, NULL, 0, 0, 0, false, { { { 0 } } }, { { 0 } }, { { 0 } });
 /* See engine_save_jit(). The field `flushes` lasts only for one step. */
 ACCOUNTED_FOR(pack, 12, 0, 0, false);
 ACCOUNTED_FOR(jit_heap, 3072, { { 0 } }, 0, 0, false);
 /* Only smt_lapsed and mm_records outlast a step. */
-ACCOUNTED_FOR(exchange, 128, { 0 }, NULL, false, 0, 0, { 0 }, 0, false, NULL, NULL, 0, NULL, { 0 });
+ACCOUNTED_FOR(exchange, 136, { 0 }, NULL, false, 0, 0, { 0 }, 0, false, NULL, NULL, 0, NULL, { 0 });
 /*
  * Of the fields that are not saved, vcpus_made is only a source of unused ids. The others are fixed
  * by the setup, or describe the last step.
  */
-ACCOUNTED_FOR(engine, 2552, { .rows = 0 }, 0, 0, 0, 0, false, false, false, NULL, 0, { 0 },
+ACCOUNTED_FOR(engine, 2680, { .rows = 0 }, 0, 0, 0, 0, false, false, false, NULL, 0, { 0 },
 	      { { 0 } }, { { 0 } }, { { .row = 0 } }, { 0 }, 0, NULL);
 
 void engine_save_thread(const struct engine *engine, const struct task *task,
@@ -46,7 +46,8 @@ void engine_save_thread(const struct engine *engine, const struct task *task,
 		saved->mm_records[row] = mm_record(&engine->exchanges[row].mm_records, task->mm);
 	}
 	saved->intent = task->intent;
-	saved->vcpu = task->vcpu.id;
+	saved->domain = (uint16_t)task->domain;
+	saved->vcpu = (uint16_t)task->vcpu.id;
 	saved->vcpu_cpu = (uint16_t)task->vcpu.cpu;
 	saved->in_run = task->vcpu.in_run;
 }
@@ -60,6 +61,7 @@ void engine_restore_thread(struct engine *engine, struct task *task, ibpb_mm mm,
 	}
 	task->mm = mm;
 	task->intent = saved->intent;
+	task->domain = saved->domain;
 	task->vcpu = (struct vcpu){ saved->vcpu, saved->vcpu_cpu, saved->in_run };
 }
 
@@ -112,6 +114,17 @@ void engine_restore_cpu(struct engine *engine, uint32_t index, struct task *curr
 	}
 }
 
+static uint8_t save_party(struct renaming *renaming, party trainer)
+{
+	return trainer & PARTY_IS_DOMAIN ? (uint8_t)(SAVED_MMS + trainer)
+					 : rename_mm(renaming, trainer);
+}
+
+static party restore_party(uint8_t saved)
+{
+	return saved < SAVED_MMS ? saved : PARTY_IS_DOMAIN | (party)(saved - SAVED_MMS);
+}
+
 void engine_save_shadow(const struct engine *engine, uint32_t index, struct renaming *renaming,
 			struct saved_shadow *saved)
 {
@@ -119,7 +132,7 @@ void engine_save_shadow(const struct engine *engine, uint32_t index, struct rena
 	const struct training *by = &engine->cpus[index].shadow.by[TRAINERS_SANDBOXES];
 
 	for (uint32_t i = 0; i < G_N_ELEMENTS(saved->by); i++)
-		saved->by[i] = (struct saved_training){ rename_mm(renaming, by[i].latest),
+		saved->by[i] = (struct saved_training){ save_party(renaming, by[i].latest),
 							by[i].some & rows, by[i].several & rows };
 	saved->exposed = engine->cpus[index].exposed & rows;
 }
@@ -129,7 +142,7 @@ void engine_restore_shadow(struct engine *engine, uint32_t index, const struct s
 	struct training *by = &engine->cpus[index].shadow.by[TRAINERS_SANDBOXES];
 
 	for (uint32_t i = 0; i < G_N_ELEMENTS(saved->by); i++)
-		by[i] = (struct training){ saved->by[i].latest, saved->by[i].some,
+		by[i] = (struct training){ restore_party(saved->by[i].latest), saved->by[i].some,
 					   saved->by[i].several };
 	engine->cpus[index].exposed = saved->exposed;
 }
@@ -148,8 +161,10 @@ void engine_settle_shadow(struct engine *engine, uint32_t index, mm_set live)
 {
 	for (uint32_t i = TRAINERS_SANDBOXES; i < TRAINERS_COUNT; i++) {
 		struct training *training = &engine->cpus[index].shadow.by[i];
+		const bool lives =
+			(training->latest & PARTY_IS_DOMAIN) || (live & mm_bit(training->latest));
 
-		if (training->several == training->some || !(live & mm_bit(training->latest)))
+		if (training->several == training->some || !lives)
 			training_forget_latest(training);
 	}
 }
@@ -171,5 +186,11 @@ void engine_retire_mm(struct engine *engine, ibpb_mm mm)
 		shadow_forget_mm(&cpu->shadow, mm);
 		if (cpu->loaded_mm == mm)
 			cpu->loaded_mm = IBPB_MM_NONE;
+		for_each_row(row, engine->kernel_rows) {
+			const struct kernel *kernel = engine->setup.kernels[row];
+
+			if (kernel->forget_mm)
+				kernel->forget_mm(kernel, &cpu->rows[row], mm);
+		}
 	}
 }

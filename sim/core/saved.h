@@ -47,7 +47,8 @@ struct saved_thread {
 	struct ibpb_thread rows[SAVED_ROWS];
 	struct intent intent;
 	uint16_t mm_records[SAVED_ROWS]; /* of the thread's address space */
-	uint32_t vcpu;
+	uint16_t domain;
+	uint16_t vcpu;
 	uint16_t vcpu_cpu;
 	uint16_t in_run;
 };
@@ -76,7 +77,7 @@ struct saved_mms {
 
 struct saved_shadow {
 	struct saved_training {
-		uint8_t latest;
+		uint8_t latest; /* an mm, or SAVED_MMS plus a domain */
 		uint8_t some : 4;
 		uint8_t several : 4;
 	} by[TRAINERS_COUNT - TRAINERS_SANDBOXES];

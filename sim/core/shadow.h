@@ -4,8 +4,9 @@
  * to judge them all.
  *
  * To judge a task it is enough to know, for each class of trainer, whether none, one or several
- * address spaces have run. All rows see the same trainers and differ only in when they flush. So if
- * there is just one, it is the latest, and two bit sets hold the answer for every row at once.
+ * parties (see roles.h) have run. All rows see the same trainers and differ only in when they
+ * flush. So if there is just one, it is the latest, and two bit sets hold the answer for every row
+ * at once.
  */
 #pragma once
 
@@ -15,9 +16,9 @@
 typedef uint32_t rowset;
 
 struct training {
-	ibpb_mm latest;
+	party latest;
 	rowset some;	/* trained since the row's last barrier */
-	rowset several; /* by an address space other than the latest, too */
+	rowset several; /* by a party other than the latest, too */
 };
 
 struct shadow {
@@ -32,29 +33,30 @@ static inline void shadow_flush(struct shadow *shadow, rowset rows)
 	}
 }
 
-/* The rows in which these trainers include an address space other than `mm`. */
-static inline rowset training_foreign_to(const struct training *training, ibpb_mm mm)
+/* The rows in which these trainers include a party other than `own`. */
+static inline rowset training_foreign_to(const struct training *training, party own)
 {
-	return training->latest == mm ? training->several : training->some;
+	return training->latest == own ? training->several : training->some;
 }
 
-static inline void training_add(struct training *training, ibpb_mm mm, rowset all_rows)
+static inline void training_add(struct training *training, party trainer, rowset all_rows)
 {
 	*training = (struct training){
-		.latest = mm,
+		.latest = trainer,
 		.some = all_rows,
-		.several = training_foreign_to(training, mm),
+		.several = training_foreign_to(training, trainer),
 	};
 }
 
-static inline void shadow_train(struct shadow *shadow, ibpb_mm mm, enum role role, rowset all_rows)
+static inline void shadow_train(struct shadow *shadow, party trainer, enum role role,
+				rowset all_rows)
 {
-	training_add(&shadow->by[TRAINERS_ALL], mm, all_rows);
+	training_add(&shadow->by[TRAINERS_ALL], trainer, all_rows);
 	if (role & ROLE_SANDBOX)
-		training_add(&shadow->by[TRAINERS_SANDBOXES], mm, all_rows);
+		training_add(&shadow->by[TRAINERS_SANDBOXES], trainer, all_rows);
 }
 
-/* Makes all of the training count as foreign to every address space. */
+/* Makes all of the training count as foreign to every party. */
 static inline void training_forget_latest(struct training *training)
 {
 	*training = (struct training){ IBPB_MM_NONE, training->some, training->some };

@@ -27,6 +27,7 @@ const struct step_info step_kinds[STEP_KINDS] = {
 	[STEP_SECCOMP] = { "a seccomp install", "seccomp", NULL, CAUSE_PRCTL },
 	[STEP_SECCOMP_SYNC] = { "a TSYNC", "TSYNC reaches", "  reaches", CAUSE_PRCTL },
 	[STEP_PRESET] = { "a label", "label", NULL, CAUSE_SWITCH },
+	[STEP_JOIN] = { "a change of domain", "joins a domain", "  joins too", CAUSE_SWITCH },
 	[STEP_CPU_ONLINE] = { "CPU online", NULL, NULL, CAUSE_SWITCH },
 	[STEP_RESUME] = { "a gap in the trace", "found running", NULL, CAUSE_SWITCH },
 	[STEP_ASSUME_MM] = { "an assumed last task", "assumed last", NULL, CAUSE_SWITCH },

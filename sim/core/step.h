@@ -83,6 +83,7 @@ struct task {
 	int32_t cpu; /* where it runs, or NO_CPU */
 	struct intent intent;
 	struct vcpu vcpu;
+	ibpb_domain domain;	   /* the same for all threads of a process */
 	struct ibpb_thread *flags; /* one record for each of the engine's rows */
 	struct process *process;   /* NULL for idle */
 	struct task *next_thread;
@@ -114,6 +115,7 @@ enum step_kind {
 	STEP_SECCOMP,	   /* a successful install; `value` holds enum seccomp_flag */
 	STEP_SECCOMP_SYNC, /* made by the engine: TSYNC reaches `task` */
 	STEP_PRESET,	   /* `task` has made the requests in `preset` */
+	STEP_JOIN,	   /* `task` is in the domain `value` from now on */
 	STEP_CPU_ONLINE,   /* the CPU starts afresh, idle; `value` may be AFTER_HOTPLUG */
 	STEP_RESUME,	   /* the CPU's past is unknown, and it runs `task` */
 	STEP_ASSUME_MM,	   /* take `task` to be the last user task that the CPU ran */

@@ -56,39 +56,51 @@ static void add_answers(struct tally *tally, const struct engine *engine,
 	}
 }
 
-void tally_observe(struct tally *tally, const struct engine *engine, const struct step *step,
-		   const struct outcome *outcome)
+/* Adds up what has held until now, and notes what holds from now on. */
+static inline void follow(struct tally *tally, const struct engine *engine, const struct step *step,
+			  uint64_t now_ns)
 {
 	const struct cpu *cpu = &engine->cpus[step->cpu];
 	struct cpu_clock *clock = &tally->cpus[step->cpu];
 
 	/* What ran during a gap is unknown, so its time counts for nothing. */
 	if (step->kind == STEP_RESUME)
-		*clock = (struct cpu_clock){ .since_ns = step->time_ns };
-	pass_time(tally, clock, step->time_ns);
+		*clock = (struct cpu_clock){ .since_ns = now_ns };
+	pass_time(tally, clock, now_ns);
 	clock->busy = cpu->current->process != NULL;
 	clock->exposed = cpu->exposed;
-	tally->slices += clock->busy & (step->kind == STEP_SWITCH);
 	tally->has_roles |= cpu->current->intent.disabled;
-
-	by_set_add(&tally->unsettled->ibpb[outcome->cause], outcome->barriers, 1);
-	by_set_add(&tally->unsettled->exposed_entries, outcome->entered_exposure, 1);
-	if (engine->looked_up) {
-		by_set_add(&tally->unsettled->spec_ctrl_writes, outcome->writers, 1);
-		by_set_add(&tally->unsettled->rsb_fills, engine->rsb_fillers, 1);
-		if (engine->barrier_fillers)
-			by_set_add(&tally->unsettled->rsb_fills,
-				   engine->barrier_fillers & outcome->barriers, 1);
-	} else {
-		add_answers(tally, engine, outcome);
-	}
 	if (cpu->sibling == step->cpu)
 		return;
 	clock->beside_sibling = engine_sibling_exposure(engine, step->cpu);
 	for_each_sibling(other, engine, step->cpu) {
-		pass_time(tally, &tally->cpus[other], step->time_ns);
+		pass_time(tally, &tally->cpus[other], now_ns);
 		tally->cpus[other].beside_sibling = engine_sibling_exposure(engine, other);
 	}
+}
+
+void tally_pass_over(struct tally *tally, const struct engine *engine, const struct step *step,
+		     uint64_t now_ns)
+{
+	follow(tally, engine, step, now_ns);
+}
+
+void tally_observe(struct tally *tally, const struct engine *engine, const struct step *step,
+		   const struct outcome *outcome)
+{
+	follow(tally, engine, step, step->time_ns);
+	tally->slices += tally->cpus[step->cpu].busy & (step->kind == STEP_SWITCH);
+	by_set_add(&tally->unsettled->ibpb[outcome->cause], outcome->barriers, 1);
+	by_set_add(&tally->unsettled->exposed_entries, outcome->entered_exposure, 1);
+	if (!engine->looked_up) {
+		add_answers(tally, engine, outcome);
+		return;
+	}
+	by_set_add(&tally->unsettled->spec_ctrl_writes, outcome->writers, 1);
+	by_set_add(&tally->unsettled->rsb_fills, engine->rsb_fillers, 1);
+	if (engine->barrier_fillers)
+		by_set_add(&tally->unsettled->rsb_fills,
+			   engine->barrier_fillers & outcome->barriers, 1);
 }
 
 void tally_settle(struct tally *tally)

@@ -25,6 +25,9 @@ void tally_init(struct tally *tally);
 void tally_clear(struct tally *tally);
 void tally_observe(struct tally *tally, const struct engine *engine, const struct step *step,
 		   const struct outcome *outcome);
+/* For a step that is not to be counted. It only moves its CPU's clock on, to `now_ns`. */
+void tally_pass_over(struct tally *tally, const struct engine *engine, const struct step *step,
+		     uint64_t now_ns);
 void tally_settle(struct tally *tally);
 
 struct running_total {

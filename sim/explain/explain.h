@@ -13,15 +13,6 @@
 bool explain_sequence(struct explanation *explanation, const struct engine_setup *setup,
 		      const struct sequence *sequence, GError **error);
 
-struct window {
-	uint64_t from_ns;
-	uint64_t to_ns; /* included */
-	int32_t cpu;	/* or NO_CPU for all */
-};
-
-/* Says where the trace does have steps. Returns false. */
-bool fail_empty_window(const struct replay *replay, GError **error);
-
 /* Replays the whole trace, since the state in the window depends on all before it. */
 struct replay *explain_trace(struct explanation *explanation, struct replay_request *request,
-			     const struct window *window, GError **error);
+			     struct window *window, GError **error);

@@ -44,7 +44,8 @@ static void add_headings(struct grid *grid, const struct explanation *explanatio
 				       explanation->several_cpus ? "CPU" : NULL,
 				       "step",
 				       "task",
-				       "role" };
+				       "role",
+				       explanation->has_domains ? "domain" : NULL };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(shared); i++)
 		if (shared[i])
@@ -72,6 +73,8 @@ static void add_step(struct grid *grid, const struct explanation *explanation, g
 	grid_left(grid, step->text);
 	grid_left(grid, step->task);
 	grid_left(grid, role_names[step->role]);
+	if (explanation->has_domains)
+		grid_left(grid, step->domain ? step->domain : "-");
 	for (const struct account *account = step->accounts;
 	     account < step->accounts + explanation->rows; account++) {
 		grid_left(grid, "|");
@@ -176,6 +179,7 @@ void explain_report_json(const struct explanation *explanation, GString *out)
 		json_count(&json, "cpu", step->cpu);
 		json_string(&json, "task", step->task);
 		json_string(&json, "role", role_names[step->role]);
+		json_string(&json, "domain", step->domain);
 		json_open_array(&json, "policies");
 		for (uint32_t row = 0; row < explanation->rows; row++)
 			write_account(&json, explanation->names[row], explanation->boots[row],
@@ -211,6 +215,7 @@ static void write_csv_line(GString *out, const struct explanation *explanation, 
 	csv_count_if(out, true, account->spec_ctrl_writes);
 	csv_count_if(out, true, account->exposed);
 	csv_count_if(out, true, account->beside_sibling);
+	csv_text(out, step->domain ? step->domain : "");
 	csv_end_line(out);
 }
 
@@ -218,7 +223,7 @@ void explain_report_csv(const struct explanation *explanation, GString *out)
 {
 	g_string_append(out,
 			"number,time_ns,cpu,step,task,role,policy,token,tif,result,reason,trainers,"
-			"ibpb,spec_ctrl_writes,exposed,beside_sibling\n");
+			"ibpb,spec_ctrl_writes,exposed,beside_sibling,domain\n");
 	for (guint i = 0; i < explanation->steps->len; i++)
 		for (uint32_t row = 0; row < explanation->rows; row++)
 			write_csv_line(out, explanation, i, row);

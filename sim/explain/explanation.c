@@ -1,6 +1,7 @@
 #include "sim/explain/explanation.h"
 
 #include "sim/base/text.h"
+#include "sim/core/domains.h"
 
 enum {
 	MAX_STEPS = 10000
@@ -72,6 +73,17 @@ static rowset core_exposure(const struct engine *engine, uint32_t cpu)
 	return exposed;
 }
 
+static const char *domain_text(struct explanation *explanation, ibpb_domain domain)
+{
+	if (!domain)
+		return NULL;
+	explanation->has_domains = true;
+	return explanation_keep(explanation,
+				explanation->domains
+					? g_strdup(domain_name(explanation->domains, domain))
+					: g_strdup_printf("%u", domain));
+}
+
 struct explained_step *explanation_add(struct explanation *explanation, const struct engine *engine,
 				       const struct step *step, const struct outcome *outcome,
 				       const char *text, const char *task)
@@ -86,6 +98,7 @@ struct explained_step *explanation_add(struct explanation *explanation, const st
 		.text = explanation_keep(explanation, g_strdup(text)),
 		.task = explanation_keep(explanation, g_strdup(task)),
 		.role = role_of(outcome->task->intent),
+		.domain = domain_text(explanation, outcome->task->domain),
 		.cpu = step->cpu,
 		.time_ns = step->time_ns,
 	};

@@ -24,6 +24,7 @@ struct explained_step {
 	const char *text;
 	const char *task;
 	enum role role;
+	const char *domain; /* or NULL */
 	uint32_t cpu;
 	uint64_t time_ns;
 	struct account accounts[MAX_ROWS];
@@ -34,6 +35,8 @@ struct explanation {
 	const char *boots[MAX_ROWS]; /* the user's options, or NULL */
 	uint32_t rows;
 	enum threat threat;
+	const GPtrArray *domains; /* their names, while steps are added; or NULL to go by number */
+	bool has_domains;	  /* some step's task is in one */
 	bool timed;
 	bool several_cpus;
 	bool on_host;	  /* guests and JIT programs are among the trainers */

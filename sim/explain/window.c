@@ -80,25 +80,21 @@ static void drop_closing_steps(GArray *steps, uint64_t last_ns)
 	}
 }
 
-bool fail_empty_window(const struct replay *replay, GError **error)
-{
-	return fail(error,
-		    "no step lies in that window; the trace runs from %.6f to %.6f s, on %u CPUs",
-		    (double)replay->evidence.first_ns / 1e9, (double)replay->evidence.last_ns / 1e9,
-		    replay->evidence.cpus);
-}
-
 struct replay *explain_trace(struct explanation *explanation, struct replay_request *request,
-			     const struct window *window, GError **error)
+			     struct window *window, GError **error)
 {
 	struct watcher watcher = { explanation, window };
 
 	explanation->timed = true;
+	explanation->domains = request->domains;
+	request->window = window;
 	request->observer = observe;
 	request->observer_data = &watcher;
 
 	struct replay *replay = replay_run(request, error);
 
+	explanation->domains = NULL;
+	request->window = NULL;
 	request->observer = NULL;
 	request->observer_data = NULL;
 	if (replay)

@@ -21,6 +21,7 @@ struct record_request {
 	const char *path;
 	const char *const *command; /* to run meanwhile, or NULL */
 	bool events[EVENT_GROUPS];
+	bool with_cmdlines;
 	int64_t duration_us;
 	uint32_t buffer_kib; /* for each CPU */
 	uint32_t ibpb_mode_prctl;

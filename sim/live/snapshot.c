@@ -17,6 +17,7 @@ struct listed {
 	char *name;
 	char *seccomp; /* /proc's number */
 	char *store_bypass;
+	char *identity[TRAITS + 1]; /* of a leader: its traits, and then its parent */
 };
 
 static void free_listed(gpointer data)
@@ -27,10 +28,13 @@ static void free_listed(gpointer data)
 	g_free(listed->name);
 	g_free(listed->seccomp);
 	g_free(listed->store_bypass);
+	for (size_t i = 0; i <= TRAITS; i++)
+		g_free(listed->identity[i]);
 	g_free(listed);
 }
 
-static void add_thread(GHashTable *tasks, const char *root, const char *pid, const char *tid)
+static void add_thread(GHashTable *tasks, const char *root, const char *pid, const char *tid,
+		       bool with_cmdlines)
 {
 	g_autofree char *status = host_read(root, "proc/%s/task/%s/status", pid, tid);
 	g_autofree char *size = host_field(status, "VmSize");
@@ -48,11 +52,16 @@ static void add_thread(GHashTable *tasks, const char *root, const char *pid, con
 		name,
 		host_field(status, "Seccomp"),
 		host_field(status, "Speculation_Store_Bypass"),
+		{ NULL },
 	};
+	for (uint32_t i = 0; g_str_equal(pid, tid) && i <= TRAITS; i++)
+		if (i != TRAIT_CMDLINE || with_cmdlines)
+			listed->identity[i] = i < TRAITS ? trait_of_process(root, pid, i)
+							 : host_field(status, "PPid");
 	g_hash_table_replace(tasks, &listed->tid, listed);
 }
 
-GHashTable *tasks_list(const char *root)
+GHashTable *tasks_list(const char *root, bool with_cmdlines)
 {
 	GHashTable *tasks = g_hash_table_new_full(g_int_hash, g_int_equal, NULL, free_listed);
 	g_autofree char *proc = g_build_filename(root, "proc", NULL);
@@ -63,7 +72,7 @@ GHashTable *tasks_list(const char *root)
 		g_autoptr(GDir) threads = g_ascii_isdigit(*pid) ? g_dir_open(path, 0, NULL) : NULL;
 
 		for (const char *tid; threads && (tid = g_dir_read_name(threads));)
-			add_thread(tasks, root, pid, tid);
+			add_thread(tasks, root, pid, tid, with_cmdlines);
 	}
 	return tasks;
 }
@@ -207,6 +216,27 @@ static void put_tasks(GString *out, const GList *tasks)
 	g_string_append_printf(out, "%s%s", seccomp->str, store_bypass->str);
 }
 
+static void put_identities(GString *out, const struct snapshot *snapshot, const GList *tasks)
+{
+	for (uint32_t i = 0; i <= TRAITS; i++) {
+		g_autoptr(GString) lines = g_string_new(NULL);
+
+		for (const GList *link = tasks; link; link = link->next) {
+			const struct listed *now = link->data;
+			const struct listed *then =
+				g_hash_table_lookup(snapshot->before, &now->tid);
+			const char *value =
+				now->identity[i] || !then ? now->identity[i] : then->identity[i];
+
+			if (value)
+				g_string_append_printf(lines, "%d=%s\n", now->tid, value);
+		}
+		if (lines->len)
+			g_string_append_printf(out, "\n[%s]\n%s",
+					       i < TRAITS ? trait_names[i] : "parent", lines->str);
+	}
+}
+
 char *snapshot_machine_file(const struct snapshot *snapshot)
 {
 	g_autoptr(GList) tasks = all_tasks(snapshot);
@@ -217,7 +247,11 @@ char *snapshot_machine_file(const struct snapshot *snapshot)
 	g_string_append_printf(out, "\n[trace]\nprctl=%d\nseccomp=%d\nbpf=%d\nunsettled=%u\n",
 			       snapshot->traced_prctl, snapshot->traced_seccomp,
 			       snapshot->traced_jit, count_unsettled(snapshot, tasks));
+	for (uint32_t trait = 0; trait < TRAITS; trait++)
+		if (snapshot->traced_traits[trait])
+			g_string_append_printf(out, "%s=1\n", trait_names[trait]);
 	put_tasks(out, tasks);
+	put_identities(out, snapshot, tasks);
 	return g_string_free(out, FALSE);
 }
 

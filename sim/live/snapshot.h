@@ -1,10 +1,10 @@
 /* Describes the running system as a machine file. */
 #pragma once
 
-#include "sim/live/host.h"
+#include "sim/live/lookout.h"
 
-/* The threads that are alive, with what each has asked for. */
-GHashTable *tasks_list(const char *root);
+/* The threads that are alive, with what each has asked for, and the processes' identities. */
+GHashTable *tasks_list(const char *root, bool with_cmdlines);
 
 /* Whether /proc numbers tasks as the kernel's events do. It does not inside a PID namespace. */
 bool tasks_have_global_ids(void);
@@ -22,6 +22,7 @@ struct snapshot {
 	bool traced_prctl;
 	bool traced_seccomp;
 	bool traced_jit;
+	bool traced_traits[TRAITS];
 };
 
 char *snapshot_machine_file(const struct snapshot *snapshot);

@@ -5,7 +5,10 @@
 #include "sim/machine/task_sections.h"
 
 static const char *const sections[] = { "kernel",  "cpu",	"trace",	"tasks",
-					"seccomp", "ibpb_mode", "store_bypass", NULL };
+					"seccomp", "ibpb_mode", "store_bypass", TRAIT_NAMES,
+					"parent",  NULL };
+
+const char *const trait_names[TRAITS + 1] = { TRAIT_NAMES };
 
 static bool set_text(char **field, const char *value)
 {
@@ -44,9 +47,11 @@ static bool read_kernel(struct loader *loader, const struct keyfile_entry *entry
 		RELEASE,
 		CMDLINE,
 		MODE_PRCTL,
+		POLICY,
 		FIRST_FLAW
 	};
-	const char *keys[FIRST_FLAW + FLAWS + 1] = { "release", "cmdline", "ibpb_mode_prctl" };
+	const char *keys[FIRST_FLAW + FLAWS + 1] = { "release", "cmdline", "ibpb_mode_prctl",
+						     "policy" };
 	struct machine *machine = loader->machine;
 	guint key;
 
@@ -57,6 +62,8 @@ static bool read_kernel(struct loader *loader, const struct keyfile_entry *entry
 		return read_flaw(loader, key - FIRST_FLAW, entry->value, error);
 	if (key == RELEASE)
 		return set_text(&machine->release, entry->value);
+	if (key == POLICY)
+		return set_text(&machine->policy, entry->bare);
 	if (key == CMDLINE) {
 		/* Even an empty one says something. */
 		g_free(machine->cmdline);
@@ -165,11 +172,17 @@ static bool read_cpu(struct loader *loader, const struct keyfile_entry *entry, G
 
 static bool read_trace(struct loader *loader, const struct keyfile_entry *entry, GError **error)
 {
-	static const char *const keys[] = { "prctl",	 "seccomp",   "bpf",
-					    "simulated", "unsettled", NULL };
+	static const char *const keys[] = { "prctl",	 "seccomp",   "bpf", "simulated",
+					    TRAIT_NAMES, "unsettled", NULL };
 	struct machine *machine = loader->machine;
-	bool *const truths[] = { &machine->traced_prctl, &machine->traced_seccomp,
-				 &machine->traced_jit, &machine->simulated };
+	bool *const truths[] = { &machine->traced_prctl,
+				 &machine->traced_seccomp,
+				 &machine->traced_jit,
+				 &machine->simulated,
+				 &machine->traced_traits[TRAIT_UID],
+				 &machine->traced_traits[TRAIT_CGROUP],
+				 &machine->traced_traits[TRAIT_EXE],
+				 &machine->traced_traits[TRAIT_CMDLINE] };
 	guint key;
 
 	if (!choose("key", entry->key, keys, &key, error))
@@ -246,6 +259,7 @@ struct machine *machine_new(void)
 
 	machine->unread = g_ptr_array_new_with_free_func(g_free);
 	machine->first_sibling = g_array_new(FALSE, FALSE, sizeof(int32_t));
+	machine->traits = g_string_chunk_new(LONGEST_TRAIT);
 	machine->tasks = g_ptr_array_new_with_free_func(g_free);
 	return machine;
 }
@@ -284,6 +298,8 @@ void machine_free(struct machine *machine)
 	g_ptr_array_unref(machine->unread);
 	g_free(machine->release);
 	g_free(machine->cmdline);
+	g_free(machine->policy);
+	g_string_chunk_free(machine->traits);
 	for (size_t flaw = 0; flaw < FLAWS; flaw++)
 		g_free(machine->flaws[flaw].text);
 	g_free(machine->architecture);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "sim/machine/flaws.h"
+#include "sim/machine/identity.h"
 #include "sim/machine/microarchitecture.h"
 
 /* A fact about a task that the file may or may not give. */
@@ -23,6 +24,7 @@ struct machine_task {
 	bool flags_unknown; /* of its seccomp filter */
 	struct preset preset;
 	struct name name;
+	struct identity identity; /* of its process */
 };
 
 enum {
@@ -45,6 +47,7 @@ struct machine {
 	char *cmdline;
 	struct flaw_line flaws[FLAWS];
 	uint32_t ibpb_mode_prctl;
+	char *policy; /* that a patched kernel runs, by its built-in name */
 
 	char *architecture;
 	char *vendor;
@@ -64,9 +67,11 @@ struct machine {
 	bool traced_prctl; /* the event was enabled, even if it never fired */
 	bool traced_seccomp;
 	bool traced_jit;
-	uint32_t unsettled; /* tasks that changed while they were being listed */
-	bool simulated;	    /* the trace is a scenario's, and has every event there is */
-	GPtrArray *tasks;   /* struct machine_task, in the file's order */
+	bool traced_traits[TRAITS]; /* changes to it were traced, even if there were none */
+	uint32_t unsettled;	    /* tasks that changed while they were being listed */
+	bool simulated;		    /* the trace is a scenario's, and has every event there is */
+	GPtrArray *tasks;	    /* struct machine_task, in the file's order */
+	GStringChunk *traits;
 };
 
 /* A machine of which nothing is known. */

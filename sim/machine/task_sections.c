@@ -118,9 +118,37 @@ static const struct meaning fact_sections[][MOST_WORDS] = {
 	  { .word = "unknown" } },
 };
 
+/* A path or a command line may hold '#' and ';', so those take no comment. */
+static bool read_identity(struct loader *loader, const struct keyfile_entry *entry, size_t trait,
+			  GError **error)
+{
+	struct machine_task *task = task_for(loader, entry->key, error);
+	const bool is_number = trait == TRAIT_UID || trait == TRAITS;
+	uint32_t number = 0;
+
+	if (!task || (is_number &&
+		      !keyfile_integer(entry->section, entry->bare,
+				       trait == TRAITS ? INT32_MAX : UINT32_MAX, &number, error)))
+		return false;
+	if (trait == TRAITS) {
+		task->identity.parent = (int32_t)number;
+		task->identity.has_parent = true;
+		return true;
+	}
+
+	g_autofree char *value = is_number ? g_strdup_printf("%u", number) : g_strdup(entry->value);
+
+	task->identity.traits[trait] =
+		*value ? g_string_chunk_insert_const(loader->machine->traits, value) : NULL;
+	return true;
+}
+
 bool read_fact(struct loader *loader, const struct keyfile_entry *entry, size_t index,
 	       GError **error)
 {
+	if (index >= G_N_ELEMENTS(fact_sections))
+		return read_identity(loader, entry, index - G_N_ELEMENTS(fact_sections), error);
+
 	const struct meaning *meanings = fact_sections[index];
 	struct machine_task *task = task_for(loader, entry->key, error);
 	const char *words[MOST_WORDS + 1] = { NULL };
@@ -149,6 +177,8 @@ bool complete_tasks(const struct loader *loader, GError **error)
 		for (uint32_t fact = FACT_SECCOMP; fact <= FACT_STORE_BYPASS; fact <<= 1)
 			if (loader->others.known & ~task->known & fact)
 				set_fact(task, fact, &loader->others);
+		if (task->tid == task->tgid)
+			identity_complete(&task->identity, &loader->others.identity);
 	}
 	return true;
 }

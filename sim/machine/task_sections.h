@@ -14,7 +14,7 @@ struct loader {
 /* An entry of [tasks]. */
 bool read_task(struct loader *loader, const struct keyfile_entry *entry, GError **error);
 
-/* One of [seccomp], [ibpb_mode] or [store_bypass], which `index` counts from 0. */
+/* One of [seccomp], [ibpb_mode], [store_bypass], the traits' or [parent], counted by `index`. */
 bool read_fact(struct loader *loader, const struct keyfile_entry *entry, size_t index,
 	       GError **error);
 

@@ -84,6 +84,20 @@ static void make_runnable(struct simulation *sim, struct actor *actor, bool is_n
 		cpu_plan(sim, cpu);
 }
 
+/* A thread whose part names no domain is in that of its process. */
+static void join_domain(struct simulation *sim, const struct processor *cpu,
+			const struct actor *actor)
+{
+	const ibpb_domain domain = actor->cast->part->domain;
+
+	if (!domain)
+		return;
+	sim->acting_cpu = cpu->index;
+	engine_join_domain(sim->engine,
+			   (struct step){ .cpu = cpu->index, .time_ns = sim->now / PS_PER_NS },
+			   actor->task.process, domain);
+}
+
 static void begin_life(struct simulation *sim, struct actor *actor)
 {
 	const struct part *part = actor->cast->part;
@@ -129,6 +143,8 @@ void actors_start(struct simulation *sim)
 							       actor->copy % leaders->part->count]);
 		begin_life(sim, actor);
 	}
+	for (guint slot = 0; slot < sim->actors->len; slot++)
+		join_domain(sim, sim->cpus, sim->actors->pdata[slot]);
 }
 
 /* A child takes its parent's copy number, and so its place in `cpus = each` and in messages. */
@@ -151,6 +167,7 @@ void actor_spawn(struct simulation *sim, struct processor *cpu, struct cast *cas
 	child->parent = parent;
 	parent->children++;
 	cpu_step(sim, cpu, &(struct step){ .kind = STEP_FORK, .task = &child->task });
+	join_domain(sim, cpu, child);
 	make_runnable(sim, child, true, false);
 }
 

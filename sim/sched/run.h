@@ -33,7 +33,7 @@ static inline struct run_row *run_row(const struct run *run, guint index)
 /* Exposure is undefined where nothing is forbidden. */
 static inline bool row_has_exposure(const struct run_row *row)
 {
-	return row->result.has_roles || row->request.threat == THREAT_ALL;
+	return row->result.has_roles || !threat_needs_roles(row->request.threat);
 }
 
 /* Of the time that the CPUs were not idle. */

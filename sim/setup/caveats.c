@@ -1,6 +1,7 @@
 #include "sim/setup/caveats.h"
 
 #include "sim/base/text.h"
+#include "sim/trace/infer/labels.h"
 
 struct subject {
 	const struct traced_boot *boot;
@@ -244,7 +245,7 @@ static void check_what_ifs(const struct subject *subject)
 		add(subject, subject->booted, ACCURACY_EXACT,
 		    "--boot starts from an empty command line, without the traced boot's %s.",
 		    traced_options);
-	if (subject->request->labels->len)
+	if (labels_give_roles(subject->request->labels))
 		add(subject, subject->recorded, ACCURACY_EXACT,
 		    "With labels, `recorded` is the traced kernel's rule on a what-if, and not "
 		    "what that kernel did. No probe judges it.");

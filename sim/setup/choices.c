@@ -1,5 +1,7 @@
 #include "sim/setup/choices.h"
 
+#include <math.h>
+
 #include "sim/machine/profile.h"
 #include "sim/setup/builtins.h"
 #include "sim/setup/catalogue.h"
@@ -7,7 +9,16 @@
 
 const char *const format_names[] = { "table", "json", "csv", NULL };
 const char *const mode_names[MODES + 1] = { "prctl", "seccomp", "on", "off", NULL };
-const char *const default_policies[] = { "off", "prctl", "seccomp", "on", "rfc-v2", "floor", NULL };
+
+const char *const *default_policies_for(bool has_domains)
+{
+	static const char *const rows[2][8] = {
+		{ "off", "prctl", "seccomp", "on", "rfc-v2", "floor" },
+		{ "off", "prctl", "seccomp", "on", "rfc-v2", "domains", "floor" },
+	};
+
+	return rows[has_domains];
+}
 
 const struct ibpb_policy *choose_policy(const char *name, const char *const *others, GError **error)
 {
@@ -69,10 +80,14 @@ bool choose_kernel(const char *text, const struct kernel_version **version, GErr
 	return true;
 }
 
-bool choose_threat(const char *text, enum threat *threat, GError **error)
+bool choose_threat(const struct request *request, enum threat *threat, GError **error)
 {
-	guint index = *threat;
-	const bool ok = !text || choose("threat model", text, threat_names, &index, error);
+	const bool has_domains =
+		request->domains || (word_count(request->policies) == 1 &&
+				     !g_ascii_strcasecmp(*request->policies, "domains"));
+	guint index = has_domains && !request_gives_roles(request) ? THREAT_DOMAINS : *threat;
+	const bool ok = !request->threat ||
+			choose("threat model", request->threat, threat_names, &index, error);
 
 	*threat = index;
 	return ok;
@@ -99,21 +114,43 @@ bool choose_number(const char *option, const char *text, uint32_t min, uint32_t 
 	return true;
 }
 
+static bool parse_offset(const char *option, const char *text, uint64_t *ns, GError **error)
+{
+	static const char *const units[] = { "", "s", "ms", "us", "ns", "min", NULL };
+	static const double unit_ns[] = { 1e9, 1e9, 1e6, 1e3, 1, 60e9 };
+	const double longest_ns = 1e18;
+	struct range range = { 0 };
+	guint unit = 0;
+
+	if (!quantity_read(text + 1, units, &range, &unit, NULL) || range.low != range.high ||
+	    range.low * unit_ns[unit] > longest_ns)
+		return fail(
+			error,
+			"--%s takes a time from the trace's start as in +2s or +500ms, not '%s'",
+			option, text);
+	*ns = (uint64_t)llround(range.low * unit_ns[unit]);
+	return true;
+}
+
 /* Seconds, as the trace prints them. A double would lose the last digits of a long uptime. */
-static bool parse_time(const char *option, const char *text, uint64_t *ns, GError **error)
+static bool parse_time(const char *option, const char *text, uint64_t *ns, bool *is_offset,
+		       GError **error)
 {
 	enum {
 		NS_DIGITS = 9
 	};
 
+	*is_offset = text && *text == '+';
+	if (*is_offset)
+		return parse_offset(option, text, ns, error);
 	if (!text)
 		return true;
 	if (!g_regex_match_simple("^\\d{1,10}(\\.\\d{0,9})?$", text,
 				  G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0))
-		return fail(
-			error,
-			"--%s takes a timestamp of the trace in seconds, such as 38.6005, not '%s'",
-			option, text);
+		return fail(error,
+			    "--%s takes a timestamp of the trace in seconds, such as 38.6005, or a "
+			    "time from its start, such as +2s; not '%s'",
+			    option, text);
 
 	char *end;
 
@@ -129,8 +166,8 @@ bool choose_window(const struct request *request, struct window *window, GError 
 	uint32_t cpu = 0;
 
 	*window = (struct window){ .to_ns = UINT64_MAX };
-	if (!parse_time("from", request->from, &window->from_ns, error) ||
-	    !parse_time("to", request->to, &window->to_ns, error) ||
+	if (!parse_time("from", request->from, &window->from_ns, &window->from_is_offset, error) ||
+	    !parse_time("to", request->to, &window->to_ns, &window->to_is_offset, error) ||
 	    !choose_number("on-cpu", request->on_cpu, 0, MAX_CPUS - 1, &cpu, error))
 		return false;
 	window->cpu = request->on_cpu ? (int32_t)cpu : NO_CPU;
@@ -159,5 +196,5 @@ bool choose_bounds(const struct request *request, struct verify_request *bounds,
 		return fail(error, "%u processes need as many threads; pass --threads too",
 			    bounds->processes);
 	bounds->processes = MIN(bounds->processes, bounds->threads);
-	return choose_threat(request->threat, &bounds->threat, error);
+	return choose_threat(request, &bounds->threat, error);
 }

@@ -19,7 +19,9 @@ enum {
 /* These end with NULL. The modes are the values of spectre_v2_user= that review searches. */
 extern const char *const format_names[];
 extern const char *const mode_names[MODES + 1];
-extern const char *const default_policies[];
+
+/* The rows of a comparison for which no policy is named. */
+const char *const *default_policies_for(bool has_domains);
 
 /* `others` are further valid names, which the caller handles itself; NULL-terminated. */
 const struct ibpb_policy *choose_policy(const char *name, const char *const *others,
@@ -33,10 +35,12 @@ GStrv choose_profiles(const char *const *ids);
 
 /* Each of these leaves its result as it is if the text is NULL. */
 bool choose_kernel(const char *text, const struct kernel_version **version, GError **error);
-bool choose_threat(const char *text, enum threat *threat, GError **error);
 bool choose_format(const char *text, enum format *format, GError **error);
 bool choose_number(const char *option, const char *text, uint32_t min, uint32_t max,
 		   uint32_t *number, GError **error);
+
+/* Without --threat, a request that is about domains and gives no role gets `domains`. */
+bool choose_threat(const struct request *request, enum threat *threat, GError **error);
 
 /* The stretch of a trace that --from, --to and --on-cpu ask for. */
 bool choose_window(const struct request *request, struct window *window, GError **error);

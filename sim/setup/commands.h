@@ -19,6 +19,7 @@ struct traced {
 	struct platform platform; /* on which rows other than `recorded` boot */
 	GArray *rows;
 	struct replay_request request;
+	struct window window;
 	struct replay *replay; /* NULL until it has been replayed */
 };
 

@@ -24,7 +24,7 @@ static bool play(struct explanation *explanation, const struct request *request,
 	g_autoptr(GArray) rows = rows_new();
 
 	if (!choose_kernel(request->kernel, &platform.version, error) ||
-	    !choose_threat(request->threat, &setup.threat, error) ||
+	    !choose_threat(request, &setup.threat, error) ||
 	    !rows_add(rows, &platform, &lineup, boot_remarks, error) ||
 	    !rows_fit_engine(rows, error))
 		return false;
@@ -44,9 +44,10 @@ static bool of_sequence(struct explanation *explanation, const struct request *r
 	g_autofree char *text = g_strjoinv(",", (GStrv)request->operands);
 	struct sequence sequence;
 
-	if (request_has_window(request) || request_describes_trace(request) || request->changes)
+	if (request_has_window(request) || request_describes_trace(request) || request->changes ||
+	    request->domains)
 		return fail(error, "a window, a machine file and labels need --trace; in a "
-				   "sequence, write 'B=protect'");
+				   "sequence, write 'B=protect' or 'domain=1'");
 	if (!sequence_parse(text, &sequence, error)) {
 		if (g_file_test(text, G_FILE_TEST_IS_REGULAR))
 			g_prefix_error(error, "for a trace, pass --trace; ");

@@ -62,6 +62,12 @@ static bool finish(struct entry *entry, const struct request *asked, const char 
 {
 	if (threat != THREAT_PROMISED)
 		add_option(entry, "--threat", threat_names[threat]);
+	for (const char *const *domain = asked->domains; domain && *domain; domain++)
+		add_option(entry, "--domain", *domain);
+	if (asked->from)
+		add_option(entry, "--from", asked->from);
+	if (asked->to)
+		add_option(entry, "--to", asked->to);
 	if (asked->seccomp_opts_in)
 		g_string_append(entry->options, " --seccomp-opts-in");
 	for (guint i = 0; i < profiles->len; i++)
@@ -96,7 +102,7 @@ static void add_result(struct entry *entry, const struct replay *replay)
 	struct replay totals = *replay;
 	struct known_shares *known = &entry->known_shares;
 
-	for (uint32_t split = 0; split < SPLIT_COUNT; split++)
+	for (uint32_t split = 0; split < STORED_SPLITS; split++)
 		entry->breakdowns[split] = g_steal_pointer(&totals.breakdowns[split]);
 	replay_report_json(&totals, entry->json);
 	known->rows = replay->request->row_count;
@@ -124,7 +130,8 @@ bool keep_replay(const struct request *asked, const struct replay *replay, GErro
 	for (guint i = 0; i < request->labels->len; i++) {
 		const struct label *label = &g_array_index(request->labels, struct label, i);
 
-		add_option(&entry, label_option(label), label->pattern);
+		if (!label->domain)
+			add_option(&entry, label_option(label), label->argument);
 	}
 	for (uint32_t row = 0;
 	     replay->series && trace_has_times(&replay->facts) && row < request->row_count; row++)

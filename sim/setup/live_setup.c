@@ -110,6 +110,7 @@ bool perform_record(const struct request *request, GError **error)
 			    [EVENTS_KVM] = request->kvm,
 			    [EVENTS_BPF] = request->bpf,
 			    [EVENTS_ENTRIES] = request->entries },
+		.with_cmdlines = request->cmdlines,
 		.buffer_kib = DEFAULT_BUFFER_KIB,
 		.options_of = cmdline_our_part,
 		.on_remark = request->on_remark,

@@ -62,6 +62,8 @@ static struct answer try_hooks(const struct ibpb_policy *policy, uint32_t trial,
 	if (event == IBPB_EVENT_REQUEST && policy->prctl)
 		answer.result = policy->prctl(&call, IBPB_PR_INDIRECT_BRANCH,
 					      trial & 8 ? IBPB_PR_ENABLE : IBPB_PR_DISABLE);
+	if (policy->enter)
+		policy->enter(&call);
 	if (policy->after)
 		policy->after(&call, event);
 	answer.barrier = call.barrier;
@@ -117,11 +119,11 @@ static bool check(const struct ibpb_policy *policy, const char *path, GError **e
 	(offsetof(struct ibpb_policy, field) + sizeof(((struct ibpb_policy){ 0 }).field))
 
 /* How much of struct ibpb_policy each version of the header has. */
-static const size_t abi_sizes[] = { [1] = END_OF(after) };
+static const size_t abi_sizes[] = { [1] = END_OF(after), [2] = END_OF(enter) };
 
 G_STATIC_ASSERT(G_N_ELEMENTS(abi_sizes) == IBPB_POLICY_ABI + 1);
 /* A new hook needs a new version, with its line above. */
-G_STATIC_ASSERT(END_OF(after) == sizeof(struct ibpb_policy));
+G_STATIC_ASSERT(END_OF(enter) == sizeof(struct ibpb_policy));
 
 /* A copy of today's size, in which the hooks that the plug-in's header lacked are NULL. */
 static const struct ibpb_policy *adopt(const struct ibpb_policy *symbol, const char *path,

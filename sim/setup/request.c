@@ -158,10 +158,15 @@ GStrv command_completions(enum command command, const char *previous)
 	return g_strv_builder_end(names);
 }
 
+bool request_gives_roles(const struct request *request)
+{
+	return request->labels[ROLE_FLAGGED] || request->labels[ROLE_SANDBOX] ||
+	       request->labels[ROLE_PROTECT];
+}
+
 bool request_describes_trace(const struct request *request)
 {
-	return request->machine || request->labels[ROLE_FLAGGED] || request->labels[ROLE_SANDBOX] ||
-	       request->labels[ROLE_PROTECT];
+	return request->machine || request_gives_roles(request);
 }
 
 bool request_has_output(enum command command, const struct request *request, GError **error)

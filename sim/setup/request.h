@@ -68,11 +68,13 @@ struct request {
 	const char *trace;
 	const char *machine;
 	const char *const *labels[ROLE_COUNT];
+	const char *const *domains;
 	const char *from;
 	const char *to;
 	const char *on_cpu;
 	const char *const *splits;
 	const char *decisions;
+	const char *exposures;
 
 	/* Scenarios, sweeps and figures. */
 	const char *const *changes;
@@ -104,6 +106,7 @@ struct request {
 	gboolean kvm;
 	gboolean bpf;
 	gboolean entries;
+	gboolean cmdlines;
 
 	/* The lab. */
 	gboolean key;
@@ -128,6 +131,9 @@ char *command_help(enum command command);
 
 /* The words that may follow `previous`, an option or the command's name. NULL lists the options. */
 GStrv command_completions(enum command command, const char *previous);
+
+/* Whether --flag, --sandbox or --protect is given. */
+bool request_gives_roles(const struct request *request);
 
 /* Whether a machine file or labels are given, which only a trace can use. */
 bool request_describes_trace(const struct request *request);

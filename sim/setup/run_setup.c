@@ -48,9 +48,10 @@ static bool choose_rows(struct plan *plan, GError **error)
 {
 	const struct scenario *scenario = plan->run->scenario;
 	const struct request *asked = plan->asked;
-	g_autofree char *policies = asked->boots || scenario->compare.text || asked->trace
-					    ? g_strdup("prctl")
-					    : g_strjoinv(",", (GStrv)default_policies);
+	g_autofree char *policies =
+		asked->boots || scenario->compare.text || asked->trace
+			? g_strdup("prctl")
+			: g_strjoinv(",", (GStrv)default_policies_for(scenario->domains->len));
 	struct cmdline own = { 0 };
 
 	plan->policies =
@@ -138,10 +139,10 @@ static bool trace_row(struct plan *plan, struct simulation_request *request, con
 	const struct ibpb_policy *policy = request->kernel.policy;
 	/* Every stable release of a series is modelled alike, but for the first few of 6.1. */
 	g_autofree char *release = g_strconcat(plan->version->name, ".99", NULL);
-	const struct traced_system system = { request->scenario, microarchitecture_of(plan),
-					      release, cmdline,
-					      policy == &policy_rfc_v2 ||
-						      policy == &policy_in_out };
+	const struct traced_system system = {
+		request->scenario, microarchitecture_of(plan), release, cmdline,
+		policy == &policy_rfc_v2 || policy == &policy_in_out || policy == &policy_tight
+	};
 
 	if (plan->writer)
 		return fail(error,
@@ -210,12 +211,17 @@ static bool carry_out(struct plan *plan, GError **error)
 	if (!scenario)
 		return false;
 	plan->run = run_new(scenario);
-	plan->request =
-		(struct simulation_request){ scenario, .seccomp_opts_in = asked->seccomp_opts_in,
-					     .with_series = asked->db != NULL, .seed = 1 };
+	for (const char *const *option = asked->domains; option && *option; option++)
+		if (!scenario_add_domain(scenario, *option, error))
+			return false;
+	plan->request = (struct simulation_request){
+		scenario, .threat = scenario->domains->len ? THREAT_DOMAINS : THREAT_PROMISED,
+		.seccomp_opts_in = asked->seccomp_opts_in, .with_series = asked->db != NULL,
+		.seed = 1
+	};
 	if (!choose_number("seed", asked->seed, 0, UINT32_MAX, &plan->request.seed, error) ||
-	    !choose_threat(asked->threat, &plan->request.threat, error) ||
-	    !choose_version(plan, error) || !choose_rows(plan, error) || !add_profiles(plan, error))
+	    !choose_threat(asked, &plan->request.threat, error) || !choose_version(plan, error) ||
+	    !choose_rows(plan, error) || !add_profiles(plan, error))
 		return false;
 	plan->run->kernel_version = plan->version->name;
 

@@ -39,7 +39,8 @@ static struct plot *of_database(const struct request *request, enum chart chart,
 					     (char *const *)request->policies, request->parameter };
 
 	if (request_has_window(request) || request_describes_trace(request) || request->changes ||
-	    request->boots || request->kernel || request->threat || request->seccomp_opts_in) {
+	    request->domains || request->boots || request->kernel || request->threat ||
+	    request->seccomp_opts_in) {
 		fail(error, "a database's results are fixed; choose among them with --run, --cpu "
 			    "and --policy");
 		return NULL;

@@ -123,7 +123,7 @@ static bool check_options(const struct request *request, GError **error)
 {
 	g_auto(GStrv) changes = changes_for(request, true);
 	bool for_scenario = *changes || request->seeds;
-	bool for_trace = request_describes_trace(request);
+	bool for_trace = request_describes_trace(request) || request_has_window(request);
 
 	for (const char *const *variation = request->variations; variation && *variation;
 	     variation++)
@@ -138,7 +138,8 @@ static bool check_options(const struct request *request, GError **error)
 		return fail(error,
 			    "--seeds, --set and any --vary but " IBPB_COST " need a scenario");
 	return !for_trace ||
-	       fail(error, "labels and --machine need a trace; a scenario's tasks have a role");
+	       fail(error,
+		    "labels, a window and --machine need a trace; a scenario's tasks have a role");
 }
 
 static bool names_key(const char *const *settings, const char *key)

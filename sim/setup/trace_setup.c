@@ -4,10 +4,11 @@
 #include "sim/setup/caveats.h"
 #include "sim/setup/commands.h"
 #include "sim/setup/keep.h"
+#include "sim/setup/plugin.h"
 #include "sim/trace/adopt.h"
 #include "sim/trace/infer/labels.h"
-#include "sim/trace/replay/decisions.h"
 #include "sim/trace/replay/inspect_report.h"
+#include "sim/trace/replay/listings.h"
 
 #define ONE_TRACE "trace, or - for standard input"
 
@@ -21,10 +22,22 @@ void traced_free(struct traced *traced)
 	machine_free(traced->machine);
 	g_array_unref(traced->request.caveats);
 	g_array_unref(traced->request.labels);
+	g_ptr_array_unref(traced->request.domains);
 	g_ptr_array_unref(traced->request.profiles);
 	g_ptr_array_unref(traced->request.remarks);
 	g_array_unref(traced->rows);
 	g_free(traced);
+}
+
+/* A machine file may come with a stranger's trace, so it cannot name a plug-in. */
+static const struct ibpb_policy *traced_policy(const struct machine *machine, GError **error)
+{
+	if (!machine->policy)
+		return machine->ibpb_mode_prctl == NO_MODE_PRCTL ? &policy_prctl : &policy_rfc_v2;
+	if (!plugin_is_path(machine->policy))
+		return choose_policy(machine->policy, WORDS(NULL), error);
+	fail(error, "policy in [kernel] takes a built-in policy's name, not '%s'", machine->policy);
+	return NULL;
 }
 
 static bool add_rows(struct traced *traced, const struct request *request,
@@ -32,8 +45,11 @@ static bool add_rows(struct traced *traced, const struct request *request,
 {
 	struct replay_request *replay = &traced->request;
 	const struct traced_boot *boot = traced->boot = traced_boot_new(traced->machine);
-	const struct ibpb_policy *policy =
-		traced->machine->ibpb_mode_prctl == NO_MODE_PRCTL ? &policy_prctl : &policy_rfc_v2;
+	const struct ibpb_policy *policy = traced_policy(traced->machine, error);
+
+	if (!policy)
+		return false;
+
 	const struct kernel recorded = platform_boot(&boot->recorded, policy, NULL);
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 
@@ -102,16 +118,30 @@ static struct reader *open_trace(const char *path, bool hashed, GError **error)
 	return reader;
 }
 
-static GArray *labels_of(const struct request *request)
+static bool add_label(GArray *labels, struct label label, const char *pattern, GError **error)
 {
-	GArray *labels = g_array_new(FALSE, FALSE, sizeof(struct label));
+	if (!pattern_parse(pattern, &label.pattern, error))
+		return false;
+	g_array_append_val(labels, label);
+	return true;
+}
 
+static bool add_labels(const struct request *request, struct replay_request *replay, GError **error)
+{
 	for (uint32_t role = 0; role < ROLE_COUNT; role++)
-		for (const char *const *pattern = request->labels[role]; pattern && *pattern;
-		     pattern++)
-			g_array_append_vals(
-				labels, &(struct label){ .role = role, .pattern = *pattern }, 1);
-	return labels;
+		for (const char *const *text = request->labels[role]; text && *text; text++)
+			if (!add_label(replay->labels, (struct label){ role, .argument = *text },
+				       *text, error))
+				return false;
+	for (const char *const *text = request->domains; text && *text; text++) {
+		struct label label = { .argument = *text };
+		const char *pattern = NULL;
+
+		if (!domain_from_option(replay->domains, *text, &label.domain, &pattern, error) ||
+		    !add_label(replay->labels, label, pattern, error))
+			return false;
+	}
+	return true;
 }
 
 struct traced *traced_open(const struct request *request, const char *path,
@@ -124,17 +154,19 @@ struct traced *traced_open(const struct request *request, const char *path,
 	*replay = (struct replay_request){
 		.trace_path = path,
 		.on_progress = request->on_progress,
-		.labels = labels_of(request),
+		.labels = g_array_new(FALSE, FALSE, sizeof(struct label)),
+		.domains = domains_new(),
 		.seccomp_opts_in = request->seccomp_opts_in,
 		.profiles = profiles_new(),
 		.caveats = caveats_new(),
 		.remarks = g_ptr_array_new_with_free_func(g_free),
 	};
-	if ((replay->reader = open_trace(path, request->db != NULL, error)) &&
+	if (add_labels(request, replay, error) &&
+	    (replay->reader = open_trace(path, request->db != NULL, error)) &&
 	    (replay->machine = traced->machine =
 		     find_machine(request, path, replay->reader, error))) {
 		machine_adopt(traced->machine, reader_facts(replay->reader));
-		if (choose_threat(request->threat, &replay->threat, error) &&
+		if (choose_threat(request, &replay->threat, error) &&
 		    add_rows(traced, request, default_rows, error))
 			return traced;
 	}
@@ -158,7 +190,7 @@ struct traced *perform_inspect(const struct request *request, GError **error)
 
 	if (!traced)
 		return NULL;
-	traced->request.splits[SPLIT_PROCESS] = true;
+	traced->request.splits[SPLIT_PROCESS] = traced->request.with_roster = true;
 	if (!(traced->replay = replay_run(&traced->request, error)))
 		g_clear_pointer(&traced, traced_free);
 	return traced;
@@ -192,41 +224,40 @@ static bool choose_splits(const char *const *names, bool splits[SPLIT_COUNT], GE
 	return true;
 }
 
-static bool open_decisions(const struct request *request, struct replay_request *replay,
-			   struct decisions **decisions, GError **error)
+static bool open_listings(const struct request *request, struct replay_request *replay,
+			  struct listings **listings, GError **error)
 {
-	const char *path = request->decisions;
-
-	if (!path)
+	if (!request->decisions && !request->exposures)
 		return true;
-	if (g_str_equal(path, "-"))
-		return fail(error,
-			    "--decisions needs a file, as the report goes to standard output");
-	replay->observer = decisions_observe;
-	replay->observer_data = *decisions = decisions_open(path, replay->rows, error);
-	return *decisions != NULL;
+	replay->observer = listings_observe;
+	replay->observer_data = *listings =
+		listings_open(request->decisions, request->exposures, replay, error);
+	return *listings != NULL;
 }
 
 static bool replay_and_keep(struct traced *traced, const struct request *request, GError **error)
 {
 	struct replay_request *replay = &traced->request;
-	struct decisions *decisions = NULL;
+	struct listings *listings = NULL;
 	bool shown[SPLIT_COUNT] = { false };
 
 	if (!add_profiles(request, replay->profiles, error) ||
 	    !choose_splits(request->splits, shown, error) ||
-	    !open_decisions(request, replay, &decisions, error))
+	    !choose_window(request, &traced->window, error) ||
+	    !open_listings(request, replay, &listings, error))
 		return false;
+	replay->counts_window = request_has_window(request);
+	replay->window = replay->counts_window ? &traced->window : NULL;
 	caveats_of_profiles(traced->boot, traced->platform.version, replay);
 	/* A database gets every breakdown, whichever are shown. */
 	replay->with_series = request->db != NULL;
 	for (uint32_t split = 0; split < SPLIT_COUNT; split++)
-		replay->splits[split] = shown[split] || request->db;
+		replay->splits[split] = shown[split] || (request->db && split < STORED_SPLITS);
 
 	const bool ok = (traced->replay = replay_run(replay, error)) &&
-			(!decisions || decisions_commit(decisions, error));
+			(!listings || listings_commit(listings, error));
 
-	decisions_free(decisions);
+	listings_free(listings);
 	if (ok && request->db)
 		keep_replay(request, traced->replay, error);
 	for (uint32_t split = 0; ok && split < SPLIT_COUNT; split++)
@@ -241,7 +272,8 @@ struct traced *perform_replay(const struct request *request, GError **error)
 	    (request->db && !store_check(request->db, STORE_WRITE, error)))
 		return NULL;
 
-	struct traced *traced = traced_open(request, request->operands[0], default_policies, error);
+	struct traced *traced = traced_open(request, request->operands[0],
+					    default_policies_for(request->domains), error);
 
 	if (traced && !replay_and_keep(traced, request, error))
 		g_clear_pointer(&traced, traced_free);

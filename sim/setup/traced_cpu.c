@@ -182,6 +182,8 @@ struct hardware traced_cpu(const struct traced_boot *boot, const struct microarc
 	if (family != machine->microarchitecture)
 		cpu.idle_table = IDLE_TABLE_NONE;
 	cpu.smt = has_smt(machine);
+	cpu.smt_possible =
+		machine_claims(machine, FLAW_SRSO, CLAIM(IBPB_AT_ENTRY) | CLAIM(IBPB_AT_VM_EXIT));
 	read_flags(machine, &cpu);
 	read_flaws(boot, &cpu);
 	read_store_bypass(boot, &cpu);

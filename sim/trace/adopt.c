@@ -10,9 +10,15 @@ static void adopt_task(struct machine *machine, GHashTable *by_tid,
 		return;
 	}
 	task = g_new(struct machine_task, 1);
-	*task = (struct machine_task){ listed->tid, listed->tgid, .name = listed->name,
+	*task = (struct machine_task){ listed->tid,
+				       listed->tgid,
+				       .name = listed->name,
 				       .kernel = listed->is_kernel,
-				       .kind_unknown = listed->parent < 0 };
+				       .kind_unknown = listed->parent < 0,
+				       .identity = { .parent = MAX(listed->parent, 0),
+						     .has_parent = listed->parent >= 0 &&
+								   listed->tid == listed->tgid } };
+	memcpy(task->identity.traits, listed->traits, sizeof(listed->traits));
 	g_ptr_array_add(machine->tasks, task);
 	g_hash_table_add(by_tid, task);
 }

@@ -11,7 +11,7 @@ static const struct known_event events[] = {
 	{ NAME("task_newtask"), EVENT_NEW_TASK, .fields = { "comm", "pid", "clone_flags" } },
 	{ NAME("sched_process_fork"), EVENT_FORK, .fields = { "child_comm", "child_pid" } },
 	{ NAME("task_rename"), EVENT_RENAME, .fields = { "newcomm", "?pid" } },
-	{ NAME("sched_process_exec"), .kind = EVENT_EXEC },
+	{ NAME("sched_process_exec"), EVENT_EXEC, .fields = { "?filename" }, TRAIT_EXE },
 	{ NAME("sched_process_exit"), .kind = EVENT_EXIT },
 	{ NAME("sys_enter_prctl"), EVENT_PRCTL_ENTER,
 	  .fields = { "option", "arg2", "arg3", "arg4", "arg5" } },
@@ -20,7 +20,11 @@ static const struct known_event events[] = {
 	{ NAME("sys_exit_seccomp"), EVENT_SECCOMP_EXIT, .fields = { "ret" } },
 	{ NAME("spec_flags_set"), .kind = EVENT_FLAGS_SET },
 	{ NAME("spec_flags_at_switch"), .kind = EVENT_FLAGS_AT_SWITCH },
-	{ NAME("write_msr"), EVENT_PROBE, PROBE_SPEC_CTRL, { "msr" } },
+	{ NAME("cgroup_attach_task"), EVENT_TRAIT, .fields = { "?dst_path", "?pid", "?dst_root" },
+	  TRAIT_CGROUP },
+	{ NAME("uid_set"), EVENT_TRAIT, .fields = { "?name", "uid" }, TRAIT_UID },
+	{ NAME("print"), EVENT_TRAIT, .fields = { "?buf" }, TRAITS },
+	{ NAME("write_msr"), EVENT_PROBE, PROBE_SPEC_CTRL, .fields = { "msr" } },
 	{ NAME("ibpb_switch"), EVENT_PROBE, .probe = PROBE_SWITCH },
 	{ NAME("ibpb_prctl"), EVENT_PROBE, .probe = PROBE_PRCTL },
 	{ NAME("ibpb_bpf"), EVENT_PROBE, .probe = PROBE_OTHER_BARRIER },
@@ -60,6 +64,7 @@ const struct known_event *known_event_named(const char *name, size_t length)
 const char *event_kind_name(enum event_kind kind)
 {
 	static const char *const groups[EVENT_KINDS] = { [EVENT_PROBE] = "probes",
+							 [EVENT_TRAIT] = "identity",
 							 [EVENT_INTERRUPT] = "interrupts",
 							 [EVENT_CPU_ONLINE] = "cpu_online",
 							 [EVENT_CPU_OFFLINE] = "cpu_offline" };
@@ -76,7 +81,7 @@ bool instance_owns(struct instance_filter *filter, uint32_t instance, const stru
 		KINDS = EVENT_KINDS + PROBE_KINDS
 	};
 
-	if (event->kind == EVENT_GAP || event->cpu >= MAX_CPUS)
+	if (event->kind == EVENT_GAP || event->kind == EVENT_TRAIT || event->cpu >= MAX_CPUS)
 		return true;
 	if (!filter->owners)
 		filter->owners = g_array_new(FALSE, TRUE, sizeof(uint32_t));

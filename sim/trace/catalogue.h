@@ -16,8 +16,10 @@ struct known_event {
 	uint8_t length;
 	enum event_kind kind;
 	enum probe probe;
-	const char *
-		fields[MAX_FIELDS]; /* that a binary record is read by; '?' marks an optional one */
+	/* That a binary record is read by; '?' marks an optional one. A trait's text comes first.
+	 */
+	const char *fields[MAX_FIELDS];
+	enum trait trait; /* TRAITS if the text says which */
 };
 
 /* NULL for any other. */

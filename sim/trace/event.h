@@ -20,6 +20,7 @@ enum event_kind {
 	EVENT_SECCOMP_EXIT,
 	EVENT_GAP, /* events were lost on this CPU; has no time or pid */
 	EVENT_PROBE,
+	EVENT_TRAIT,	       /* of the process of the task `owner`, which need not be running */
 	EVENT_FLAGS_SET,       /* the request of the call that is under way takes effect now */
 	EVENT_FLAGS_AT_SWITCH, /* or took effect as its thread was switched out, just before */
 	/* From here on they say nothing of address spaces or requests. */
@@ -57,6 +58,8 @@ enum {
 	CLONE_IS_THREAD = 0x10000,
 };
 
+#define CLONE_CHOOSES_CGROUP (UINT64_C(1) << 33) /* CLONE_INTO_CGROUP */
+
 #define IDLE_STATE_EXIT UINT32_MAX
 
 struct event {
@@ -78,6 +81,13 @@ struct event {
 			struct name name;
 			uint64_t clone_flags;
 			int32_t subject;
+		};
+		struct { /* a trait; or of an exec, the file, which may be NULL */
+			const char *text;
+			int32_t owner; /* or 0 for the task that runs */
+			enum trait trait;
+			bool is_sighting; /* it has been so for a while, and did not change just now
+					   */
 		};
 		uint64_t arguments[SYSCALL_ARGUMENTS];
 		struct { /* of a machine event; a JIT image's id is 0 if it is not given */
@@ -126,6 +136,7 @@ struct listed_task {
 	int32_t parent; /* its process's, or -1 */
 	bool is_kernel;
 	struct name name;
+	const char *traits[TRAITS];
 };
 
 static inline bool descends_from_kthreadd(const struct listed_task *task)
@@ -142,10 +153,11 @@ struct trace_facts {
 	enum trace_format format;
 	const char *compression; /* of the file as a whole, or NULL */
 	GArray *tasks;
-	char *cores;	    /* as in a machine file, or NULL */
-	char *machine;	    /* a whole machine file, or NULL */
-	char *release;	    /* as uname -r prints it, or NULL */
-	char *architecture; /* as uname -m prints it, or NULL */
+	struct trait_pool *traits; /* holds those of the tasks and the events */
+	char *cores;		   /* as in a machine file, or NULL */
+	char *machine;		   /* a whole machine file, or NULL */
+	char *release;		   /* as uname -r prints it, or NULL */
+	char *architecture;	   /* as uname -m prints it, or NULL */
 	uint64_t lost_markers;
 	uint64_t damaged_lines;	  /* or records */
 	uint64_t other_events;	  /* that play no part */

@@ -39,7 +39,7 @@ void order_watch(struct order *order, const struct event *events, size_t count,
 	for (const struct event *event = events; event < events + count; event++) {
 		uint64_t *on_cpu = &order->last_on_cpu_ns[event->cpu % MAX_CPUS];
 
-		if (G_UNLIKELY(event->kind == EVENT_GAP))
+		if (G_UNLIKELY(event->kind == EVENT_GAP || event->kind == EVENT_TRAIT))
 			continue;
 		if (G_LIKELY(event->time_ns >= last_ns && event->time_ns >= *on_cpu) ||
 		    note_early(order, event, last_ns, facts))

@@ -6,6 +6,7 @@
 #include "sim/trace/foreign.h"
 #include "sim/trace/order.h"
 #include "sim/trace/source.h"
+#include "sim/trace/traits.h"
 
 const char *const trace_format_names[] = {
 	[TRACE_FTRACE_TEXT] = "ftrace-text",	 [TRACE_SYSTRACE_HTML] = "systrace-html",
@@ -59,6 +60,7 @@ struct reader *reader_open(const struct origin *origin, GError **error)
 	struct reader *reader = g_new0(struct reader, 1);
 
 	reader->facts.tasks = g_array_new(FALSE, FALSE, sizeof(struct listed_task));
+	reader->facts.traits = trait_pool_new();
 	reader->input = input_open(origin, error);
 	if (reader->input && (reader->source = open_source(reader, error)))
 		return reader;
@@ -74,6 +76,7 @@ void reader_close(struct reader *reader)
 		reader->source->close(reader->source);
 	input_close(reader->input);
 	g_array_unref(reader->facts.tasks);
+	trait_pool_free(reader->facts.traits);
 	g_free(reader->facts.cores);
 	g_free(reader->facts.machine);
 	g_free(reader->facts.release);

@@ -38,6 +38,9 @@ const struct gap_kind gap_kinds[GAP_COUNT] = {
 				 "A running thread that is flagged from another CPU gets no "
 				 "barrier",
 				 false },
+	[GAP_NEW_DOMAIN] = { "new-domain", "exposure",
+			     "A process that joins a domain runs on with training from outside it",
+			     false },
 	[GAP_LINGERING] = { "lingering", "exposure",
 			    "Training that has caused a shared violation stays, where the baseline "
 			    "flushes it",
@@ -171,6 +174,8 @@ static enum gap gap_in_rule(struct codec *codec, const void *from, struct transi
 static enum gap gap_of_exposure(struct codec *codec, const void *from, struct transition move,
 				const struct before *before, bool loaded_mm)
 {
+	if (move_kinds[move.kind].step == STEP_JOIN && !before->history.violated)
+		return GAP_NEW_DOMAIN;
 	if (move.cpu != WATCHED_CPU)
 		return before->history.violated ? GAP_LINGERING : GAP_REMOTE_REQUEST;
 	if (move_kinds[move.kind].step == STEP_EXEC)
@@ -225,13 +230,13 @@ static rowset rows_that_granted(const struct world *world)
 }
 
 /*
- * Notes what each row did. Keys leave out the token of the unwatched CPU, so a barrier at a switch
- * there means nothing and is ignored.
+ * Notes what each row did. Keys leave out the token of the unwatched CPU, so a barrier there
+ * means nothing and is ignored. The same move is also made on the other CPU.
  */
 static void note_answers(const struct world *world, struct transition move,
 			 struct judgement *judgement)
 {
-	const bool counts = move.cpu == WATCHED_CPU || !world->effects[move.cpu].loaded_mm;
+	const bool counts = move.cpu == WATCHED_CPU;
 
 	for (uint32_t row = 0; row < SEARCH_ROWS; row++) {
 		world_aspects(world, move.cpu, row, judgement->answers[row]);

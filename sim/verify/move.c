@@ -25,6 +25,8 @@ const struct move_info move_kinds[MOVE_KINDS] = {
 	[MOVE_EXIT] = { "exit", .step = STEP_EXIT },
 	[MOVE_FORK_REUSE] = { "fork(reuse)", .step = STEP_FORK },
 	[MOVE_EXEC_REUSE] = { "exec(reuse)", .step = STEP_EXEC },
+	[MOVE_DOMAIN_1] = { "domain=1", .step = STEP_JOIN, .value = 1 },
+	[MOVE_DOMAIN_2] = { "domain=2", .step = STEP_JOIN, .value = 2 },
 	[MOVE_IDLE] = { ">idle", .step = STEP_SWITCH },
 	[MOVE_DECLARE] = { "PROCESS=ROLE", .step = STEP_TICK },
 	[MOVE_KVM_RUN] = { "KVM_RUN", .step = STEP_KVM_RUN },

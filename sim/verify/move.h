@@ -33,6 +33,8 @@ enum move_kind {
 	MOVE_EXIT,
 	MOVE_FORK_REUSE, /* the new mm has the address of a freed one */
 	MOVE_EXEC_REUSE,
+	MOVE_DOMAIN_1, /* the running process joins that domain */
+	MOVE_DOMAIN_2,
 	SEARCHED_MOVES,
 	MOVE_IDLE = SEARCHED_MOVES, /* to a policy, the same as a kernel thread */
 	MOVE_DECLARE,		    /* a process that has had its role all along */

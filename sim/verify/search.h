@@ -21,6 +21,8 @@ struct bounds {
 	uint32_t max_states;
 	uint32_t vcpus;	   /* on a host: how many of the threads may run a guest */
 	uint32_t programs; /* and how many programs the JIT may hold */
+	bool domains;	   /* a process may join either of two */
+	bool no_modes;	   /* PR_SPEC_IBPB_MODE is not among the moves */
 };
 
 /* A kind of move that the two rows answer differently, with the shortest way to it. */

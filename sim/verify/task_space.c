@@ -57,6 +57,10 @@ static bool within_bounds(const struct task_space *space, const struct populatio
 
 	if (kind == MOVE_SPEC_ALLOW && !bounds->spec_allow)
 		return false;
+	if (move_kinds[kind].step == STEP_JOIN)
+		return bounds->domains;
+	if (move_kinds[kind].which == IBPB_PR_IBPB_MODE)
+		return !bounds->no_modes;
 	if (kind == MOVE_DROP)
 		return state->loaded_mm != IBPB_MM_NONE;
 	if ((kind == MOVE_FORK_REUSE || kind == MOVE_EXEC_REUSE) && !bounds->reuse)

@@ -92,7 +92,8 @@ static void collect(struct verification *verification, bool shared)
 
 /*
  * Force and filters multiply the states of each thread by up to four. So by default the widest
- * search does without them, and they get searches with fewer tasks.
+ * search does without them, and they get searches with fewer tasks. Domains multiply
+ * them again, so beside those only the second search has the RFC's modes.
  */
 static void plan_searches(struct verification *verification)
 {
@@ -120,6 +121,9 @@ static void plan_searches(struct verification *verification)
 	verification->search_count = request->searches_hosts ? ALL_SEARCHES : SEARCHES;
 	for (uint32_t i = 0; i < verification->search_count; i++) {
 		plan[i].reuse = request->reuse && !board_is_host(plan[i].board);
+		plan[i].domains =
+			request->threat == THREAT_DOMAINS && !board_is_host(plan[i].board);
+		plan[i].no_modes = plan[i].domains && i != 1;
 		plan[i].max_states = request->max_states;
 		verification->searches[i].bounds = plan[i];
 	}

@@ -65,6 +65,8 @@ static void write_search(struct json *json, const struct search *search)
 	json_count(json, "vcpus", search->bounds.vcpus);
 	json_count(json, "programs", search->bounds.programs);
 	json_bool(json, "reuse", search->bounds.reuse);
+	json_bool(json, "domains", search->bounds.domains);
+	json_bool(json, "modes", !search->bounds.no_modes && !board_is_host(search->bounds.board));
 	json_count(json, "states", search->states);
 	json_count(json, "transitions", search->transitions);
 	json_bool(json, "complete", search->complete);

@@ -122,9 +122,13 @@ static void write_searches(GString *out, const struct verification *verification
 	grid_finish(grid, out);
 	paragraph(out, "",
 		  "Steps: switch, prctl, seccomp, fork, clone, exec, exit and mm drop, as far as "
-		  "the bounds allow. %s.",
+		  "the bounds allow. %s. %s.",
 		  verification->request->reuse ? "Freed mm addresses are reused"
-					       : "No mm address is reused (see --reuse)");
+					       : "No mm address is reused (see --reuse)",
+		  verification->searches[0].bounds.domains
+			  ? "A process may join either of two domains, and only the second search "
+			    "has the RFC's modes"
+			  : "No process joins a domain (see --threat domains)");
 }
 
 static void write_violations(GString *out, const struct verification *verification, bool shared)

@@ -185,6 +185,12 @@ void world_move(struct world *world, enum move_kind kind, uint32_t cpu, struct t
 	case MOVE_EXEC_REUSE:
 		exec(world, cpu, kind == MOVE_EXEC_REUSE);
 		break;
+	case MOVE_DOMAIN_1:
+	case MOVE_DOMAIN_2:
+		engine_join_domain(world->engine, (struct step){ .cpu = cpu },
+				   world->engine->cpus[cpu].current->process,
+				   move_kinds[kind].value);
+		break;
 	case MOVE_EXIT:
 		end_task(world, cpu, world->engine->cpus[cpu].current);
 		break;
@@ -233,6 +239,8 @@ const char *world_objection(const struct world *world, enum move_kind kind, uint
 		return "no user task is running";
 	if ((kind == MOVE_FORK_REUSE || kind == MOVE_EXEC_REUSE) && !reusable_mm(world))
 		return "no token names a freed address space";
+	if (move_kinds[kind].step == STEP_JOIN && state->current->domain == move_kinds[kind].value)
+		return "the process is in that domain already";
 	return NULL;
 }
 
@@ -258,10 +266,16 @@ static void declare(struct world *world, const struct move *move)
 
 	if (!task)
 		task = add_task(world, NULL, allocate_mm(world, false), move->target.letter);
+
+	const bool runs = task->cpu != NO_CPU;
+
+	/* It has had the role all along, so no kernel may see it change while the task runs. */
+	if (runs)
+		take(world, STEP_RESUME, 0, &world->engine->idle);
 	engine_step(world->engine, &(struct step){ .kind = STEP_PRESET,
 						   .task = task,
 						   .preset = preset_for_role(move->role) });
-	if (task->cpu != NO_CPU)
+	if (runs)
 		start_with(world, task);
 }
 

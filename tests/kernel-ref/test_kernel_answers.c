@@ -150,6 +150,9 @@ static struct kernel boot_without_table(const struct booter *booter,
 Test(kernel_answers, a_switch_that_is_looked_up_equals_one_that_is_worked_out)
 {
 	for (const struct builtin_policy *each = builtin_policies; each->policy; each++) {
+		if (!each->is_stateless)
+			continue;
+
 		const struct pairing pairing = { .policy = each->policy, .version = &linux_6_1 };
 		g_autoptr(GPtrArray) fast = answers_of(&(struct booter){ boot, &pairing }, true);
 		g_autoptr(GPtrArray) slow =

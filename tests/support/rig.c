@@ -197,6 +197,10 @@ static void play_word(Rig *rig, const char *word)
 	} else if (g_str_equal(word, "exec")) {
 		rig_step(rig, (struct step){ .kind = STEP_EXEC, .mm = ++rig->last_mm });
 		rig_step(rig, (struct step){ .kind = STEP_NEW_IMAGE });
+	} else if (g_str_has_prefix(word, "join")) {
+		engine_join_domain(rig->engine, (struct step){ .cpu = rig->cpu },
+				   rig->engine->cpus[rig->cpu].current->process,
+				   (ibpb_domain)g_ascii_digit_value(word[4]));
 	} else if (g_str_equal(word, "patch")) {
 		rig_step(rig, (struct step){ .kind = STEP_CODE_PATCH });
 		rig_step(rig, (struct step){ .kind = STEP_CODE_PATCH });

@@ -14,6 +14,7 @@
  *	default sandbox protect		PR_SPEC_IBPB_MODE
  *	seccomp seccomp-allow tsync tsync-allow
  *	fork:NAME vfork:NAME thread:NAME  exec exit patch drop online
+ *	join1 join2			its process joins that domain
  *	enter return			the kernel, from user mode; back to user mode
  *	KVM_RUN vm-entry vm-exit	at vm-entry the guest's SPEC_CTRL is the host's
  *	nested-exit			after a vm-exit, from the guest's own guest to the guest

@@ -34,7 +34,7 @@ Test(errors, bad_usage_names_the_cause_and_the_choices)
 		{ REPLAY "--by thread", "choose from: cpu, process, pair" },
 		{ REPLAY "--by cpu --by pair --format csv", "CSV holds one table" },
 		{ REPLAY "--decisions no-such-folder/file", "cannot write no-such-folder/file" },
-		{ REPLAY "--decisions -", "--decisions needs a file" },
+		{ REPLAY "--decisions -", "list of decisions needs a file" },
 	};
 
 	for_each_case(mistake, mistakes)

@@ -17,11 +17,16 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define IBPB_POLICY_ABI 1
+#define IBPB_POLICY_ABI 2
 
 /* An address space: stands for the address of an mm_struct. */
 typedef uint32_t ibpb_mm;
 #define IBPB_MM_NONE 0U
+
+/* A set of processes that trust each other, numbered from 1. A process in none is one of its own.
+ */
+typedef uint32_t ibpb_domain;
+#define IBPB_DOMAIN_NONE 0U
 
 /* The arguments of PR_SET_SPECULATION_CTRL, with Linux's values. */
 enum ibpb_which {
@@ -133,6 +138,9 @@ struct ibpb_call {
 	/* The hook's answer. */
 	bool barrier;	    /* set it to issue an IBPB on this CPU */
 	const char *reason; /* a string constant that says why, or why not */
+
+	/* Since version 2. */
+	ibpb_domain domain; /* the thread's */
 };
 
 /* What a prctl hook returns to leave the request to Linux. */
@@ -168,6 +176,17 @@ struct ibpb_policy {
 
 	/* Runs after Linux has handled an event. */
 	void (*after)(struct ibpb_call *call, enum ibpb_event event);
+
+	/*
+	 * Since version 2: call->thread is about to run in user mode on call->cpu, and something
+	 * about it may be new. The hook runs at every switch to a user task, even within one
+	 * address space, at exec, after a request, and when the thread's domain changes. A running
+	 * thread that TSYNC reaches is interrupted for it. The thread's tif is up to date.
+	 *
+	 * Unless IBPB is off, it takes the place of switch_mm and of the barrier in the prctl.
+	 * cpu->last_mm then stands for a ctx_id, so it never equals a later address space.
+	 */
+	void (*enter)(struct ibpb_call *call);
 };
 
 /* A plug-in defines this one symbol. */

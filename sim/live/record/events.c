@@ -22,6 +22,7 @@ static const struct tracepoint tracepoints[] = {
 	{ EVENTS_SCHEDULE, "sched", "sched_process_exit", .needs = "CONFIG_EVENT_TRACING" },
 	{ EVENTS_SCHEDULE, "task", "task_newtask", .needs = "Linux 3.3" },
 	{ EVENTS_SCHEDULE, "task", "task_rename", .needs = "Linux 3.3" },
+	{ EVENTS_SCHEDULE, "cgroup", .name = "cgroup_attach_task" },
 	{ EVENTS_SCHEDULE, "tlb", "tlb_flush", "reason == 0", "x86" },
 	{ SYSCALLS, "sys_enter_prctl", .needs = "CONFIG_FTRACE_SYSCALLS" },
 	{ SYSCALLS, .name = "sys_exit_prctl" },
@@ -74,6 +75,8 @@ static bool enable(struct chooser *chooser, const struct tracepoint *event, GErr
 	g_ptr_array_add(chooser->enabled->formats, format);
 	chooser->enabled->has_prctl |= g_str_equal(event->name, "sys_enter_prctl");
 	chooser->enabled->has_seccomp |= g_str_equal(event->name, "sys_enter_seccomp");
+	chooser->enabled->has_cgroups |=
+		g_str_equal(event->name, "cgroup_attach_task") && strstr(format, "dst_path");
 	return (!event->filter || set(chooser, event, "filter", event->filter, error)) &&
 	       set(chooser, event, "enable", "1", error);
 }
@@ -117,6 +120,20 @@ static void mark_flag_changes(struct chooser *chooser)
 		       "The moment at which a flag changes cannot be marked, so a preempted call "
 		       "will make counts estimates: %s",
 		       error->message);
+}
+
+/* The calls that change a real uid pass it to alloc_uid(), as the first user namespace sees it. */
+static void follow_identity(struct chooser *chooser)
+{
+	char *marker_format = instance_read(chooser->instance, "events/ftrace/print/format");
+
+	chooser->enabled->has_uids =
+		instance_add_probe(chooser->instance, "uid_set", "alloc_uid uid=$arg1:u32", NULL) &&
+		enable_probe(chooser, "uid_set", NULL);
+	if (!marker_format)
+		return;
+	g_ptr_array_add(chooser->enabled->formats, g_strdup("ftrace"));
+	g_ptr_array_add(chooser->enabled->formats, marker_format);
 }
 
 static bool probe_jit(struct chooser *chooser, GError **error)
@@ -200,6 +217,7 @@ bool events_enable(struct instance *instance, const bool wanted[EVENT_GROUPS],
 		    !enable(&chooser, &tracepoints[i], error))
 			return false;
 	mark_flag_changes(&chooser);
+	follow_identity(&chooser);
 	return !(wanted[EVENTS_BPF] || wanted[EVENTS_PROBES]) ||
 	       add_probes(&chooser, wanted, error);
 }

@@ -9,6 +9,8 @@ struct enabled_events {
 	bool has_prctl;
 	bool has_seccomp;
 	bool has_jit;
+	bool has_uids;
+	bool has_cgroups;
 };
 
 /* Remarks on each event that the kernel lacks. */

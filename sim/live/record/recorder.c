@@ -17,12 +17,15 @@ enum {
 	/* Before Linux 6.1 any event wakes the reader, and its own waking is an event. */
 	LEAST_SLEEP_US = 5000,
 	PAGE_LENGTH_OFFSET = 8,
+	SWEEP_US = 250000, /* between the lookout's sweeps */
 };
 
 struct recorder {
 	struct instance *instance;
 	struct dat_writer *writer;
 	struct scrubber *scrubber;
+	struct lookout *lookout; /* or NULL */
+	int64_t sweep_due;
 	GArray *files; /* int by CPU: its pages */
 	uint32_t page_size;
 	uint32_t buffer_pages;
@@ -87,12 +90,14 @@ static bool begin(struct recorder *recorder, const struct record_request *reques
 		remark(request->on_remark, "This is a PID namespace, so the tasks that are running "
 					   "cannot be listed, and counts will be estimates.");
 
-	g_autoptr(GHashTable) before = lists_tasks ? tasks_list("/") : NULL;
+	g_autoptr(GHashTable) before = lists_tasks ? tasks_list("/", request->with_cmdlines) : NULL;
 
+	recorder->lookout = lists_tasks ? lookout_new("/", request->with_cmdlines) : NULL;
+	recorder->sweep_due = lists_tasks ? g_get_monotonic_time() + SWEEP_US : INT64_MAX;
 	if (!instance_write(recorder->instance, "tracing_on", "1", error))
 		return false;
 
-	g_autoptr(GHashTable) after = lists_tasks ? tasks_list("/") : NULL;
+	g_autoptr(GHashTable) after = lists_tasks ? tasks_list("/", request->with_cmdlines) : NULL;
 	const struct snapshot snapshot = {
 		.root = "/",
 		.options_of = request->options_of,
@@ -104,6 +109,9 @@ static bool begin(struct recorder *recorder, const struct record_request *reques
 		.traced_prctl = enabled.has_prctl,
 		.traced_seccomp = enabled.has_seccomp,
 		.traced_jit = enabled.has_jit,
+		.traced_traits = { [TRAIT_UID] = enabled.has_uids,
+				   [TRAIT_CGROUP] = enabled.has_cgroups,
+				   [TRAIT_EXE] = true },
 	};
 
 	return write_header(recorder, &snapshot, formats, error);
@@ -147,6 +155,17 @@ static bool copy_pages(struct recorder *recorder, uint32_t cpu, bool to_the_end)
 	return true;
 }
 
+static void write_sighting(void *instance, const char *line)
+{
+	instance_write(instance, "trace_marker", line, NULL);
+}
+
+static void sweep(struct recorder *recorder)
+{
+	lookout_sweep(recorder->lookout, write_sighting, recorder->instance);
+	recorder->sweep_due = g_get_monotonic_time() + SWEEP_US;
+}
+
 bool recorder_run(struct recorder *recorder, int wake, int64_t deadline)
 {
 	const uint32_t cpus = recorder->files->len;
@@ -157,7 +176,12 @@ bool recorder_run(struct recorder *recorder, int wake, int64_t deadline)
 		polled[i] =
 			(struct pollfd){ i < cpus ? g_array_index(recorder->files, int, i) : wake,
 					 POLLIN, 0 };
-	for (int64_t left; (left = deadline - g_get_monotonic_time()) > 0;) {
+	for (int64_t now; (now = g_get_monotonic_time()) < deadline;) {
+		if (now >= recorder->sweep_due)
+			sweep(recorder);
+
+		const int64_t left = MIN(deadline, recorder->sweep_due) - now;
+
 		if (poll(polled, cpus + 1, (int)MIN(left / 1000 + 1, INT32_MAX)) < 0 &&
 		    errno != EINTR)
 			return fail_errno(&recorder->error, "wait for", "events");
@@ -200,6 +224,10 @@ static bool stop_tracing(struct recorder *recorder, GError **error)
 bool recorder_finish(struct recorder *recorder, struct record_result *result, GError **error)
 {
 	g_autoptr(GError) leftover = NULL;
+
+	if (recorder->lookout)
+		sweep(recorder);
+
 	bool whole = !recorder->error &&
 		     instance_write(recorder->instance, "tracing_on", "0", &recorder->error);
 
@@ -224,6 +252,7 @@ void recorder_discard(struct recorder *recorder)
 	stop_tracing(recorder, NULL);
 	dat_writer_free(recorder->writer);
 	scrubber_free(recorder->scrubber);
+	lookout_free(recorder->lookout);
 	g_array_unref(recorder->files);
 	g_clear_error(&recorder->error);
 	g_free(recorder->page);

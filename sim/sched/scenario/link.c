@@ -95,8 +95,9 @@ static bool link_process(struct scenario *scenario, struct draft_part *draft, GE
 {
 	struct part *part = &draft->part;
 
-	if (part->kernel && (part->role != ROLE_PLAIN || draft->process.text))
-		return fail(error, "%s: a kernel thread has no role or process", part->where);
+	if (part->kernel && (part->role != ROLE_PLAIN || part->domain || draft->process.text))
+		return fail(error, "%s: a kernel thread has no role, domain or process",
+			    part->where);
 	if (!draft->process.text)
 		return true;
 	if (!find_part(scenario, draft->process.text, draft->process.where, &part->process, error))

@@ -1,4 +1,5 @@
 /* Reads the keys of a [task NAME] section. */
+#include <fnmatch.h>
 #include <string.h>
 
 #include "sim/core/engine.h"
@@ -109,6 +110,7 @@ bool read_part_entry(struct reading *reading, const char *name, const struct key
 		WARMUP,
 		BRANCH_SITES,
 		GUEST_SPEC_CTRL,
+		DOMAIN,
 		COUNT,
 		START,
 		ROLE,
@@ -118,8 +120,8 @@ bool read_part_entry(struct reading *reading, const char *name, const struct key
 	static const char *const keys[] = {
 		"do",	  "loop",	  "repeat",	     "period", "deadline",
 		"cpus",	  "priority",	  "batch",	     "pool",   "messages",
-		"warmup", "branch_sites", "guest_spec_ctrl", "count",  "start",
-		"role",	  "process",	  "kernel",	     NULL
+		"warmup", "branch_sites", "guest_spec_ctrl", "domain", "count",
+		"start",  "role",	  "process",	     "kernel", NULL
 	};
 	struct draft_part *draft = declare_part(reading, name, error);
 	const char *text = entry->bare;
@@ -161,6 +163,8 @@ bool read_part_entry(struct reading *reading, const char *name, const struct key
 		return keyfile_integer(entry->key, text, UINT32_MAX, &part->branch_sites, error);
 	case GUEST_SPEC_CTRL:
 		return read_guest_value(part, text, error);
+	case DOMAIN:
+		return domain_named(reading->scenario->domains, text, &part->domain, error);
 	case COUNT:
 		draft->has_count = true;
 		return keyfile_integer(entry->key, text, MAX_TASKS, &part->count, error);
@@ -174,4 +178,27 @@ bool read_part_entry(struct reading *reading, const char *name, const struct key
 	default:
 		return keyfile_boolean(text, &part->kernel, error);
 	}
+}
+
+bool scenario_add_domain(struct scenario *scenario, const char *option, GError **error)
+{
+	ibpb_domain domain = IBPB_DOMAIN_NONE;
+	const char *glob = NULL;
+	bool found = false;
+
+	if (!domain_from_option(scenario->domains, option, &domain, &glob, error))
+		return false;
+	for (guint i = 0; i < scenario->parts->len; i++) {
+		struct part *part = &draft_at(scenario, i)->part;
+
+		if (part->kernel || fnmatch(glob, part->name.text, 0) != 0)
+			continue;
+		part->domain = domain;
+		found = true;
+	}
+	return found ||
+	       fail(error,
+		    "--domain '%s' matches no user task; in a scenario, a pattern is a glob "
+		    "for the names in [task NAME]",
+		    option);
 }

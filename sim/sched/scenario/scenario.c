@@ -174,6 +174,7 @@ struct scenario *scenario_load(const char *id, const struct builtin_file *builti
 		.jit_free_batch = 1,
 		.slice = fixed(3 * PS_PER_MS),
 		.parts = g_ptr_array_new_with_free_func(part_free),
+		.domains = domains_new(),
 		.texts = g_string_chunk_new(1024),
 	};
 	scenario->id = reading_keep(&reading, id);
@@ -195,6 +196,7 @@ void scenario_free(struct scenario *scenario)
 	if (!scenario)
 		return;
 	g_ptr_array_unref(scenario->parts);
+	g_ptr_array_unref(scenario->domains);
 	g_string_chunk_free(scenario->texts);
 	g_free(scenario);
 }

@@ -3,6 +3,7 @@
 
 #include "sim/base/builtin.h"
 #include "sim/base/error.h"
+#include "sim/core/domains.h"
 #include "sim/core/roles.h"
 #include "sim/machine/microarchitecture.h"
 
@@ -72,6 +73,7 @@ struct part {
 	const char *where;
 	uint32_t count; /* of copies that exist at the start */
 	enum role role;
+	ibpb_domain domain; /* that its process joins */
 	bool kernel;
 	bool batch;	   /* it preempts nobody when it wakes */
 	bool pool;	   /* its copies share one mailbox */
@@ -119,6 +121,7 @@ struct scenario {
 	struct duration vm_exit_time;
 	const char *cycles_where; /* the first time that is given in cycles, or NULL */
 	GPtrArray *parts;
+	GPtrArray *domains;
 	GStringChunk *texts;
 };
 
@@ -129,6 +132,9 @@ struct scenario {
 struct scenario *scenario_load(const char *id, const struct builtin_file *builtins,
 			       char *const *changes, GError **error);
 void scenario_free(struct scenario *scenario);
+
+/* Applies the option NAME=GLOB, which puts the tasks whose names match in a domain. */
+bool scenario_add_domain(struct scenario *scenario, const char *option, GError **error);
 
 static inline uint32_t scenario_cpus(const struct scenario *scenario)
 {

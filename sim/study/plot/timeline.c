@@ -161,11 +161,13 @@ struct plot *timeline_draw(struct replay_request *request, const struct window *
 
 	timeline->window = *window;
 	timeline->switches_left = has_end ? MOST_SWITCHES : DEFAULT_SWITCHES;
+	request->window = &timeline->window;
 	request->observer = observe;
 	request->observer_data = timeline;
 
 	struct replay *replay = replay_run(request, error);
 
+	request->window = NULL;
 	request->observer_data = NULL;
 	if (!replay)
 		return NULL;

@@ -32,8 +32,10 @@ static bool find_field(const char *description, const char *name, struct field *
 		*field = (struct field){ (uint16_t)number_after(line, end, "offset:"),
 					 (uint8_t)MIN(number_after(line, end, "size:"), UINT8_MAX),
 					 number_after(line, end, "signed:"),
-					 g_str_has_prefix(line, "field:__data_loc") };
-		return field->size && (!field->is_dynamic || field->size == sizeof(uint32_t));
+					 g_str_has_prefix(line, "field:__data_loc"), false };
+		field->is_rest = !field->size && g_str_has_prefix(line, "field:char ");
+		return (field->size || field->is_rest) &&
+		       (!field->is_dynamic || field->size == sizeof(uint32_t));
 	}
 	return false;
 }

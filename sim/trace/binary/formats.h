@@ -12,6 +12,7 @@ struct field {
 	uint8_t size; /* 0 if an optional field is absent */
 	bool is_signed;
 	bool is_dynamic; /* __data_loc: it says where the text is */
+	bool is_rest;	 /* an array of no size, which takes the rest of the record */
 };
 
 struct record_format {

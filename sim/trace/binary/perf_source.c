@@ -1,15 +1,12 @@
 /* Turns the records of a perf.data file into events, in the order of time. */
 #include "sim/trace/binary/merger.h"
-#include "sim/trace/binary/perf_file.h"
-#include "sim/trace/binary/perf_records.h"
+#include "sim/trace/binary/perf_tasks.h"
 #include "sim/trace/binary/record.h"
 #include "sim/trace/local_ids.h"
 #include "sim/trace/source.h"
 
 enum record_type {
 	RECORD_LOST = 2,
-	RECORD_COMM = 3,
-	RECORD_FORK = 7,
 	RECORD_SAMPLE = 9,
 	RECORD_LOST_SAMPLES = 13,
 	RECORD_ATTRIBUTE = 64,
@@ -38,7 +35,7 @@ struct perf_source {
 	uint64_t latest_of_last_round;
 	uint64_t settled; /* no event still to be read is earlier */
 	uint64_t lost_samples;
-	struct listed_task forked; /* the last, whose name follows */
+	struct perf_tasks tasks;
 	struct perf_records records;
 };
 
@@ -89,6 +86,26 @@ static bool add_event(struct perf_source *perf, const struct event *event, GErro
 	return merger_add(perf->merger, event->cpu, event, error);
 }
 
+/* Only a switch is asked, since other events may come from a task that is halfway out. */
+static bool add_cgroup(struct perf_source *perf, const struct sample_layout *layout,
+		       const struct perf_record *record, const struct event *event, GError **error)
+{
+	const char *path =
+		event->kind == EVENT_SWITCH && event->tgid && !event->prev_is_dead
+			? perf_tasks_new_cgroup(&perf->tasks, layout, record, event->tgid)
+			: NULL;
+
+	return !path || add_event(perf,
+				  &(struct event){ .time_ns = event->time_ns,
+						   .cpu = event->cpu,
+						   .kind = EVENT_TRAIT,
+						   .text = path,
+						   .owner = event->pid,
+						   .trait = TRAIT_CGROUP,
+						   .is_sighting = true },
+				  error);
+}
+
 static bool add_sample(struct perf_source *perf, const struct perf_record *record, GError **error)
 {
 	const struct sample_layout *layout = layout_of(&perf->file, record);
@@ -121,7 +138,9 @@ static bool add_sample(struct perf_source *perf, const struct perf_record *recor
 			&perf->ids, &event, (int32_t)load_32(record->body + layout->tid),
 			(int32_t)load_32(record->body + layout->tid + sizeof(uint32_t)));
 	perf->has_task |= event.pid > 0;
-	return add_event(perf, &event, error);
+	return (G_LIKELY(!perf->tasks.cgroups) ||
+		add_cgroup(perf, layout, record, &event, error)) &&
+	       add_event(perf, &event, error);
 }
 
 /* The word that lies `offset` bytes before a record's last. */
@@ -149,31 +168,6 @@ static bool add_loss(struct perf_source *perf, const struct perf_record *record,
 	/* With no time of its own, it leaves as soon as the event before it has. */
 	return !cpu ||
 	       add_event(perf, &(struct event){ .kind = EVENT_GAP, .cpu = load_32(cpu) }, error);
-}
-
-/* Before its first sample, perf describes each task that exists: a fork, and then a name. */
-static bool list_task(struct perf_source *perf, const struct perf_record *record, GError **error)
-{
-	struct cursor cursor = cursor_in_memory(record->body, record->size);
-	struct listed_task task = { .tgid = (int32_t)cursor_number(&cursor, sizeof(int32_t)),
-				    .parent = -1 };
-	GArray *tasks = perf->file.facts->tasks;
-
-	if (record->type == RECORD_FORK)
-		task.parent = (int32_t)cursor_number(&cursor, sizeof(int32_t));
-	task.tid = (int32_t)cursor_number(&cursor, sizeof(int32_t));
-	if (record->type == RECORD_FORK) {
-		perf->forked = task;
-		return true;
-	}
-	cursor_string(&cursor, task.name.text, sizeof(task.name.text));
-	if (perf->forked.tid == task.tid)
-		task.parent = perf->forked.parent;
-	task.is_kernel = descends_from_kthreadd(&task);
-	if (!cursor.overrun && task.tid > 0 && task.tgid > 0)
-		g_array_append_val(tasks, task);
-	return tasks->len <= MAX_LIVE_TASKS ||
-	       fail(error, "it lists more than the limit of %d tasks", MAX_LIVE_TASKS);
 }
 
 static bool add_header(struct perf_source *perf, const struct perf_record *record, GError **error)
@@ -224,7 +218,13 @@ static bool add_record(struct perf_source *perf, const struct perf_record *recor
 		return true;
 	case RECORD_COMM:
 	case RECORD_FORK:
-		return perf->has_sample || list_task(perf, record, error);
+	case RECORD_MMAP:
+	case RECORD_MMAP2:
+		return perf->has_sample ||
+		       perf_tasks_list(&perf->tasks, record, perf->file.facts, error);
+	case RECORD_CGROUP:
+		perf_tasks_add_cgroup(&perf->tasks, record, perf->file.facts);
+		return true;
 	case RECORD_ATTRIBUTE:
 	case RECORD_TRACING_DATA:
 	case RECORD_AUXTRACE:
@@ -294,6 +294,7 @@ static void close_source(struct source *source)
 
 	merger_free(perf->merger);
 	local_ids_clear(&perf->ids);
+	perf_tasks_clear(&perf->tasks);
 	perf_records_clear(&perf->records);
 	perf_file_clear(&perf->file);
 	g_free(perf);

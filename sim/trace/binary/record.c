@@ -50,6 +50,24 @@ static inline void name_in(const uint8_t *record, size_t size, const struct fiel
 	memcpy(name->text, words, NAME_SIZE);
 }
 
+static struct trait_fields text_in(const uint8_t *record, size_t size, const struct field *field)
+{
+	const uint32_t place = field->is_dynamic ? load_32(record + field->offset) : field->offset;
+	const size_t offset = MIN(place & UINT16_MAX, size);
+	const size_t length = field->is_dynamic ? place >> 16 : field->is_rest ? size : field->size;
+
+	return (struct trait_fields){ length ? (const char *)record + offset : NULL,
+				      .length = MIN(length, size - offset) };
+}
+
+static bool decode_trait(const struct record_format *format, const uint8_t *record,
+			 struct trait_fields fields, struct event *event, struct trace_facts *facts)
+{
+	fields.number = number_in(record, &format->fields[1]);
+	fields.hierarchy = number_in(record, &format->fields[2]);
+	return trait_decode(format->known, &fields, facts->traits, event);
+}
+
 /* The fields are in the order of sim/trace/catalogue.c. */
 static bool decode_other(const struct record_format *format, const uint8_t *record, size_t size,
 			 struct event *event)
@@ -100,11 +118,12 @@ bool record_decode(const struct formats *formats, const uint8_t *record, size_t 
 		facts->other_events++;
 		return false;
 	}
-	return record_decode_as(&formats->records[index], record, size, event, facts);
+	return record_decode_as(&formats->records[index], record, size, NULL, event, facts);
 }
 
 bool record_decode_as(const struct record_format *format, const uint8_t *record, size_t size,
-		      struct event *event, struct trace_facts *facts)
+		      const struct trait_fields *text, struct event *event,
+		      struct trace_facts *facts)
 {
 	const struct field *fields = format->fields;
 
@@ -125,7 +144,10 @@ bool record_decode_as(const struct record_format *format, const uint8_t *record,
 	}
 	event->pid = pid_in(record, &format->pid);
 	facts->has_guests |= names_kvm_event(format->known->name);
-	if (decode_other(format, record, size, event))
+	if (event->kind == EVENT_EXEC || event->kind == EVENT_TRAIT
+		    ? decode_trait(format, record, text ? *text : text_in(record, size, &fields[0]),
+				   event, facts)
+		    : decode_other(format, record, size, event))
 		return true;
 	facts->other_events++;
 	return false;

@@ -2,28 +2,8 @@
 #include <string.h>
 
 #include "sim/trace/infer/kernel_threads.h"
+#include "sim/trace/infer/roster.h"
 #include "sim/trace/infer/state.h"
-
-static bool has_labels(const struct infer *infer)
-{
-	return infer->setup.labels->len > 0;
-}
-
-static void apply_label(struct infer *infer, struct task *task, enum role role)
-{
-	emit(infer,
-	     (struct step){ .kind = STEP_PRESET, .task = task, .preset = preset_for_role(role) });
-}
-
-static void match_labels(struct infer *infer, struct thread *thread)
-{
-	struct group *group = group_of(thread);
-
-	if (thread->kernel || !labels_match(infer->setup.labels, &thread->task, &group->labelling))
-		return;
-	for_each_thread(task, &group->process)
-		apply_label(infer, task, group->labelling.role);
-}
 
 static struct group *new_group(struct infer *infer, int32_t tgid, ibpb_mm mm)
 {
@@ -41,6 +21,17 @@ static void forget_tid(struct infer *infer, const struct thread *thread)
 	infer->recent[(uint32_t)thread->task.tid % RECENT_THREADS] = NULL;
 }
 
+static void note_end(const struct infer *infer, const struct group *group)
+{
+	infer->evidence->by_role[group->role]++;
+	infer->evidence->by_domain[group->domain]++;
+	if (infer->setup.roster)
+		roster_add(infer->setup.roster,
+			   &(struct roster_entry){ group->process.pid, group->process.name,
+						   group->identity, group->has_filter,
+						   group->switches });
+}
+
 static void release_if_empty(struct infer *infer, struct group *group)
 {
 	const gpointer tgid = GINT_TO_POINTER(group->process.pid);
@@ -49,7 +40,9 @@ static void release_if_empty(struct infer *infer, struct group *group)
 		return;
 	if (g_hash_table_lookup(infer->groups, tgid) == group)
 		g_hash_table_remove(infer->groups, tgid);
-	g_slist_free(group->labelling.labels);
+	if (group->is_user)
+		note_end(infer, group);
+	g_free(group->ties);
 	g_free(group);
 }
 
@@ -94,9 +87,10 @@ static struct thread *add_elder(struct infer *infer, const struct machine_task *
 	/* A leader that has exited shows as a kernel thread among its live siblings. */
 	thread->kernel = facts->kernel;
 	thread->task.mm = facts->kernel ? IBPB_MM_NONE : group->mm;
-	if (group->labelling.role != ROLE_PLAIN)
-		apply_label(infer, &thread->task, group->labelling.role);
-	match_labels(infer, thread);
+	identity_complete(&group->identity, &facts->identity);
+	traits_of_elder(infer, thread);
+	if (facts->known & FACT_SECCOMP)
+		thread->filter = facts->preset.seccomp ? FILTER_INSTALLED : FILTER_NONE;
 	return thread;
 }
 
@@ -153,9 +147,13 @@ void census_start(struct infer *infer)
 		thread->described = true;
 		if (facts.kind_unknown)
 			thread->doubts_on_run |= 1U << DOUBT_GUESSED_KIND;
-		if (!facts.kernel && !has_labels(infer))
+		if (!facts.kernel && !infer->roles_are_labelled)
 			restore_requests(infer, thread, &facts);
 	}
+	for (guint i = 0; infer->setup.labels->len && i < tasks->len; i++)
+		labels_elder(
+			infer,
+			census_find(infer, ((const struct machine_task *)tasks->pdata[i])->tid));
 }
 
 struct thread *census_find(const struct infer *infer, int32_t tid)
@@ -174,12 +172,13 @@ struct thread *census_guess(struct infer *infer, int32_t tid, int32_t tgid, cons
 	struct thread *thread = add_elder(infer, &facts);
 
 	doubt(infer, DOUBT_GUESSED_TASK);
+	labels_elder(infer, thread);
 	/* It may be a thread of any process, and so have that one's label. */
-	if (!tgid && !facts.kernel && has_labels(infer))
-		thread->suspicion.either = infer->setup.reaches->flags.barriers;
+	if (!tgid && !facts.kernel && infer->setup.labels->len)
+		thread->suspicion.either = infer->setup.reaches->labels.barriers;
 	if (!facts.kernel && (!tgid || tgid == tid))
 		thread->suspicion.fewer = infer->setup.reaches->schedule.barriers;
-	if (!facts.kernel && !has_labels(infer))
+	if (!facts.kernel && !infer->roles_are_labelled)
 		restore_requests(infer, thread, &facts);
 	return thread;
 }
@@ -206,7 +205,7 @@ void census_birth(struct infer *infer, struct thread *parent, const struct event
 	if (!(flags & CLONE_IS_THREAD)) {
 		group = new_group(infer, event->subject,
 				  shares_mm ? parent->task.mm : new_mm(infer));
-		group->labelling = labels_inherit(&group_of(parent)->labelling);
+		traits_of_child(infer, group, group_of(parent), flags);
 	}
 	child = new_thread(infer, group, event->subject, &event->name);
 	child->described = typed && parent->described;
@@ -214,6 +213,7 @@ void census_birth(struct infer *infer, struct thread *parent, const struct event
 	child->may_be_thread = !typed;
 	child->mm_is_new = !shares_mm || parent->mm_is_new;
 	child->unknown = parent->unknown;
+	child->filter = parent->kernel ? FILTER_NONE : parent->filter;
 	child->suspicion = parent->suspicion;
 	if (!typed)
 		child->suspicion.fewer = infer->setup.reaches->schedule.barriers;
@@ -224,7 +224,7 @@ void census_birth(struct infer *infer, struct thread *parent, const struct event
 	}
 	parent->may_be_forking = false;
 	emit(infer, (struct step){ .kind = STEP_FORK, .task = &child->task });
-	match_labels(infer, child);
+	labels_birth(infer, child, group_of(parent));
 }
 
 /* A fork without clone flags was taken to make a process. Its first run may show otherwise. */
@@ -248,6 +248,7 @@ void census_settle_child(struct infer *infer, struct thread *child, int32_t tgid
 	child->mm_is_new = false;
 	child->suspicion.fewer = thread_of(child->task.next_thread)->suspicion.fewer;
 	emit(infer, (struct step){ .kind = STEP_ADOPT_MM, .task = &child->task, .mm = group->mm });
+	labels_update(infer, child);
 }
 
 void census_rename(struct infer *infer, struct thread *thread, const struct name *name)
@@ -256,10 +257,14 @@ void census_rename(struct infer *infer, struct thread *thread, const struct name
 
 	if (!process)
 		return;
+	/* A task may be listed under its program's name, so the name of its first run is no news.
+	 */
+	if (thread->switches)
+		traits_renamed(infer, thread);
 	thread->task.name = *name;
 	if (thread->task.tid == process->pid || !process->name.text[0])
 		process->name = *name;
-	match_labels(infer, thread);
+	labels_update(infer, thread);
 }
 
 /*
@@ -295,6 +300,9 @@ void census_reap(struct infer *infer, struct thread *thread)
 	for (uint32_t cpu = 0; thread->running && cpu < infer->engine->cpu_count; cpu++)
 		if (infer->engine->cpus[cpu].current == &thread->task)
 			infer_forget_cpu(infer, cpu);
+	group->switches += thread->switches;
+	group->is_user |= !thread->kernel;
+	group->has_filter |= thread->filter == FILTER_INSTALLED;
 	process_remove_thread(&thread->task);
 	emit(infer, (struct step){ .kind = STEP_REAP, .task = &thread->task });
 	forget_tid(infer, thread);

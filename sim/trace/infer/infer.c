@@ -107,6 +107,9 @@ static struct thread *resume(struct infer *infer, const struct event *event)
 	view->task_known = true;
 	view->token.either =
 		infer->setup.machine->simulated ? 0 : infer->setup.reaches->schedule.barriers;
+	slack_either_way(
+		infer,
+		view->token.either & infer->setup.reaches->minimal & infer->engine->kernel_rows, 1);
 	view->token_intent = thread->task.intent;
 	view->token_known = thread->task.mm != IBPB_MM_NONE;
 	if (view->token_known)
@@ -156,6 +159,7 @@ static void on_switch(struct infer *infer, struct thread *prev, const struct eve
 		hardware_before_switch(infer, prev);
 	spaces_before_switch(infer, next, foresight->load);
 	run(infer, STEP_SWITCH, event->cpu, next);
+	next->switches++;
 	if (G_UNLIKELY(infer->open_syncs))
 		prev->switched_ns = next->switched_ns = event->time_ns;
 	if (infer->follows_returns)
@@ -193,6 +197,7 @@ static void on_other(struct infer *infer, struct thread *thread, const struct ev
 		break;
 	case EVENT_EXEC:
 		spaces_exec_done(infer, thread);
+		traits_exec(infer, thread, event);
 		break;
 	case EVENT_EXIT:
 		spaces_exit(infer, thread);
@@ -230,6 +235,10 @@ static void on_event(struct infer *infer, const struct event *event,
 
 	if (event->kind == EVENT_PROBE) {
 		infer->setup.on_probe(infer->setup.probe_data, event);
+		return;
+	}
+	if (G_UNLIKELY(event->kind == EVENT_TRAIT)) {
+		traits_event(infer, event);
 		return;
 	}
 	engine_reserve_cpus(infer->engine, event->cpu + 1);
@@ -285,32 +294,34 @@ bool infer_trace(const struct infer_setup *setup, struct reader *reader, struct 
 {
 	struct infer *infer = g_new0(struct infer, 1);
 	struct queue *queue = queue_new();
-	bool ok = true;
+	bool ok = queue_fill(queue, reader, error);
 
 	*evidence = (struct evidence){ .first_ns = UINT64_MAX };
 	infer->setup = *setup;
 	infer->engine = setup->engine;
 	infer->evidence = evidence;
 	infer->queue = queue;
+	infer->roles_are_labelled = labels_give_roles(setup->labels);
 	infer->images = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
 	lay_out_cores(infer->engine, setup->machine->first_sibling);
 	census_start(infer);
-	while (ok && !queue->at_end) {
-		ok = queue_fill(queue, reader, error);
-		for (; ok && queue->head < queue->ready; queue->head++)
+	while (ok && queue->head < queue->ready) {
+		for (; queue->head < queue->ready; queue->head++)
 			on_event(infer, &queue->events[queue->head % QUEUE_SIZE],
 				 &queue->foresights[queue->head % QUEUE_SIZE]);
-		if (ok && g_hash_table_size(infer->threads) > MAX_LIVE_TASKS)
+		if (g_hash_table_size(infer->threads) > MAX_LIVE_TASKS)
 			ok = fail(error, "more tasks are alive in the trace than the limit of %d",
 				  MAX_LIVE_TASKS);
 		if (setup->on_progress)
 			setup->on_progress(reader_progress(reader));
+		ok = ok && queue_fill(queue, reader, error);
 	}
 	close_cpus(infer);
 	census_finish(infer);
 	memcpy(evidence->events, queue->seen, sizeof(evidence->events));
+	ok = ok && labels_check(infer, error);
 	queue_free(queue);
 	g_hash_table_unref(infer->images);
 	g_free(infer);
-	return ok && labels_check(setup->labels, error);
+	return ok;
 }

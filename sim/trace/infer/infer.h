@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sim/core/by_set.h"
+#include "sim/core/domains.h"
 #include "sim/core/engine.h"
 #include "sim/machine/machine.h"
 #include "sim/trace/infer/reach.h"
@@ -26,6 +27,7 @@ enum doubt {
 	DOUBT_EARLIER_FORCE,   /* was it forced by prctl or by seccomp? */
 	DOUBT_OTHER_ANSWER,    /* the recorded kernel answered a prctl unlike its model */
 	DOUBT_UNLISTED_CPU,    /* the machine file has cores, and not this CPU */
+	DOUBT_UNKNOWN_TRAIT,   /* a process ran, and what a pattern asks about it is unknown */
 	DOUBT_KINDS,
 };
 
@@ -40,7 +42,12 @@ struct evidence {
 	bool idle_has_left;	  /* some switch is from idle */
 	uint64_t first_ns;
 	uint64_t last_ns;
-	rowset preempted_rows; /* in which such a call did change them */
+	rowset preempted_rows;	    /* in which such a call did change them */
+	bool traced_traits[TRAITS]; /* some event has shown a change to it */
+
+	/* How many user processes had each role and each domain from their labels, at their end. */
+	uint64_t by_role[ROLE_COUNT];
+	uint64_t by_domain[MAX_DOMAINS + 1];
 
 	/* For the bounds. */
 	struct by_set fewer; /* the barriers that the model issued, and the kernel may not have */
@@ -54,7 +61,8 @@ struct evidence {
 struct infer_setup {
 	struct engine *engine;
 	const struct machine *machine;
-	GArray *labels;	       /* struct label; if there are any, they replace all requests */
+	GArray *labels;	       /* struct label */
+	GArray *roster;	       /* optional; see roster.h */
 	int32_t recorded_row;  /* whose answers are checked against the trace, or -1 */
 	bool recorded_seccomp; /* the traced kernel flagged tasks for their filters */
 	bool early_exit_event; /* it traces an exit before the address space is given up */

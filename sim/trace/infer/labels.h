@@ -1,8 +1,14 @@
-/* Labels: the user's word on which processes are attackers or victims. */
+/*
+ * A label is the user's word on some processes: it gives them a role, or puts them in a domain.
+ *
+ * A label is a process's own if its pattern matches that process, and inherited if it has come down
+ * from an ancestor. Own labels beat inherited ones, and a nearer ancestor's beat a further one's.
+ * Among those that remain, roles add up, and of several domains the last one given wins.
+ */
 #pragma once
 
-#include "sim/base/error.h"
 #include "sim/core/roles.h"
+#include "sim/trace/infer/pattern.h"
 
 enum {
 	LABEL_EXAMPLES = 3
@@ -10,7 +16,9 @@ enum {
 
 struct label {
 	enum role role;
-	const char *pattern; /* a name glob or a pid */
+	ibpb_domain domain;   /* in place of a role */
+	const char *argument; /* of its option */
+	struct pattern pattern;
 
 	/* What it has matched. */
 	uint64_t processes;
@@ -19,21 +27,14 @@ struct label {
 		int32_t pid;
 		struct name name;
 	} examples[LABEL_EXAMPLES];
+
+	/* Whether the trace has shown what the pattern needs for some process, and not for some. */
+	bool was_answered;
+	bool was_in_doubt;
 };
 
-/* The labels that cover one process. */
-struct labelling {
-	GSList *labels;
-	enum role role;
-};
-
-/* "--flag", "--sandbox" or "--protect". */
+/* "--flag", "--sandbox", "--protect" or "--domain". */
 const char *label_option(const struct label *label);
 
-/* Adds the labels that this thread's name or ids match. Returns whether the role changed. */
-bool labels_match(GArray *labels, const struct task *task, struct labelling *labelling);
-
-struct labelling labels_inherit(const struct labelling *parent);
-
-/* Fails if a label has matched nothing. */
-bool labels_check(const GArray *labels, GError **error);
+/* Labels that give roles take the place of every request in the trace. */
+bool labels_give_roles(const GArray *labels);

@@ -12,6 +12,7 @@ struct queue *queue_new(void)
 	struct queue *queue = g_new0(struct queue, 1);
 
 	queue->last_own = g_hash_table_new(NULL, NULL);
+	queue->sightings = g_hash_table_new(NULL, NULL);
 	queue->last_on_cpu = g_new0(uint64_t, MAX_CPUS);
 	return queue;
 }
@@ -21,6 +22,7 @@ void queue_free(struct queue *queue)
 	if (!queue)
 		return;
 	g_hash_table_unref(queue->last_own);
+	g_hash_table_unref(queue->sightings);
 	g_free(queue->last_on_cpu);
 	g_free(queue);
 }
@@ -78,6 +80,16 @@ static void link_by_task(struct queue *queue, uint32_t slot)
 	g_hash_table_insert(queue->last_own, pid, &queue->foresights[slot]);
 }
 
+static gpointer sighting_key(int32_t tid, enum trait trait)
+{
+	return GSIZE_TO_POINTER((size_t)tid * TRAITS + trait);
+}
+
+static const struct event *first_sighting(const struct queue *queue, int32_t tid, enum trait trait)
+{
+	return g_hash_table_lookup(queue->sightings, sighting_key(tid, trait));
+}
+
 static bool annotate(struct queue *queue, GError **error)
 {
 	const uint32_t slot = queue->tail % QUEUE_SIZE;
@@ -88,10 +100,14 @@ static bool annotate(struct queue *queue, GError **error)
 			    MAX_CPUS);
 	queue->foresights[slot] = (struct foresight){ 0 };
 	queue->seen[event->kind]++;
-	if (event->kind != EVENT_PROBE) {
+	if (event->kind != EVENT_PROBE && event->kind != EVENT_TRAIT) {
 		link_on_cpu(queue, slot);
 		if (is_linked_by_task(event) && !queue->foresights[slot].absorbed)
 			link_by_task(queue, slot);
+	} else if (event->kind == EVENT_TRAIT && event->is_sighting &&
+		   !first_sighting(queue, event->owner, event->trait)) {
+		g_hash_table_insert(queue->sightings, sighting_key(event->owner, event->trait),
+				    &queue->events[slot]);
 	}
 	queue->tail++;
 	return true;
@@ -155,4 +171,34 @@ enum fate queue_fate(const struct queue *queue)
 		renamed = true;
 	}
 	return renamed ? FATE_RENAMED : FATE_UNKNOWN;
+}
+
+const char *queue_sighting(const struct queue *queue, int32_t tid, enum trait trait)
+{
+	const struct event *sighting = first_sighting(queue, tid, trait);
+
+	return sighting ? sighting->text : NULL;
+}
+
+const char *queue_sighting_of_image(const struct queue *queue, int32_t tid, enum trait trait)
+{
+	const struct event *sighting = first_sighting(queue, tid, trait);
+	uint32_t slot = queue->head % QUEUE_SIZE;
+	uint32_t left = sighting ? ((uint32_t)(sighting - queue->events) - slot) % QUEUE_SIZE : 0;
+
+	while (queue->foresights[slot].next_own && queue->foresights[slot].next_own < left) {
+		left -= queue->foresights[slot].next_own;
+		slot = (slot + queue->foresights[slot].next_own) % QUEUE_SIZE;
+		if (queue->events[slot].kind == EVENT_EXEC)
+			return NULL;
+	}
+	return sighting ? sighting->text : NULL;
+}
+
+void queue_drop_sighting(struct queue *queue)
+{
+	const struct event *event = &queue->events[queue->head % QUEUE_SIZE];
+
+	if (first_sighting(queue, event->owner, event->trait) == event)
+		g_hash_table_remove(queue->sightings, sighting_key(event->owner, event->trait));
 }

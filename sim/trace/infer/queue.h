@@ -43,6 +43,7 @@ struct queue {
 	bool at_end;
 	uint64_t seen[EVENT_KINDS]; /* so far, the queued events included */
 	GHashTable *last_own;	    /* pid to slot */
+	GHashTable *sightings;	    /* the first in the queue, by task and trait */
 	uint64_t *last_on_cpu;	    /* sequence number plus one */
 	struct event events[QUEUE_SIZE];
 	struct foresight foresights[QUEUE_SIZE];
@@ -56,3 +57,12 @@ bool queue_fill(struct queue *queue, struct reader *reader, GError **error);
 
 /* Of the task whose event, not a switch, is at the head. */
 enum fate queue_fate(const struct queue *queue);
+
+/* What the queue's first sighting of a task shows of a trait, or NULL. */
+const char *queue_sighting(const struct queue *queue, int32_t tid, enum trait trait);
+
+/* The same at an exec, which is at the head. It is NULL if another exec comes before. */
+const char *queue_sighting_of_image(const struct queue *queue, int32_t tid, enum trait trait);
+
+/* For the sighting at the head, once it is handled. */
+void queue_drop_sighting(struct queue *queue);

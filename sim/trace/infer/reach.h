@@ -14,9 +14,11 @@ struct reaches {
 	struct reach everything;
 	struct reach schedule; /* who has which address space, and when */
 	struct reach flags;    /* those of the tasks, whether from requests or from labels */
+	struct reach labels;
 	struct reach opt_ins;
 	struct reach seccomp;
 	struct reach modes;
 	struct reach recorded;
 	struct reach prctl_only; /* opt-ins, but not by seccomp */
+	rowset minimal; /* the floor, and the policies that equal it under some threat model */
 };

@@ -170,9 +170,13 @@ void requests_enter(struct infer *infer, struct thread *thread, const struct eve
 {
 	const enum event_kind exit =
 		event->kind == EVENT_PRCTL_ENTER ? EVENT_PRCTL_EXIT : EVENT_SECCOMP_EXIT;
+	const bool is_request =
+		thread != infer->idle && decode(infer->setup.machine, event, &thread->request);
 
-	thread->has_request = !infer->setup.labels->len && thread != infer->idle &&
-			      decode(infer->setup.machine, event, &thread->request);
+	thread->has_request = is_request && !infer->roles_are_labelled;
+	thread->is_installing = is_request && thread->request.kind == STEP_SECCOMP;
+	if (thread->is_installing && !infer->queue->seen[exit])
+		traits_filter(infer, thread, is_sync(&thread->request));
 	thread->request_made = thread->may_be_forking = false;
 	thread->switches_in_call = 0;
 	thread->request.time_ns = event->time_ns;
@@ -222,7 +226,7 @@ void requests_interrupted(struct infer *infer, struct thread *thread, bool updat
 
 		note_preemption(infer, changed);
 		thread->passing_doubt |= changed;
-		slack_either_way(infer, changed & ~infer->engine->kernel_rows, 1);
+		slack_either_way(infer, changed & infer->setup.reaches->minimal, 1);
 	}
 }
 
@@ -246,6 +250,9 @@ static void finish_install(struct infer *infer, struct thread *thread, bool inst
 
 void requests_exit(struct infer *infer, struct thread *thread, const struct event *event)
 {
+	if (thread->is_installing && was_installed(&thread->request, event->result))
+		traits_filter(infer, thread, is_sync(&thread->request));
+	thread->is_installing = false;
 	if (!thread->has_request)
 		return;
 	thread->has_request = false;

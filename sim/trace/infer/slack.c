@@ -18,9 +18,10 @@ void slack_of_decision(struct infer *infer, uint32_t cpu, struct thread *thread,
 		       struct decision decision)
 {
 	const struct reaches *reaches = infer->setup.reaches;
-	const rowset kernels = infer->engine->kernel_rows;
+	const rowset kernels = infer->engine->all_rows & ~reaches->minimal;
 	const struct suspicion own = {
-		(thread->suspicion.either | thread->passing_doubt) & reaches->flags.barriers,
+		(thread->suspicion.either | thread->passing_doubt) &
+			(reaches->flags.barriers | reaches->labels.barriers),
 		thread->suspicion.fewer,
 	};
 	struct suspicion *token = &infer->cpus[cpu].token;
@@ -48,7 +49,7 @@ void slack_of_decision(struct infer *infer, uint32_t cpu, struct thread *thread,
  */
 void slack_of_stale_token(struct infer *infer, uint32_t cpu)
 {
-	const rowset rows = infer->setup.reaches->flags.barriers & infer->engine->kernel_rows;
+	const rowset rows = infer->setup.reaches->flags.barriers & ~infer->setup.reaches->minimal;
 
 	if (!loads_are_hidden(infer))
 		return;

@@ -8,7 +8,22 @@
 struct group {
 	struct process process;
 	ibpb_mm mm; /* for threads that come to light later */
-	struct labelling labelling;
+	struct identity identity;
+	uint64_t switches; /* into the threads that have ended */
+	bool is_user;	   /* one of those was a user task */
+	bool has_filter;   /* or had a filter */
+
+	/* From its labels. */
+	struct tie *ties;    /* one for each, or NULL */
+	uint32_t generation; /* one more than its parent's */
+	enum role role;
+	ibpb_domain domain;
+};
+
+enum filter {
+	FILTER_UNKNOWN,
+	FILTER_NONE,
+	FILTER_INSTALLED,
 };
 
 enum whereabouts {
@@ -26,7 +41,8 @@ struct suspicion {
 
 struct thread {
 	struct task task;
-	uint32_t running;	    /* on how many CPUs: two, if their clocks are skewed */
+	uint32_t running; /* on how many CPUs: two, if their clocks are skewed */
+	uint64_t switches;
 	uint32_t doubts_on_run;	    /* a bit for each enum doubt to count when it first runs */
 	struct suspicion suspicion; /* for life, and inherited */
 	rowset passing_doubt;	    /* about its flags, while a call is under way */
@@ -40,6 +56,8 @@ struct thread {
 	bool exec_under_way; /* its mm is swapped and the exec event is still to come */
 	bool exit_seen;
 	enum whereabouts whereabouts;
+	enum filter filter;
+	bool is_installing;	   /* one, whether or not that counts as a request */
 	bool has_request;	   /* it is inside the system call that makes `request` */
 	bool request_made;	   /* that has taken effect, before the call has returned */
 	bool doubt_is_ending;	   /* the passing doubt lasts for one more run */
@@ -74,11 +92,12 @@ struct infer {
 	struct engine *engine;
 	struct evidence *evidence;
 	struct queue *queue;
-	GHashTable *threads;  /* by tid */
-	GHashTable *groups;   /* by tgid */
-	GHashTable *images;   /* struct jit_image, by id */
-	bool follows_returns; /* the trace has shown a guest or a kernel entry */
-	uint32_t open_syncs;  /* calls with TSYNC that have not returned */
+	GHashTable *threads;	 /* by tid */
+	GHashTable *groups;	 /* by tgid */
+	GHashTable *images;	 /* struct jit_image, by id */
+	bool follows_returns;	 /* the trace has shown a guest or a kernel entry */
+	bool roles_are_labelled; /* so the trace's requests are ignored */
+	uint32_t open_syncs;	 /* calls with TSYNC that have not returned */
 	struct thread *idle;
 	ibpb_mm last_mm;
 	uint32_t cpu; /* of the event in hand */
@@ -126,6 +145,22 @@ void census_settle_child(struct infer *infer, struct thread *child, int32_t tgid
 void census_rename(struct infer *infer, struct thread *thread, const struct name *name);
 bool census_renumber(struct infer *infer, struct thread *thread, int32_t tid);
 void census_reap(struct infer *infer, struct thread *thread);
+
+/* traits.c: who each process is */
+void traits_of_elder(struct infer *infer, struct thread *thread);
+void traits_of_child(struct infer *infer, struct group *child, const struct group *parent,
+		     uint64_t clone_flags);
+void traits_exec(struct infer *infer, struct thread *thread, const struct event *event);
+void traits_renamed(struct infer *infer, struct thread *thread);
+void traits_event(struct infer *infer, const struct event *event);
+void traits_filter(struct infer *infer, struct thread *caller, bool to_all_threads);
+
+/* labels.c: what the user has said of it */
+void labels_elder(struct infer *infer, struct thread *thread);
+void labels_birth(struct infer *infer, struct thread *child, const struct group *parent);
+void labels_update(struct infer *infer, struct thread *thread);
+/* At the end. Fails if a label has matched nothing, or the trace cannot answer its pattern. */
+bool labels_check(struct infer *infer, GError **error);
 
 /* infer.c: who runs where */
 void infer_forget_cpu(struct infer *infer, uint32_t cpu);

@@ -72,6 +72,7 @@ struct record {
 	uint32_t pid;
 	uint32_t filled; /* a bit for each slot */
 	uint8_t no_flags;
+	struct trait_fields text; /* all of what slot 1 has the start of */
 };
 
 struct message_format {
@@ -266,6 +267,10 @@ static inline void fill(struct record *record, uint32_t slot, const struct wire_
 	uint8_t *bytes = record->slots[slot];
 
 	record->filled |= 1U << slot;
+	if (slot == 1) {
+		record->text.text = (const char *)field->bytes.at;
+		record->text.length = wire_size(field->bytes);
+	}
 	if (field->bytes.at)
 		memcpy(bytes, wire_name(field->bytes).text, NAME_SIZE);
 	else
@@ -279,8 +284,8 @@ static inline bool decode(const struct message_format *format, const struct reco
 		facts->damaged_lines++;
 		return false;
 	}
-	return record_decode_as(&format->record, (const uint8_t *)record, sizeof(*record), event,
-				facts);
+	return record_decode_as(&format->record, (const uint8_t *)record, sizeof(*record),
+				&record->text, event, facts);
 }
 
 /* GenericFtraceEvent, in generic.proto. */

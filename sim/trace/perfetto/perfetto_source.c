@@ -34,8 +34,10 @@ struct perfetto_source {
 	GArray *names;	 /* of the bundle in hand */
 	uint64_t losses; /* of packets, whose CPUs are unknown */
 	uint64_t dead_states;
-	uint64_t kinds_seen; /* a bit for each */
-	uint64_t settled;    /* no event still to be read is earlier */
+	uint64_t kinds_seen;	     /* a bit for each */
+	uint64_t settled;	     /* no event still to be read is earlier */
+	const struct stream *latest; /* that has come furthest in time, or NULL */
+	bool has_tree;
 	bool at_end;
 	GError *error;
 };
@@ -241,6 +243,26 @@ static void note_loss(struct perfetto_source *perfetto, struct stream *stream,
 	stream->has_error = bundle->has_error;
 }
 
+/* The first tree is the list of tasks. Later ones describe those that have shown up since. */
+static void add_sightings(struct perfetto_source *perfetto, struct wire tree)
+{
+	const struct stream *latest = perfetto->has_tree ? perfetto->latest : NULL;
+
+	perfetto->has_tree = true;
+	for (struct listed_task task;
+	     latest && tree_next_process(perfetto->survey->tree, &tree, &task);)
+		for (uint32_t trait = 0; trait < TRAITS; trait++)
+			if (task.traits[trait])
+				add_event(
+					perfetto, latest,
+					&(struct event){ .time_ns = MIN(latest->last_ns, INT64_MAX),
+							 .kind = EVENT_TRAIT,
+							 .text = task.traits[trait],
+							 .owner = task.tid,
+							 .trait = trait,
+							 .is_sighting = true });
+}
+
 static void add_packet(struct perfetto_source *perfetto, const struct packet *packet)
 {
 	const uint32_t writer = survey_writer(perfetto->survey, packet->sequence);
@@ -250,6 +272,8 @@ static void add_packet(struct perfetto_source *perfetto, const struct packet *pa
 		perfetto->facts->lost_markers++;
 		perfetto->losses++;
 	}
+	if (packet->kind == PACKET_PROCESS_TREE)
+		add_sightings(perfetto, packet->content);
 	if (packet->kind != PACKET_BUNDLE)
 		return;
 	if (!bundle_open(&bundle, packet->content) || bundle.cpu >= MAX_CPUS) {
@@ -263,6 +287,8 @@ static void add_packet(struct perfetto_source *perfetto, const struct packet *pa
 	perfetto->has_written[writer] = true;
 	note_loss(perfetto, stream, &bundle);
 	add_events(perfetto, stream, &bundle);
+	if (!perfetto->latest || stream->last_ns > perfetto->latest->last_ns)
+		perfetto->latest = stream;
 }
 
 /* The kernel's totals repeat the markers, so they count only if no marker was written. */

@@ -232,7 +232,7 @@ static void begin(struct findings *findings, struct input *input, uint32_t machi
 
 	survey->machine = machine;
 	survey->messages = messages_new();
-	survey->tree = tree_new();
+	survey->tree = tree_new(findings->facts->traits);
 	survey->block_size = block_size;
 	survey->blocks = blocks;
 	memset(survey->earliest_ns, 0xff, blocks * sizeof(uint64_t));

@@ -7,6 +7,7 @@ enum {
 	PROCESS_PID = 1,
 	PROCESS_PARENT = 2,
 	PROCESS_ARGUMENT = 3,
+	PROCESS_UID = 5,
 	PROCESS_IS_KERNEL = 8,
 
 	THREAD_TID = 1,
@@ -26,6 +27,7 @@ struct entry {
 };
 
 struct tree {
+	struct trait_pool *traits;
 	GPtrArray *entries;
 	GHashTable *by_tid;
 	bool has_first;
@@ -33,10 +35,11 @@ struct tree {
 	uint8_t born[PID_LIMIT / 8];
 };
 
-struct tree *tree_new(void)
+struct tree *tree_new(struct trait_pool *traits)
 {
 	struct tree *tree = g_new0(struct tree, 1);
 
+	tree->traits = traits;
 	tree->entries = g_ptr_array_new_with_free_func(g_free);
 	tree->by_tid = g_hash_table_new(NULL, NULL);
 	return tree;
@@ -103,18 +106,41 @@ static struct name name_of_program(struct wire argument)
 	return wire_name(name);
 }
 
-static void add_process(struct tree *tree, struct wire process)
+static const char *cmdline_of(const struct tree *tree, struct wire process)
 {
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	for (struct wire_field argument;
+	     text->len < LONGEST_TRAIT && wire_seek(&process, PROCESS_ARGUMENT, &argument);)
+		if (wire_size(argument.bytes))
+			g_string_append_len(g_string_append(text, text->len ? " " : ""),
+					    (const char *)argument.bytes.at,
+					    (gssize)MIN(wire_size(argument.bytes), LONGEST_TRAIT));
+	return trait_keep(tree->traits, text->str, text->len);
+}
+
+bool tree_next_process(const struct tree *tree, struct wire *content, struct listed_task *task)
+{
+	struct wire_field field;
+
+	if (!wire_seek(content, TREE_PROCESS, &field))
+		return false;
+
+	const struct wire process = field.bytes;
 	const struct wire_field is_kernel = wire_find(process, PROCESS_IS_KERNEL);
-	struct listed_task task = {
+	const struct wire_field uid = wire_find(process, PROCESS_UID);
+
+	*task = (struct listed_task){
 		.tid = pid_in(process, PROCESS_PID),
 		.tgid = pid_in(process, PROCESS_PID),
 		.parent = pid_in(process, PROCESS_PARENT),
 		.name = name_of_program(wire_find(process, PROCESS_ARGUMENT).bytes),
+		.traits[TRAIT_UID] =
+			uid.number ? trait_keep_uid(tree->traits, (uint32_t)uid.value) : NULL,
+		.traits[TRAIT_CMDLINE] = cmdline_of(tree, process),
 	};
-
-	task.is_kernel = is_kernel.number ? is_kernel.value : descends_from_kthreadd(&task);
-	add_task(tree, &task);
+	task->is_kernel = is_kernel.number ? is_kernel.value : descends_from_kthreadd(task);
+	return true;
 }
 
 static void add_thread(struct tree *tree, struct wire thread)
@@ -138,8 +164,8 @@ bool tree_add(struct tree *tree, struct wire content)
 	struct wire threads = content;
 	struct wire_field field;
 
-	while (wire_seek(&content, TREE_PROCESS, &field))
-		add_process(tree, field.bytes);
+	for (struct listed_task task; tree_next_process(tree, &content, &task);)
+		add_task(tree, &task);
 	while (wire_seek(&threads, TREE_THREAD, &field))
 		add_thread(tree, field.bytes);
 	tree->has_first = true;

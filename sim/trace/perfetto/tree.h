@@ -4,16 +4,19 @@
  */
 #pragma once
 
-#include "sim/trace/event.h"
 #include "sim/trace/perfetto/wire.h"
+#include "sim/trace/traits.h"
 
 struct tree;
 
-struct tree *tree_new(void);
+struct tree *tree_new(struct trait_pool *traits);
 void tree_free(struct tree *tree);
 
 /* Returns false if it is damaged. */
 bool tree_add(struct tree *tree, struct wire content);
+
+/* Takes the next process out of a packet's content. Returns false if there is none. */
+bool tree_next_process(const struct tree *tree, struct wire *content, struct listed_task *task);
 
 /* The trace shows this task's birth, which says all about it. */
 void tree_note_birth(struct tree *tree, int32_t tid);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "sim/base/text.h"
+#include "sim/trace/infer/labels.h"
 #include "sim/trace/replay/notes.h"
 
 static const char *why_opt_ins_are_hidden(const struct machine *machine, bool calls)
@@ -34,7 +35,7 @@ static void assess_opt_ins(struct replay *replay)
 				 "file with [tasks].",
 				 NULL));
 	for (uint32_t row = 0; row < request->row_count; row++)
-		if (!replay->tally.has_roles && request->threat != THREAT_ALL &&
+		if (!replay->tally.has_roles && threat_needs_roles(request->threat) &&
 		    replay->verdicts[row].exposure != ACCURACY_UNKNOWN)
 			replay->verdicts[row].exposure = ACCURACY_UNDEFINED;
 	assume(replay, !calls, bounded(replay->reaches.opt_ins),
@@ -160,6 +161,39 @@ static void assess_inference(struct replay *replay)
 	       "gives it a filter, and else by prctl.");
 }
 
+static bool shows_changes(const struct replay *replay, const struct pattern *pattern)
+{
+	const struct machine *machine = replay->request->machine;
+
+	if (pattern->kind == PATTERN_SECCOMP)
+		return replay_shows_seccomp(replay);
+	return pattern->kind >= TRAITS || machine->traced_traits[pattern->kind] ||
+	       replay->evidence.traced_traits[pattern->kind] ||
+	       (pattern->kind == TRAIT_EXE && replay->evidence.events[EVENT_EXEC]);
+}
+
+static void assess_labels(struct replay *replay)
+{
+	const GArray *labels = replay->request->labels;
+
+	for (guint i = 0; i < labels->len; i++) {
+		const struct label *label = &g_array_index(labels, struct label, i);
+		const struct pattern *pattern = &label->pattern;
+		const bool is_partial =
+			label->was_in_doubt && replay->evidence.doubts[DOUBT_UNKNOWN_TRAIT];
+
+		if (is_partial || !shows_changes(replay, pattern))
+			add_note(
+				replay, replay->reaches.labels, ACCURACY_ESTIMATED,
+				g_strdup_printf("'%s' may miss some runs, since the trace does not "
+						"show %s %s.",
+						pattern->text,
+						is_partial ? "every process's"
+							   : "each change to a process's",
+						pattern_needs(pattern)));
+	}
+}
+
 static void assess_caveats(struct replay *replay)
 {
 	const GArray *caveats = replay->request->caveats;
@@ -222,6 +256,7 @@ void assess_accuracy(struct replay *replay)
 	assess_loss(replay);
 	assess_opt_ins(replay);
 	assess_inference(replay);
+	assess_labels(replay);
 	assess_machine(replay);
 	assess_causes(replay);
 	assess_bounds(replay);

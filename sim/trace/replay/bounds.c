@@ -83,6 +83,12 @@ static struct slack slack_of(const struct replay *replay, uint32_t row)
 		return slack;
 	slack.fewer = by_set_sum(&replay->evidence.fewer, row);
 	slack.more = by_set_sum(&replay->evidence.more, row);
+	/* A doubt may also move one of their barriers across either edge of a window. */
+	if (replay->request->counts_window && (replay->reaches.minimal >> row & 1) &&
+	    replay->verdicts[row].barriers != ACCURACY_EXACT) {
+		slack.fewer += replay->evidence.cpus;
+		slack.more += replay->evidence.cpus;
+	}
 	allow_for_hidden_events(replay, row, &slack);
 	allow_for_causes(replay, row, &slack);
 	return slack;
@@ -124,7 +130,8 @@ void assess_bounds(struct replay *replay)
 		const uint64_t total = counts_total(&replay->tally.rows[row]);
 		const struct slack slack = slack_of(replay, row);
 		/* A policy with state of its own may carry one wrong decision on to any number. */
-		const bool is_contained = chosen->is_floor || chosen->kernel.has_switch_cases ||
+		const bool is_contained = (replay->reaches.minimal >> row & 1) ||
+					  chosen->kernel.has_switch_cases ||
 					  verdict->barriers == ACCURACY_EXACT;
 
 		verdict->has_bounds = is_known(verdict->barriers) && is_contained &&

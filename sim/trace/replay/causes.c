@@ -1,5 +1,6 @@
 /* Which actions outside the switch path a trace can show: those of guests, the JIT, entry and idle.
  */
+#include "sim/trace/infer/labels.h"
 #include "sim/trace/replay/accuracy.h"
 #include "sim/trace/replay/notes.h"
 
@@ -149,7 +150,8 @@ static void assess_writes(struct replay *replay)
 			(rowset)(scope_is_opt_in(config->ssbd) && config->ssbd_in_spec_ctrl) << row;
 	}
 	note_remark(replay,
-		    request->machine->flaws[FLAW_STORE_BYPASS].text && !request->labels->len &&
+		    request->machine->flaws[FLAW_STORE_BYPASS].text &&
+			    !labels_give_roles(request->labels) &&
 			    !machine_tasks_showing(request->machine, FACT_STORE_BYPASS),
 		    store_bypass,
 		    "SPEC_CTRL writes leave out any task that had SSBD before the trace; give "

@@ -7,10 +7,7 @@
 #include "sim/base/text.h"
 #include "sim/trace/catalogue.h"
 #include "sim/trace/replay/replay_report.h"
-
-enum {
-	SHOWN_PROCESSES = 12
-};
+#include "sim/trace/replay/roster_report.h"
 
 struct answer {
 	const char *question;
@@ -150,29 +147,6 @@ static void write_contents(GString *out, const struct replay *replay)
 	paragraph(out, "Loss     ", "%s", loss->len ? loss->str : "none seen");
 }
 
-static void write_processes(GString *out, const struct replay *replay)
-{
-	g_autoptr(GArray) processes = processes_by_name(replay);
-	struct grid *grid = grid_new();
-
-	grid_left(grid, "Busiest processes, for --flag, --sandbox and --protect");
-	grid_right(grid, "switches in");
-	grid_end_line(grid);
-	for (guint i = 0; i < MIN(processes->len, SHOWN_PROCESSES); i++) {
-		const struct named_process *process =
-			&g_array_index(processes, struct named_process, i);
-
-		grid_take_left(grid, g_strconcat("  ", process->name.text, NULL));
-		grid_take_right(grid, text_count(process->switches));
-		grid_end_line(grid);
-	}
-	g_string_append_c(out, '\n');
-	grid_finish(grid, out);
-	if (processes->len > SHOWN_PROCESSES)
-		paragraph(out, "  ", "... and %u more, which --format csv and json list",
-			  processes->len - SHOWN_PROCESSES);
-}
-
 void inspect_report_table(const struct replay *replay, GString *out)
 {
 	struct answer answers[ANSWERS];
@@ -180,7 +154,7 @@ void inspect_report_table(const struct replay *replay, GString *out)
 	uint32_t number = 0;
 
 	write_contents(out, replay);
-	write_processes(out, replay);
+	roster_report_table(replay->roster, out);
 	list_answers(replay, answers);
 	for (const struct answer *answer = answers; answer < answers + ANSWERS; answer++) {
 		GString *cell = g_string_new(accuracy_names[answer->accuracy]);
@@ -259,6 +233,7 @@ void inspect_report_json(const struct replay *replay, GString *out)
 		json_close_object(&json);
 	}
 	json_close_array(&json);
+	roster_report_json(replay->roster, &json);
 	json_answers(&json, replay);
 	json_close_object(&json);
 }

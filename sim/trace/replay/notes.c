@@ -1,6 +1,7 @@
 #include "sim/trace/replay/notes.h"
 
 #include "sim/base/text.h"
+#include "sim/trace/infer/labels.h"
 
 void reach_extend(struct reach *reach, uint32_t row, bool barriers, bool roles)
 {
@@ -10,8 +11,11 @@ void reach_extend(struct reach *reach, uint32_t row, bool barriers, bool roles)
 
 struct reaches reaches_of(const struct replay_request *request)
 {
-	const bool requests = request->labels->len == 0;
-	const bool has_roles = request->threat != THREAT_ALL;
+	const bool requests = !labels_give_roles(request->labels);
+	const bool has_roles = threat_needs_roles(request->threat);
+	const bool has_domains = request->domains && request->domains->len;
+	const bool labels_judge =
+		has_roles ? !requests : has_domains && request->threat == THREAT_DOMAINS;
 	const bool roles = requests && has_roles;
 	const bool seccomp_roles = roles && request->seccomp_opts_in;
 	struct reaches reaches = { .opt_ins.is_of_flags = true,
@@ -31,6 +35,14 @@ struct reaches reaches_of(const struct replay_request *request)
 			     floor || kernel->config.ibpb != IBPB_SCOPE_NONE, true);
 		reach_extend(&reaches.flags, row,
 			     floor ? has_roles : scope_is_opt_in(kernel->config.ibpb), has_roles);
+		/* Of the built-in rules, those without a table may be the ones that read domains.
+		 */
+		reach_extend(&reaches.labels, row,
+			     floor ? labels_judge
+				   : (!requests && scope_is_opt_in(kernel->config.ibpb)) ||
+					     (has_domains && !kernel->has_switch_cases),
+			     labels_judge);
+		reaches.minimal |= (rowset)(floor || kernel->is_minimal) << row;
 		reach_extend(&reaches.opt_ins, row, opt_ins, roles);
 		reach_extend(&reaches.seccomp, row, seccomp, seccomp_roles);
 		reach_extend(&reaches.modes, row, opt_ins && (floor || kernel->policy->prctl),

@@ -54,11 +54,16 @@ void probes_observe(struct probes *probes, const struct engine *engine, const st
 						       [CAUSE_VCPU] = PROBE_KINDS,
 						       [CAUSE_USER_RETURN] = PROBE_OTHER_BARRIER,
 						       [CAUSE_ENTRY] = PROBE_KINDS };
+	const struct kernel *kernel = engine->setup.kernels[probes->row];
+	/* With the hook `enter`, a prctl's barrier comes from the same code as a switch's. */
+	const enum cause cause = outcome->cause == CAUSE_PRCTL && kernel->policy->enter
+					 ? CAUSE_SWITCH
+					 : outcome->cause;
 
 	if (step->kind == STEP_SWITCH)
 		memset(probes->lead[step->cpu], 0, sizeof(probes->lead[0]));
-	if ((outcome->barriers >> probes->row & 1) && by_cause[outcome->cause] != PROBE_KINDS)
-		count(probes, by_cause[outcome->cause], step->cpu, outcome->task->tid, -1);
+	if ((outcome->barriers >> probes->row & 1) && by_cause[cause] != PROBE_KINDS)
+		count(probes, by_cause[cause], step->cpu, outcome->task->tid, -1);
 	for (uint32_t i = 0; i < engine->exchanges[probes->row].spec_ctrl_writes; i++)
 		count(probes, PROBE_SPEC_CTRL, step->cpu, 0, -1);
 }

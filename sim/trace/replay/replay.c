@@ -1,5 +1,7 @@
 #include "sim/trace/replay/replay.h"
 
+#include "sim/trace/infer/labels.h"
+#include "sim/trace/infer/roster.h"
 #include "sim/trace/replay/accuracy.h"
 #include "sim/trace/replay/notes.h"
 
@@ -20,20 +22,36 @@ static void observe(void *data, const struct engine *engine, const struct step *
 		    const struct outcome *outcome)
 {
 	struct replay *replay = data;
+	const struct replay_request *request = replay->request;
+	struct window *window = request->window;
+	uint64_t now_ns = step->time_ns;
+	bool counted = true;
 
-	/* Steps that restore what tasks had asked for earlier have no time. */
-	if (replay->request->with_series && !replay->series && step->time_ns)
-		replay->series = series_new(replay->request->row_count, replay->evidence.first_ns);
+	/* Steps that restore what tasks had asked for earlier come before the trace has a start. */
+	if (window && replay->evidence.first_ns != UINT64_MAX)
+		window_anchor(window, replay->evidence.first_ns);
+	if (window && request->counts_window) {
+		counted = window_counts(window, now_ns);
+		now_ns = MIN(MAX(now_ns, window->from_ns), window->to_ns);
+	}
+	if (request->with_series && !replay->series && step->time_ns)
+		replay->series = series_new(request->row_count, MAX(replay->evidence.first_ns,
+								    window ? window->from_ns : 0));
 	if (replay->series)
-		series_observe(replay->series, &replay->tally, step->time_ns);
-	only_tally(replay, engine, step, outcome);
+		series_observe(replay->series, &replay->tally, now_ns);
+	if (counted)
+		tally_observe(&replay->tally, engine, step, outcome);
+	else
+		tally_pass_over(&replay->tally, engine, step, now_ns);
+	replay->switches += counted && step->kind == STEP_SWITCH;
 	if (replay->probes)
 		probes_observe(replay->probes, engine, step, outcome);
 	for (uint32_t split = 0; split < SPLIT_COUNT; split++)
 		if (replay->breakdowns[split])
-			breakdown_observe(replay->breakdowns[split], engine, step, outcome);
-	if (replay->request->observer)
-		replay->request->observer(replay->request->observer_data, engine, step, outcome);
+			breakdown_observe(replay->breakdowns[split], engine, step, outcome,
+					  counted);
+	if (request->observer)
+		request->observer(request->observer_data, engine, step, outcome);
 }
 
 static void on_probe(void *data, const struct event *event)
@@ -69,13 +87,16 @@ static struct replay *replay_new(const struct replay_request *request)
 	replay->request = request;
 	replay->reaches = reaches_of(request);
 	tally_init(&replay->tally);
+	if (request->with_roster)
+		replay->roster = g_array_new(FALSE, FALSE, sizeof(struct roster_entry));
 	replay->notes = g_array_new(FALSE, FALSE, sizeof(struct note));
 	g_array_set_clear_func(replay->notes, clear_note);
 	for (uint32_t split = 0; split < SPLIT_COUNT; split++)
 		if (request->splits[split])
 			replay->breakdowns[split] = breakdown_new(split, request->row_count);
 	for (uint32_t row = 0; row < request->row_count; row++) {
-		if (request->rows[row].is_recorded && !request->labels->len && !replay->probes)
+		if (request->rows[row].is_recorded && !labels_give_roles(request->labels) &&
+		    !replay->probes)
 			replay->probes = probes_new(row);
 	}
 	return replay;
@@ -88,7 +109,8 @@ static struct engine *engine_for(struct replay *replay)
 		.rows = request->row_count,
 		.threat = request->threat,
 		.seccomp_opts_in = request->seccomp_opts_in,
-		.observer = replay->probes || request->observer || request->with_series
+		.observer = replay->probes || request->observer || request->with_series ||
+					    request->window
 				    ? observe
 				    : only_tally,
 		.observer_data = replay,
@@ -102,6 +124,32 @@ static struct engine *engine_for(struct replay *replay)
 	return engine_new(&setup);
 }
 
+bool fail_empty_window(const struct replay *replay, GError **error)
+{
+	return fail(error,
+		    "no step lies in that window; the trace runs from %.6f to %.6f s, on %u CPUs",
+		    (double)replay->evidence.first_ns / 1e9, (double)replay->evidence.last_ns / 1e9,
+		    replay->evidence.cpus);
+}
+
+static bool measure_span(struct replay *replay, GError **error)
+{
+	const struct window *window = replay->request->window;
+
+	replay->from_ns = replay->evidence.first_ns;
+	replay->to_ns = replay->evidence.last_ns;
+	if (!replay->request->counts_window) {
+		replay->switches = replay->evidence.events[EVENT_SWITCH];
+		return true;
+	}
+	replay->from_ns = MAX(replay->from_ns, window->from_ns);
+	replay->to_ns = MIN(replay->to_ns, window->to_ns);
+	if (window->from_ns >= window->to_ns)
+		return fail(error, "the window is empty, since --to does not come after --from");
+	return (replay->from_ns <= replay->to_ns && replay->from_ns < window->to_ns) ||
+	       fail_empty_window(replay, error);
+}
+
 struct replay *replay_run(const struct replay_request *request, GError **error)
 {
 	struct replay *replay = replay_new(request);
@@ -109,6 +157,7 @@ struct replay *replay_run(const struct replay_request *request, GError **error)
 		.engine = engine_for(replay),
 		.machine = request->machine,
 		.labels = request->labels,
+		.roster = replay->roster,
 		.recorded_row = replay->probes ? (int32_t)replay->probes->row : -1,
 		.recorded_seccomp = request->traced_seccomp_mode,
 		.early_exit_event = request->early_exit_event,
@@ -117,7 +166,8 @@ struct replay *replay_run(const struct replay_request *request, GError **error)
 		.probe_data = replay,
 		.on_progress = request->on_progress,
 	};
-	const bool ok = infer_trace(&setup, request->reader, &replay->evidence, error);
+	const bool ok = infer_trace(&setup, request->reader, &replay->evidence, error) &&
+			measure_span(replay, error);
 
 	replay->facts = *reader_facts(request->reader);
 	engine_free(setup.engine);
@@ -127,7 +177,9 @@ struct replay *replay_run(const struct replay_request *request, GError **error)
 	}
 	tally_settle(&replay->tally);
 	if (replay->series)
-		series_finish(replay->series, &replay->tally, replay->evidence.last_ns);
+		series_finish(replay->series, &replay->tally, replay->to_ns);
+	if (replay->roster)
+		roster_settle(replay->roster);
 	assess_accuracy(replay);
 	return replay;
 }
@@ -138,6 +190,7 @@ void replay_free(struct replay *replay)
 		return;
 	tally_clear(&replay->tally);
 	g_array_unref(replay->notes);
+	g_clear_pointer(&replay->roster, g_array_unref);
 	probes_free(replay->probes);
 	g_free(replay->series);
 	for (uint32_t split = 0; split < SPLIT_COUNT; split++)

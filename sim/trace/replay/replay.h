@@ -7,6 +7,7 @@
 #include "sim/machine/profile.h"
 #include "sim/trace/infer/infer.h"
 #include "sim/trace/replay/probes.h"
+#include "sim/trace/window.h"
 
 enum accuracy {
 	ACCURACY_EXACT,
@@ -38,7 +39,11 @@ struct replay_request {
 	bool traced_seccomp_mode; /* the traced kernel flagged tasks for their filters */
 	const struct row *rows;
 	uint32_t row_count;
-	GArray *labels; /* struct label, which come back with what they matched */
+	GArray *labels;	       /* struct label, which come back with what they matched */
+	GPtrArray *domains;    /* the names of theirs; may be NULL if there are none */
+	struct window *window; /* optional; it is anchored before the observer sees a timed step */
+	bool counts_window;    /* only the steps in it are counted */
+	bool with_roster;
 	enum threat threat;
 	bool seccomp_opts_in;
 	bool splits[SPLIT_COUNT];
@@ -74,6 +79,10 @@ struct replay {
 	struct trace_facts facts;
 	struct reaches reaches;
 	struct evidence evidence;
+	uint64_t switches; /* these three are of what was counted */
+	uint64_t from_ns;
+	uint64_t to_ns;
+	GArray *roster; /* see roster.h; or NULL */
 	rowset unbounded;
 	rowset flags_in_doubt;
 	struct tally tally;
@@ -87,6 +96,9 @@ struct replay {
 /* The request must outlive the result. */
 struct replay *replay_run(const struct replay_request *request, GError **error);
 void replay_free(struct replay *replay);
+
+/* Says where the trace does have steps. Returns false. */
+bool fail_empty_window(const struct replay *replay, GError **error);
 
 /* Whether the trace has probes that `recorded` was compared with. */
 bool replay_has_probes(const struct replay *replay);

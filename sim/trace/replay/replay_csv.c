@@ -59,11 +59,13 @@ static void write_share(GString *out, const struct replay *replay, enum split sp
 	const struct row_verdict *verdict = &replay->verdicts[row];
 	const struct share *share = &line->shares[row];
 
-	if (split == SPLIT_PAIR)
+	if (split >= SPLIT_ROLE)
+		csv_text(out, replay_class_name(replay, split, line->key.id));
+	else if (split == SPLIT_PAIR)
 		csv_text(out, line->key.from.text);
 	else
 		csv_count_if(out, line->key.id != NO_ID, (uint64_t)line->key.id);
-	if (split != SPLIT_CPU) {
+	if (split == SPLIT_PROCESS || split == SPLIT_PAIR) {
 		csv_text(out, line->key.name.text);
 		csv_count_if(out, true, line->key.is_other);
 	}
@@ -82,6 +84,8 @@ static void write_breakdown(GString *out, const struct replay *replay, enum spli
 		[SPLIT_CPU] = "cpu",
 		[SPLIT_PROCESS] = "pid,name,other",
 		[SPLIT_PAIR] = "from,to,other",
+		[SPLIT_ROLE] = "role",
+		[SPLIT_DOMAIN] = "domain",
 	};
 	g_autoptr(GPtrArray) lines = breakdown_lines(replay->breakdowns[split]);
 

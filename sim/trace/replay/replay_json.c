@@ -12,7 +12,7 @@ void replay_json_trace(struct json *json, const struct replay *replay)
 	json_string(json, "path", replay->request->trace_path);
 	json_string(json, "format", trace_format_names[replay->facts.format]);
 	json_string(json, "machine", replay->request->machine->path);
-	json_count(json, "switches", evidence->events[EVENT_SWITCH]);
+	json_count(json, "switches", replay->switches);
 	json_count(json, "cpus", evidence->cpus);
 	json_count(json, "lost", replay->facts.lost_markers);
 	json_count(json, "chain_breaks", evidence->doubts[DOUBT_BROKEN_CHAIN]);
@@ -24,22 +24,47 @@ void replay_json_trace(struct json *json, const struct replay *replay)
 	json_count(json, "out_of_order",
 		   replay->facts.steps_back + replay->facts.cpus_out_of_order);
 	json_bool(json, "one_process", replay_is_of_one_process(replay));
-	json_count_if(json, "span_ns", timed, evidence->last_ns - evidence->first_ns);
+	json_count_if(json, "span_ns", timed, replay->to_ns - replay->from_ns);
+	json_count_if(json, "from_ns", timed, replay->from_ns);
+	json_count_if(json, "to_ns", timed, replay->to_ns);
 	json_count_if(json, "busy_ns", timed, replay->tally.busy_ns);
 	json_bool(json, "emulated", replay->request->machine->emulated);
 	json_count(json, "first_decisions", evidence->first_decisions);
 	json_close_object(json);
 }
 
-static void write_labels(struct json *json, const GArray *labels)
+static void write_endings(struct json *json, const struct replay *replay)
+{
+	const GPtrArray *domains = replay->request->domains;
+
+	if (labels_give_roles(replay->request->labels)) {
+		json_open_object(json, "roles");
+		for (uint32_t role = 0; role < ROLE_COUNT; role++)
+			json_count(json, role_names[role], replay->evidence.by_role[role]);
+		json_close_object(json);
+	} else {
+		json_null(json, "roles");
+	}
+	json_open_array(json, "domains");
+	for (ibpb_domain domain = 1; domains && domain <= domains->len; domain++) {
+		json_open_object(json, NULL);
+		json_string(json, "name", domain_name(domains, domain));
+		json_count(json, "processes", replay->evidence.by_domain[domain]);
+		json_close_object(json);
+	}
+	json_close_array(json);
+}
+
+static void write_labels(struct json *json, const GArray *labels, const GPtrArray *domains)
 {
 	json_open_array(json, "labels");
 	for (guint i = 0; i < labels->len; i++) {
 		const struct label *label = &g_array_index(labels, struct label, i);
 
 		json_open_object(json, NULL);
-		json_string(json, "role", role_names[label->role]);
-		json_string(json, "pattern", label->pattern);
+		json_string(json, "role", label->domain ? NULL : role_names[label->role]);
+		json_string(json, "domain", domain_name(domains, label->domain));
+		json_string(json, "pattern", label->pattern.text);
 		json_count(json, "processes", label->processes);
 		json_count(json, "descendants", label->descendants);
 		json_open_array(json, "examples");
@@ -182,12 +207,14 @@ static void write_line(struct json *json, const struct replay *replay, enum spli
 	const struct line_key *key = &line->key;
 
 	json_open_object(json, NULL);
-	if (split == SPLIT_PAIR)
+	if (split >= SPLIT_ROLE)
+		json_string(json, split_names[split], replay_class_name(replay, split, key->id));
+	else if (split == SPLIT_PAIR)
 		json_string(json, "from", key->from.text);
 	else
 		json_count_if(json, split == SPLIT_CPU ? "cpu" : "pid", key->id != NO_ID,
 			      (uint64_t)key->id);
-	if (split != SPLIT_CPU) {
+	if (split == SPLIT_PROCESS || split == SPLIT_PAIR) {
 		json_string(json, split == SPLIT_PAIR ? "to" : "name", key->name.text);
 		json_bool(json, "other", key->is_other);
 	}
@@ -230,7 +257,8 @@ void replay_report_json(const struct replay *replay, GString *out)
 	replay_json_trace(&json, replay);
 	json_string(&json, "kernel", request->kernel_version);
 	json_string(&json, "threat", threat_names[request->threat]);
-	write_labels(&json, request->labels);
+	write_labels(&json, request->labels, request->domains);
+	write_endings(&json, replay);
 	json_open_array(&json, "policies");
 	for (uint32_t row = 0; row < request->row_count; row++)
 		write_policy(&json, replay, row);

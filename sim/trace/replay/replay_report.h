@@ -4,6 +4,9 @@
 #include "sim/base/json.h"
 #include "sim/trace/replay/replay.h"
 
+/* Of a line in a breakdown by role or by domain. */
+const char *replay_class_name(const struct replay *replay, enum split split, int32_t id);
+
 void replay_report_table(const struct replay *replay, GString *out);
 void replay_report_json(const struct replay *replay, GString *out);
 

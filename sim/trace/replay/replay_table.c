@@ -15,16 +15,19 @@ static void write_heading(GString *out, const struct replay *replay)
 {
 	const struct replay_request *request = replay->request;
 	const struct evidence *evidence = &replay->evidence;
-	g_autofree char *switches =
-		text_quantity(evidence->events[EVENT_SWITCH], "switch", "switches");
+	g_autofree char *switches = text_quantity(replay->switches, "switch", "switches");
 	g_autofree char *cpus = text_quantity(evidence->cpus, "CPU", "CPUs");
-	g_autofree char *span =
-		!trace_has_times(&replay->facts)
-			? g_strdup("an unknown time")
-			: text_duration((double)(evidence->last_ns - evidence->first_ns));
+	g_autofree char *span = !trace_has_times(&replay->facts)
+					? g_strdup("an unknown time")
+					: text_duration((double)(replay->to_ns - replay->from_ns));
 
 	paragraph(out, "Trace    ", "%s: %s on %s in %s%s", request->trace_path, switches, cpus,
 		  span, request->machine->emulated ? ", emulated" : "");
+	if (request->counts_window)
+		paragraph(out, "Window   ",
+			  "from %.6f to %.6f s, with the state that came before. Labels, notes and "
+			  "probes are about the whole trace.",
+			  (double)replay->from_ns / 1e9, (double)replay->to_ns / 1e9);
 	paragraph(out, "Machine  ", "%s%s; modelled as Linux %s",
 		  request->machine->path ? request->machine->path : "not described",
 		  request->machine->is_amended ? ", amended by --set" : "",
@@ -44,14 +47,41 @@ static void write_label(GString *out, const struct label *label)
 		g_string_append_printf(examples, "%s%s[%d]", i ? ", " : "",
 				       label->examples[i].name.text, label->examples[i].pid);
 	paragraph(out, "Label    ", "%s '%s' matched %s (%s%s) and %s", label_option(label),
-		  label->pattern, processes, examples->str,
+		  label->argument, processes, examples->str,
 		  label->processes > LABEL_EXAMPLES ? ", ..." : "", descendants);
 }
 
-static void write_labels(GString *out, const GArray *labels)
+static void write_endings(GString *out, const struct replay *replay, enum split split,
+			  const uint64_t *counts, uint32_t classes)
 {
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	/* Plain processes, or those in no domain, come last. */
+	for (uint32_t i = 1; i <= classes; i++) {
+		g_autofree char *count = text_count(counts[i % classes]);
+
+		g_string_append_printf(
+			text, "%s%s %s", text->len ? ", " : "", count,
+			split == SPLIT_DOMAIN && i == classes
+				? "in none"
+				: replay_class_name(replay, split, (int32_t)(i % classes)));
+	}
+	paragraph(out, split == SPLIT_ROLE ? "Roles    " : "Domains  ",
+		  "processes at their end: %s", text->str);
+}
+
+static void write_labels(GString *out, const struct replay *replay)
+{
+	const GArray *labels = replay->request->labels;
+	const GPtrArray *domains = replay->request->domains;
+
 	for (guint i = 0; i < labels->len; i++)
 		write_label(out, &g_array_index(labels, struct label, i));
+	if (labels_give_roles(labels))
+		write_endings(out, replay, SPLIT_ROLE, replay->evidence.by_role, ROLE_COUNT);
+	if (domains && domains->len)
+		write_endings(out, replay, SPLIT_DOMAIN, replay->evidence.by_domain,
+			      domains->len + 1);
 }
 
 static char *count_cell(bool known, uint64_t count)
@@ -169,7 +199,7 @@ static void write_policies(GString *out, const struct replay *replay)
 	grid_finish(grid, out);
 	if (replay->verdicts[0].exposure != ACCURACY_UNDEFINED)
 		return;
-	if (replay->request->labels->len)
+	if (labels_give_roles(replay->request->labels))
 		paragraph(out, "",
 			  "Exposure is undefined since no labelled task ran in the trace.");
 	else
@@ -214,8 +244,19 @@ static void write_cost(GString *out, const struct replay *replay, const struct p
 		paragraph(out, "  ", "No share of CPU time is given: the profile has no clock.");
 }
 
-static char *key_text(enum split split, const struct line_key *key)
+const char *replay_class_name(const struct replay *replay, enum split split, int32_t id)
 {
+	if (id == NO_ID)
+		return "(kernel)";
+	if (split == SPLIT_ROLE)
+		return role_names[id];
+	return id ? domain_name(replay->request->domains, (ibpb_domain)id) : "(none)";
+}
+
+static char *key_text(const struct replay *replay, enum split split, const struct line_key *key)
+{
+	if (split >= SPLIT_ROLE)
+		return g_strdup(replay_class_name(replay, split, key->id));
 	if (key->is_other)
 		return g_strdup("(other)");
 	if (split == SPLIT_CPU)
@@ -242,7 +283,7 @@ static void write_breakdown(GString *out, const struct replay *replay, enum spli
 	for (guint i = 0; i < shown; i++) {
 		const struct breakdown_line *line = lines->pdata[i];
 
-		grid_take_left(grid, key_text(split, &line->key));
+		grid_take_left(grid, key_text(replay, split, &line->key));
 		grid_take_right(grid, text_count(line->switches));
 		for (uint32_t row = 0; row < replay->request->row_count; row++)
 			grid_take_right(grid, count_cell(is_known(replay->verdicts[row].barriers),
@@ -294,7 +335,7 @@ static void write_notes(GString *out, const struct replay *replay)
 
 void replay_report_remarks(const struct replay *replay, GString *out)
 {
-	write_labels(out, replay->request->labels);
+	write_labels(out, replay);
 	write_notes(out, replay);
 }
 
@@ -303,7 +344,7 @@ void replay_report_table(const struct replay *replay, GString *out)
 	const GPtrArray *profiles = replay->request->profiles;
 
 	write_heading(out, replay);
-	write_labels(out, replay->request->labels);
+	write_labels(out, replay);
 	write_policies(out, replay);
 	for (guint i = 0; i < profiles->len; i++)
 		write_cost(out, replay, profiles->pdata[i]);

@@ -1,6 +1,7 @@
 /* Each event's own fields: in the kernel's print format, or as trace-cmd or perf has them. */
 #include "sim/trace/text/line.h"
 #include "sim/trace/text/scan.h"
+#include "sim/trace/traits.h"
 
 /* Keys are sought from the right, since names come before them and may look like keys. */
 static const char *last_key(const char *at, const char *end, const char *key)
@@ -153,6 +154,31 @@ static enum line_kind parse_hotplug(const char *at, const char *end, struct even
 	return whole_if(field(at, end, "cpu: ", &event->value));
 }
 
+/* "filename=FILE pid=N old_pid=N", "dst_root=N ... dst_path=PATH pid=N comm=NAME", "uid=N" or a
+ * sighting. */
+static enum line_kind parse_trait(const struct known_event *known, const char *at, const char *end,
+				  struct event *event, const struct trace_facts *facts)
+{
+	const char *key = known->trait == TRAIT_EXE ? "filename=" : " dst_path=";
+	const char *start = g_strstr_len(at, end - at, key);
+	const char *name = known->trait == TRAIT_CGROUP ? last_key(at, end, " comm=") : NULL;
+	const char *pid =
+		start ? last_key(start, name && name > start ? name : end, " pid=") : NULL;
+	struct trait_fields fields = { 0 };
+
+	if (pid && pid >= start + strlen(key)) {
+		fields.text = start + strlen(key);
+		fields.length = (size_t)(pid - fields.text);
+		field(pid, end, " pid=", &fields.number);
+		field(at, start, "dst_root=", &fields.hierarchy);
+	}
+	if (known->trait == TRAITS && (fields.text = g_strstr_len(at, end - at, SIGHTING_MARK)))
+		fields.length = (size_t)(end - fields.text);
+	if (known->trait == TRAIT_UID && !field(at, end, "uid=", &fields.number))
+		return LINE_OTHER;
+	return trait_decode(known, &fields, facts->traits, event) ? LINE_EVENT : LINE_OTHER;
+}
+
 static enum line_kind parse_fields(const struct known_event *known, const char *at, const char *end,
 				   struct event *event, const struct trace_facts *facts)
 {
@@ -168,6 +194,9 @@ static enum line_kind parse_fields(const struct known_event *known, const char *
 		return whole_if(parse_fork(at, end, event));
 	case EVENT_RENAME:
 		return whole_if(parse_rename(at, end, event));
+	case EVENT_EXEC:
+	case EVENT_TRAIT:
+		return parse_trait(known, at, end, event, facts);
 	case EVENT_PRCTL_ENTER:
 	case EVENT_SECCOMP_ENTER:
 		return whole_if(parse_arguments(at, end, event));

@@ -39,8 +39,8 @@ Test(exposure, without_barriers_the_threat_model_decides_which_entries_are_expos
 {
 	static const struct {
 		const char *script;
-		uint32_t entries[THREAT_COUNT]; /* promised, pairs, all */
-		uint32_t floor[THREAT_COUNT];
+		uint32_t entries[THREAT_DOMAINS]; /* promised, pairs, all */
+		uint32_t floor[THREAT_DOMAINS];
 	} cases[] = {
 		{ "A B", { 0, 0, 1 }, { 0, 0, 1 } },
 		{ "S A", { 1, 0, 1 }, { 1, 0, 1 } },
@@ -71,10 +71,12 @@ Test(exposure, without_barriers_the_threat_model_decides_which_entries_are_expos
 				(struct rig_setup){ .policies = { &policy_off }, .threat = threat },
 				script);
 			const struct rig_counts *floor = &rig->counts[rig->floor];
+			/* Nobody is in a domain, so each process is one of its own. */
+			const enum threat like = MIN(threat, THREAT_ALL);
 
-			expect_equal(rig->counts[0].exposures, cases[i].entries[threat], "%s, %s",
+			expect_equal(rig->counts[0].exposures, cases[i].entries[like], "%s, %s",
 				     threat_names[threat], script);
-			expect_equal(floor->hook + floor->prctl, cases[i].floor[threat], "%s, %s",
+			expect_equal(floor->hook + floor->prctl, cases[i].floor[like], "%s, %s",
 				     threat_names[threat], script);
 		}
 	}

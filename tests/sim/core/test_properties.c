@@ -12,6 +12,7 @@ enum {
 struct moment {
 	uint32_t cpu;
 	ibpb_mm mm;
+	ibpb_domain domain;
 	bool attacker;
 	bool victim;
 	bool switched;
@@ -60,6 +61,7 @@ static void record(void *data, const struct engine *engine, const struct step *s
 	const struct moment moment = {
 		.cpu = outcome->cpu,
 		.mm = cpu->current->mm,
+		.domain = cpu->current->domain,
 		.attacker = intent.disabled && intent.mode != IBPB_MODE_PROTECT,
 		.victim = intent.disabled && intent.mode != IBPB_MODE_SANDBOX,
 		.switched = step->kind == STEP_SWITCH,
@@ -103,6 +105,8 @@ static char *random_word(GRand *rand, const Rig *rig, bool modes)
 		return g_strdup(dice == 0 ? "online" : "drop");
 	if (current->mm != IBPB_MM_NONE && dice == 0)
 		return g_strdup_printf("%s:c%u", clones[below(rand, 3)], rig->members->len);
+	if (current->mm != IBPB_MM_NONE && dice < 5 && rig->engine->setup.threat == THREAT_DOMAINS)
+		return g_strdup(dice % 2 ? "join1" : "join2");
 	if (current->mm != IBPB_MM_NONE && dice < 8)
 		return g_strdup(requests[below(rand, G_N_ELEMENTS(requests) - without)]);
 
@@ -218,7 +222,12 @@ Test(properties, the_comparison_of_policies_notices_a_subtly_wrong_hook)
 static bool must_not_train(enum threat threat, const struct moment *trainer,
 			   const struct moment *task)
 {
-	if (trainer->mm == IBPB_MM_NONE || task->mm == IBPB_MM_NONE || trainer->mm == task->mm)
+	if (trainer->mm == IBPB_MM_NONE || task->mm == IBPB_MM_NONE)
+		return false;
+	if (threat == THREAT_DOMAINS)
+		return trainer->domain != task->domain ||
+		       (!task->domain && trainer->mm != task->mm);
+	if (trainer->mm == task->mm)
 		return false;
 	if (threat == THREAT_PROMISED)
 		return trainer->attacker || task->victim;
@@ -366,4 +375,71 @@ Test(properties, no_placement_of_fewer_barriers_than_the_floor_is_safe)
 		cr_expect(highest >= 2, "%s: no schedule needs more than %d, which proves little",
 			  threat_names[threat], highest);
 	}
+}
+
+static int barriers_of(const Run *run, uint32_t row)
+{
+	int count = 0;
+
+	for (int i = 0; i < (int)run->moments->len; i++)
+		count += (int)(moment_at(run, i)->barriers >> row & 1);
+	return count;
+}
+
+Test(properties, the_policy_domains_is_safe_with_the_fewest_barriers_that_brute_force_finds)
+{
+	const struct recipe recipe = { .setup = { { &policy_domains }, .threat = THREAT_DOMAINS },
+				       .cpus = 2,
+				       .steps = SHORT_RUN };
+	uint32_t shared_runs = 0;
+
+	for (uint32_t seed = 0; seed < 5 * SEEDS; seed++) {
+		g_autoptr(Run) run = run_new(&recipe, seed);
+		const int issued = barriers_of(run, 0);
+
+		for (int i = 1; i < SHORT_RUN; i++)
+			shared_runs += moment_at(run, i)->domain &&
+				       moment_at(run, i)->domain == moment_at(run, i - 1)->domain &&
+				       moment_at(run, i)->mm != moment_at(run, i - 1)->mm;
+		expect_equal(first_naive_exposure(run, 0), NOWHERE, "%s", run->script->str);
+		expect_equal(issued, fewest_safe_barriers(run), "%s", run->script->str);
+	}
+	cr_expect(shared_runs > 10, "only %u runs follow another of their domain", shared_runs);
+}
+
+/* Linux gives the first task on a CPU a barrier whatever it is, and tight keeps that. */
+static void expect_floors_barriers(struct recipe recipe)
+{
+	for (uint32_t seed = 0; seed < SEEDS; seed++) {
+		g_autoptr(Run) run = run_new(&recipe, seed);
+		bool has_run[RIG_CPUS] = { false };
+
+		for (int i = 0; i < (int)run->moments->len; i++) {
+			const struct moment *moment = moment_at(run, i);
+
+			has_run[moment->cpu] &= !moment->reset;
+			cr_assert(!has_run[moment->cpu] || moment->barriers == 0 ||
+					  moment->barriers == 3,
+				  "seed %u: rows %#x flush at step %d of%s", seed, moment->barriers,
+				  i, run->script->str);
+			has_run[moment->cpu] |= moment->mm != IBPB_MM_NONE;
+		}
+		expect_equal(first_naive_exposure(run, 0), NOWHERE, "%s", run->script->str);
+	}
+}
+
+Test(properties, tight_and_domains_flush_at_the_very_steps_at_which_the_floor_does)
+{
+	static const struct rig_setup setups[] = {
+		{ { &policy_tight }, .threat = THREAT_PROMISED },
+		{ { &policy_tight },
+		  .cmdline = "spectre_v2_user=seccomp",
+		  .seccomp_opts_in = true },
+		{ { &policy_tight }, .cmdline = "spectre_v2_user=on", .threat = THREAT_ALL },
+		{ { &policy_domains }, .threat = THREAT_DOMAINS },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(setups); i++)
+		expect_floors_barriers(
+			(struct recipe){ setups[i], RIG_CPUS, LONG_RUN, .modes = true });
 }

@@ -42,7 +42,7 @@ Test(saved, every_field_of_a_thread_survives)
 	struct engine *to = new_engine();
 	struct ibpb_thread flags[SAVED_ROWS] = { { 0x10002, 0x20003 }, { 0x30004, 0x40005 } };
 	struct ibpb_thread restored_flags[SAVED_ROWS] = { 0 };
-	struct task task = { .mm = 7, .vcpu = { 3, 2, true }, .flags = flags };
+	struct task task = { .mm = 7, .vcpu = { 3, 2, true }, .domain = 5, .flags = flags };
 	struct task restored = { .flags = restored_flags };
 	struct saved_thread saved;
 
@@ -53,8 +53,8 @@ Test(saved, every_field_of_a_thread_survives)
 	engine_restore_thread(to, &restored, 7, &saved);
 	expect_same(flags, restored_flags);
 	expect_same(task.intent, restored.intent);
-	cr_expect(restored.mm == 7 && restored.vcpu.id == 3 && restored.vcpu.cpu == 2 &&
-		  restored.vcpu.in_run);
+	cr_expect(restored.mm == 7 && restored.domain == 5 && restored.vcpu.id == 3 &&
+		  restored.vcpu.cpu == 2 && restored.vcpu.in_run);
 	for (uint32_t row = 0; row < SAVED_ROWS; row++)
 		expect_equal(mm_record(&to->exchanges[row].mm_records, 7), 300 + row, "row %u",
 			     row);
@@ -114,7 +114,8 @@ Test(saved, every_field_of_a_shadow_predictor_survives)
 
 	from->cpus[1].exposed = 2;
 	for (uint32_t i = TRAINERS_SANDBOXES; i < TRAINERS_COUNT; i++)
-		from->cpus[1].shadow.by[i] = (struct training){ 10 + i, 3, i % 4 };
+		from->cpus[1].shadow.by[i] =
+			(struct training){ i == TRAINERS_ALL ? PARTY_IS_DOMAIN | 2 : 11, 3, i % 4 };
 	engine_save_shadow(from, 1, &renaming, &saved);
 	engine_restore_shadow(to, 1, &saved);
 	expect_same(from->cpus[1].shadow, to->cpus[1].shadow);

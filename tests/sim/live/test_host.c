@@ -32,11 +32,11 @@ Test(host, a_snapshot_is_a_machine_file_that_makes_a_replay_exact)
 	put_thread(10, 10, "a;b #c\033", USER BRANCH("enabled"));
 	put_thread(20, 20, "b", USER "Seccomp:\t2\n" BRANCH("enabled"));
 
-	g_autoptr(GHashTable) before = tasks_list(scratch_path(""));
+	g_autoptr(GHashTable) before = tasks_list(scratch_path(""), false);
 
 	put_thread(10, 11, "new", USER BRANCH("force disabled"));
 
-	g_autoptr(GHashTable) after = tasks_list(scratch_path(""));
+	g_autoptr(GHashTable) after = tasks_list(scratch_path(""), false);
 	g_autofree char *machine = snapshot_machine_file(
 		&(struct snapshot){ scratch_path(""), cmdline_our_part, before, after,
 				    .traced_prctl = true, .traced_seccomp = true });
@@ -55,11 +55,34 @@ Test(host, a_snapshot_is_a_machine_file_that_makes_a_replay_exact)
 
 	put_thread(20, 20, "b", USER "Seccomp:\t2\n" BRANCH("disabled"));
 
-	g_autoptr(GHashTable) later = tasks_list(scratch_path(""));
+	g_autoptr(GHashTable) later = tasks_list(scratch_path(""), false);
 	g_autofree char *unsettled = snapshot_machine_file(
 		&(struct snapshot){ scratch_path(""), cmdline_our_part, after, .after = later });
 
 	expect_part(unsettled, "unsettled=1\n");
+}
+
+static void note_line(void *lines, const char *line)
+{
+	g_string_append(lines, line);
+}
+
+Test(host, the_lookout_reports_what_is_new_and_command_lines_only_on_request)
+{
+	for (int with_cmdlines = 0; with_cmdlines < 2; with_cmdlines++) {
+		const char *pid = with_cmdlines ? "8" : "7";
+		struct lookout *lookout = lookout_new(scratch_path(""), with_cmdlines);
+		g_autoptr(GString) lines = g_string_new(NULL);
+
+		scratch_file(formatted("proc/%s/cgroup", pid), "1:cpu:/old\n0::/a:b\n");
+		scratch_bytes(formatted("proc/%s/cmdline", pid), "web\0--key=x\ny\0", 14);
+		lookout_sweep(lookout, note_line, lines);
+		lookout_sweep(lookout, note_line, lines);
+		cr_expect_str_eq(lines->str, with_cmdlines ? "ibpbsim: 8 cgroup=/a:b\n"
+							     "ibpbsim: 8 cmdline=web --key=x y\n"
+							   : "ibpbsim: 7 cgroup=/a:b\n");
+		lookout_free(lookout);
+	}
 }
 
 Test(host, barriers_are_found_in_the_kernels_text)
