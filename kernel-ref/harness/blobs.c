@@ -5,9 +5,10 @@
 #include "blobs.h"
 
 #include <search.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "counters.h"
 
 enum meaning {
 	PLAIN,
@@ -25,7 +26,7 @@ enum reference {
 };
 
 struct word {
-	uint32_t index;
+	uint32_t offset;
 	uint8_t meaning;
 	uint8_t reference;
 	uint16_t has_token_bits;
@@ -41,7 +42,6 @@ struct blob {
 /* Some memory, and what it may refer to. */
 struct owner {
 	struct ref_memory memory;
-	const uint64_t *pristine;
 	uint8_t mms[REFERENCES];
 	bool holds_mms; /* only a CPU may keep others than its own */
 	int32_t task;
@@ -53,27 +53,10 @@ enum {
 	NO_TASK = -1
 };
 
-static struct ref_layout layout;
-static struct ref_layout pristine;
-static const struct blob *blobs[REF_BLOBS];
-static uint32_t blob_count;
+static const struct blob empty;
+static const struct blob *blobs[REF_BLOBS] = { &empty };
+static uint32_t blob_count = 1;
 static void *blob_tree;
-
-static void *allocate(size_t size)
-{
-	void *memory = calloc(1, size);
-
-	if (!memory)
-		abort();
-	return memory;
-}
-
-static void copy(struct ref_memory *memory)
-{
-	const size_t size = memory->words * sizeof(uint64_t);
-
-	memory->start = memcpy(allocate(size), memory->start, size);
-}
 
 static int compare_blobs(const void *first, const void *second)
 {
@@ -102,21 +85,25 @@ static uint32_t number_of(struct blob *blob)
 	return blob->number;
 }
 
-void blobs_init(const struct ref_layout *booted)
+static struct ref_memory element(struct ref_memory array, uint32_t count, uint32_t index)
 {
-	pristine = layout = *booted;
-	copy(&pristine.per_cpu);
-	copy(&pristine.globals);
-	for (uint32_t i = 0; i < REF_TASKS; i++)
-		copy(&pristine.tasks[i]);
-	for (uint32_t i = 0; i < REF_MMS; i++)
-		copy(&pristine.mms[i]);
-	number_of(allocate(sizeof(struct blob)));
+	return (struct ref_memory){ (const uint8_t *)array.start + array.size / count * index,
+				    array.size / count };
 }
 
-static bool within(uint64_t address, const void *start, uint64_t size)
+static struct ref_memory task_memory(int32_t task)
 {
-	return address - (uintptr_t)start < size;
+	return element(ref_layout.tasks, REF_TASKS, (uint32_t)task);
+}
+
+static struct ref_memory mm_memory(uint8_t mm)
+{
+	return element(ref_layout.mms, REF_MMS, mm);
+}
+
+static bool holds(struct ref_memory memory, uint64_t address)
+{
+	return within(address, memory.start, memory.size);
 }
 
 static uint64_t value_of(const struct word *word, const struct owner *owner)
@@ -127,12 +114,13 @@ static uint64_t value_of(const struct word *word, const struct owner *owner)
 	switch (word->meaning) {
 	case MM_ADDRESS:
 		if (!mm)
-			return offset + (word->reference == OWNERS ? (uintptr_t)layout.init_mm : 0);
-		return offset + (uintptr_t)layout.mms[mm].start;
+			return offset +
+			       (word->reference == OWNERS ? (uintptr_t)ref_layout.init_mm : 0);
+		return offset + (uintptr_t)mm_memory(mm).start;
 	case MM_ID:
 		return REF_CTX_ID_BASE + mm;
 	case TASK_ADDRESS:
-		return offset + (uintptr_t)layout.tasks[owner->task].start;
+		return offset + (uintptr_t)task_memory(owner->task).start;
 	default:
 		return word->value;
 	}
@@ -142,16 +130,15 @@ static void restore(struct owner owner, uint16_t number)
 {
 	const struct blob *blob = blobs[number];
 
-	memcpy(owner.memory.start, owner.pristine, owner.memory.words * sizeof(uint64_t));
 	for (const struct word *word = blob->words; word < blob->words + blob->count; word++)
-		owner.memory.start[word->index] = value_of(word, &owner);
+		*(uint64_t *)((uintptr_t)owner.memory.start + word->offset) = value_of(word, &owner);
 }
 
 static bool refer_to_mm(struct word *word, struct owner *owner, uint8_t mm)
 {
-	const uintptr_t address = (uintptr_t)&owner->memory.start[word->index];
-	const bool names_loaded = address == (uintptr_t)layout.loaded_mm ||
-				  within(address, layout.asids, layout.asids_size);
+	const uintptr_t address = (uintptr_t)owner->memory.start + word->offset;
+	const bool names_loaded =
+		address == (uintptr_t)ref_layout.loaded_mm || holds(ref_layout.asids, address);
 
 	word->reference = OWNERS;
 	if (mm == owner->mms[OWNERS] && names_loaded)
@@ -176,92 +163,100 @@ static bool interpret(struct word *word, struct owner *owner)
 {
 	const uint64_t value = word->value;
 
-	for (uint8_t mm = 1; mm < (uint8_t)REF_MMS; mm++) {
+	for (uint8_t mm = 1; mm < (uint8_t)REF_REQUEST_MMS; mm++) {
 		const bool is_id = value == REF_CTX_ID_BASE + mm;
 
-		if (!is_id &&
-		    !within(value, layout.mms[mm].start, layout.mms[mm].words * sizeof(value)))
+		if (!is_id && !holds(mm_memory(mm), value))
 			continue;
 		word->meaning = is_id ? MM_ID : MM_ADDRESS;
-		word->value = is_id ? 0 : value - (uintptr_t)layout.mms[mm].start;
+		word->value = is_id ? 0 : value - (uintptr_t)mm_memory(mm).start;
 		return refer_to_mm(word, owner, mm);
 	}
-	for (int32_t task = 0; task < REF_TASKS; task++) {
-		if (!within(value, layout.tasks[task].start,
-			    layout.tasks[task].words * sizeof(value)))
+	for (int32_t task = 0; task < REF_REQUEST_TASKS; task++) {
+		if (!holds(task_memory(task), value))
 			continue;
 		word->meaning = TASK_ADDRESS;
-		word->value -= (uintptr_t)layout.tasks[task].start;
+		word->value -= (uintptr_t)task_memory(task).start;
 		return task == owner->task;
 	}
 	return true;
 }
 
-static void refuse(struct ref_reply *reply, enum ref_status status, const uint64_t *word)
+/* What a step has changed. */
+struct changes {
+	const struct ref_word *words;
+	uint32_t count;
+	struct ref_health *health;
+};
+
+static void refuse(struct ref_health *health, enum ref_status status, uint64_t address)
 {
-	reply->status = (uint8_t)status;
-	reply->address = (uintptr_t)word;
+	health->status = (uint16_t)status;
+	health->address = address;
 }
 
-static uint16_t save(struct owner *owner, struct ref_reply *reply)
+static uint16_t save(struct owner *owner, const struct changes *changes)
 {
-	const uint64_t *words = owner->memory.start;
-	const uint64_t *largest = NULL;
-	size_t count = 0;
+	struct blob *blob = allocate(sizeof(*blob) + changes->count * sizeof(struct word));
+	struct ref_word largest = { 0 };
 
-	for (uint32_t i = 0; i < owner->memory.words; i++)
-		count += words[i] != owner->pristine[i];
+	for (uint32_t i = 0; i < changes->count; i++) {
+		const uint64_t address = changes->words[i].address;
 
-	struct blob *blob = allocate(sizeof(*blob) + count * sizeof(struct word));
-
-	for (uint32_t i = 0; i < owner->memory.words; i++) {
-		if (words[i] == owner->pristine[i])
+		if (!holds(owner->memory, address))
 			continue;
 
-		struct word *word = &blob->words[blob->count++];
+		const uint64_t value = counters_leave_out(address, changes->words[i].value);
+		struct word *word = &blob->words[blob->count];
 
-		*word = (struct word){ .index = i, .value = words[i] };
+		if (value != changes->words[i].value && value == memory_original(address))
+			continue;
+		blob->count++;
+		*word = (struct word){ (uint32_t)(address - (uintptr_t)owner->memory.start),
+				       .value = value };
 		if (!interpret(word, owner))
-			refuse(reply, REF_STRAY_POINTER, &words[i]);
+			refuse(changes->health, REF_STRAY_POINTER, address);
 		/* A counter, which is what runs the blobs out, soon outgrows every flag. */
-		if (word->meaning == PLAIN && words[i] < REF_BLOBS &&
-		    (!largest || words[i] > *largest))
-			largest = &words[i];
+		if (word->meaning == PLAIN && value < REF_BLOBS && value > largest.value)
+			largest = (struct ref_word){ address, value };
+	}
+	if (!blob->count) {
+		free(blob);
+		return 0;
 	}
 
 	const uint32_t number = number_of(blob);
 
 	if (number == REF_BLOBS)
-		refuse(reply, REF_ENDLESS, largest);
-	return (uint16_t)number;
+		refuse(changes->health, REF_ENDLESS, largest.address);
+	return (uint16_t)(number % REF_BLOBS);
+}
+
+static struct ref_memory between(const uint8_t *start, const uint8_t *end)
+{
+	return (struct ref_memory){ start, (uintptr_t)end - (uintptr_t)start };
 }
 
 static struct owner cpu_owner(uint8_t loaded_mm, int32_t running)
 {
-	return (struct owner){ layout.per_cpu,
-			       pristine.per_cpu.start,
-			       { [OWNERS] = loaded_mm },
-			       true,
-			       .task = running };
+	return (struct owner){
+		between(per_cpu_start, per_cpu_end), { [OWNERS] = loaded_mm }, true, .task = running
+	};
 }
 
 static struct owner global_owner(void)
 {
-	return (struct owner){ layout.globals, pristine.globals.start, .task = NO_TASK };
+	return (struct owner){ between(per_cpu_end, globals_end), .task = NO_TASK };
 }
 
 static struct owner task_owner(int32_t task, uint8_t mm)
 {
-	return (struct owner){
-		layout.tasks[task], pristine.tasks[task].start, { [OWNERS] = mm }, .task = task
-	};
+	return (struct owner){ task_memory(task), { [OWNERS] = mm }, .task = task };
 }
 
 static struct owner mm_owner(uint8_t mm)
 {
-	return (struct owner){
-		layout.mms[mm], pristine.mms[mm].start, { [OWNERS] = mm }, .task = NO_TASK
-	};
+	return (struct owner){ mm_memory(mm), { [OWNERS] = mm }, .task = NO_TASK };
 }
 
 void blobs_restore(const struct ref_request *request)
@@ -269,35 +264,38 @@ void blobs_restore(const struct ref_request *request)
 	const struct ref_state *state = &request->state;
 	struct owner cpu = cpu_owner(state->loaded_mm, REF_RUNNING);
 
+	memory_revert();
 	memcpy(cpu.mms, state->held_mms, sizeof(state->held_mms));
 	cpu.token_bits = state->token_bits;
 	restore(cpu, state->cpu_blob);
 	restore(global_owner(), state->global_blob);
-	for (int32_t task = 0; task < REF_TASKS; task++)
+	for (int32_t task = 0; task < REF_REQUEST_TASKS; task++)
 		restore(task_owner(task, request->task_mms[task]), state->task_blobs[task]);
-	for (uint8_t mm = 1; mm < (uint8_t)REF_MMS; mm++)
+	for (uint8_t mm = 1; mm < (uint8_t)REF_REQUEST_MMS; mm++)
 		restore(mm_owner(mm), state->mm_blobs[mm]);
 }
 
 void blobs_save(const struct ref_request *request, struct ref_reply *reply)
 {
-	struct ref_state *state = &reply->state;
+	struct ref_state *state = &reply->answer.state;
+	struct changes changes = { .health = &reply->health };
 	struct owner owner = cpu_owner(request->loaded_after,
 				       request->op == REF_SWITCH ? request->subject : REF_RUNNING);
 
-	state->cpu_blob = save(&owner, reply);
+	changes.words = memory_changes(&changes.count);
+	state->cpu_blob = save(&owner, &changes);
 	memcpy(state->held_mms, owner.mms, sizeof(state->held_mms));
 	state->token_bits = owner.token_bits;
 	owner = global_owner();
-	state->global_blob = save(&owner, reply);
-	for (int32_t task = 0; task < REF_TASKS; task++) {
+	state->global_blob = save(&owner, &changes);
+	for (int32_t task = 0; task < REF_REQUEST_TASKS; task++) {
 		const bool execs = request->op == REF_EXEC && task == REF_RUNNING;
 
 		owner = task_owner(task, execs ? request->new_mm : request->task_mms[task]);
-		state->task_blobs[task] = save(&owner, reply);
+		state->task_blobs[task] = save(&owner, &changes);
 	}
-	for (uint8_t mm = 1; mm < (uint8_t)REF_MMS; mm++) {
+	for (uint8_t mm = 1; mm < (uint8_t)REF_REQUEST_MMS; mm++) {
 		owner = mm_owner(mm);
-		state->mm_blobs[mm] = save(&owner, reply);
+		state->mm_blobs[mm] = save(&owner, &changes);
 	}
 }

@@ -1,14 +1,9 @@
-/* Saves and restores every word of kernel data, tasks and mms that differs from its boot value. */
+/* Saves and restores the kernel's state around a request, as one blob for each of its owners. */
 #pragma once
 
-#include <stdint.h>
-
-#include "protocol.h"
-
-/* Call it once, after boot. */
-void blobs_init(const struct ref_layout *booted);
+#include "memory.h"
 
 void blobs_restore(const struct ref_request *request);
 
-/* Fills in reply->state, or else its status and address. */
+/* Sets the reply's state, or its status if the state cannot be saved. */
 void blobs_save(const struct ref_request *request, struct ref_reply *reply);

@@ -1,255 +1,251 @@
 #!/bin/bash
-# build.sh CACHE TREE [PATCH...]: builds a runner from a kernel tree with the patches applied, and
-# prints the folder that holds it. The tree is only read. Progress goes to standard error.
-# On failure it prints the cause, in one line, and exits with 1.
+# Builds a runner from a kernel tree, with the tree's own Kbuild. The tree is only read.
+#
+#   build.sh stamp TREE             prints a text that changes whenever the tree does
+#   build.sh seed TREE DIR          configures a mirror of the tree, and compiles the kernel's files
+#   build.sh derive TREE DIR PARENT copies an earlier build, applies DIR/patches/*, and links
+#
+# DIR/config is the user's configuration, if there is one. Lines of output that begin with "+ " are
+# progress. On failure the others give the cause, and the exit status is 1.
 set -euo pipefail
+shopt -s nullglob
 export LC_ALL=C
-start=$PWD harness=$(dirname "$(realpath "$0")") cache=$1 tree=$2
-shift 2
+harness=$(dirname "$(realpath "$0")") verb=$1 tree=$2 dir=${3:-} parent=${4:-}
 
-searched="arch/x86/mm/tlb.c arch/x86/kernel/cpu/bugs.c arch/x86/kernel/process.c arch/x86/lib/cmdline.c"
-# Only fixed questions and traces reach these, and only a few of their functions.
-questioned="arch/x86/kvm/vmx/vmx.c drivers/idle/intel_idle.c arch/x86/kernel/smpboot.c arch/x86/kernel/cpu/match.c"
-assembly="arch/x86/kvm/vmx/vmenter.S arch/x86/kvm/svm/vmenter.S"
-offsets=arch/x86/kvm/kvm-asm-offsets.c
-from_runner='mem(cpy|move|set|cmp)|str(len|cmp|ncmp|chr|spn|cspn)|__sanitizer_cov_trace_pc|runner_.*'
+# The slowest come first. Those that a tree lacks, or does not build, are left out.
+linked=(
+	arch/x86/kvm/{x86,vmx/{vmx,nested,main,vmenter},svm/{svm,nested,vmenter},regs,msrs}
+	kernel/{bpf/core,cpu,seccomp,params}
+	arch/x86/mm/{tlb,pti}
+	arch/x86/kernel/cpu/{bugs,common,match,intel,amd,scattered,cpuid-deps,cpuid_parser,tsx}
+	arch/x86/kernel/{process,alternative,smpboot,x86_init}
+	arch/x86/power/cpu
+	arch/x86/entry/{entry,entry_64,entry_64_compat}
+	arch/x86/lib/{retpoline,cmdline,insn,inat,cpu,msr,hweight}
+	drivers/idle/intel_idle
+	lib/{find_bit,bitmap,ctype,cmdline,parser,kstrtox}
+)
+# Every file of these is a link of its own, so that "../x.h" finds a patched x.h.
+mirrored=(arch/x86 include kernel lib virt scripts drivers/idle)
+# The shim calls these, though they are static.
+entered=(vcpu_enter_guest kvm_ops_update do_seccomp loaded_vmcss_on_cpu {vt,vmx,svm}_init_ops)
+from_runner='mem(cpy|move|set|cmp|chr)|str(n?len|n?cmp|n?casecmp|r?chr|n?cpy|c?spn|sep|str)|runner_.*|__gcov_.*|_GLOBAL_OFFSET_TABLE_'
+shim=arch/x86/kvm/ibpbsim
 
-die() { echo "$*"; exit 1; }
-progress() { echo "ibpbsim: $*" >&2; }
-digest() { sha256sum | cut -c1-16; }
-first_error() { grep -m1 -E 'error|Error|\*\*\*|not found' "$1" || tail -n 1 "$1"; }
+die() { printf '%s\n' "$@"; exit 1; }
+progress() { echo "+ $*"; }
 
-# A tree of links to the user's files, less what a build of theirs has left in it. Linking them all
-# takes longer than compiling, so the large folders that are not compiled wait in `deferred`.
-mirror() {
-	local part
-	mkdir -p "$work"/source/{arch,drivers}
-	for part in "$tree"/{*,arch/*,drivers/*}; do
-		part=${part#"$tree"/}
-		[[ $part != arch && $part != drivers ]] || continue
-		if [[ -d $tree/$part && $part =~ ^(arch/|drivers/|Documentation$|fs$|net$|sound$) && ! $part =~ /(x86|idle)$ ]]; then
-			echo "$part"
-		else
-			cp -rs "$tree/$part" "$work/source/$part"
-		fi
-	done > "$work/deferred"
-	rm -rf "$work"/source/{include/{config,generated},arch/x86/include/generated}
-	find "$work"/source/{scripts,tools/objtool} -name '*.o' -delete
+errors() {
+	{ grep -E 'error|Error:|undefined|not found' "$dir/log" || tail -n 1 "$dir/log"; } |
+		sed "s|^\.\./||; s|$shim/||" | awk '!seen[$0]++ && ++count <= 12'
 }
 
-# Adds those that a diff mentions, or without one, all.
-mirror_deferred() {
-	local part
-	while read -r part; do
-		if [ $# -eq 0 ] || grep -qaF "$part/" "$1"; then
-			cp -rs "$tree/$part" "$work/source/$part"
-		else
-			echo "$part"
-		fi
-	done < "$work/deferred" > "$work/still"
-	mv "$work/still" "$work/deferred"
-}
-
-apply_diff() {
-	mirror_deferred "$1"
-	# With this option a link is replaced, and the file behind it stays as it is.
-	patch -d "$work/source" -p1 --forward --batch --follow-symlinks --no-backup-if-mismatch \
-		--reject-file=- < "$1" > "$work/log" 2>&1 || die "$2 does not apply: $(awk '
-		/^patching file/ { file = $3 ": " }
-		/^\|(---|\+\+\+) / && $2 != "/dev/null" { file = $2 ": "; sub(/^[^\/]*\//, "", file) }
-		/FAILED|No file to patch|Reversed|already exists|\*\*\*\*/ { print file $0; exit }' "$work/log")"
-	sed -n 's/^patching file \([^ ]*\).*/\1/p' "$work/log" >> "$work/touched"
-}
-
-# Mails may be encoded, and a cover letter has no diff.
-apply() {
-	local mail found=
-	if ! head -n 1 "$1" | grep -q '^From '; then
-		tr -d '\r' < "$1" > "$work/diff"
-		grep -q '^@@ ' "$work/diff" || die "$1 holds no unified diff"
-		apply_diff "$work/diff" "$1"
-		return
-	fi
-	rm -rf "$work/mails" && mkdir "$work/mails"
-	git mailsplit -o"$work/mails" < "$1" > /dev/null || die "$1 cannot be split into mails"
-	for mail in "$work"/mails/*; do
-		git mailinfo /dev/null "$work/diff" < "$mail" > /dev/null || die "$1 has a mail that cannot be decoded"
-		if grep -q '^@@ ' "$work/diff"; then
-			apply_diff "$work/diff" "$1"
-			found=yes
-		fi
-	done
-	[ -n "$found" ] || die "$1 holds no unified diff"
-}
-
-# Options that a patch adds take their default, if that is y.
-generate_headers() {
-	local make=(env -u MAKEFLAGS -u MAKELEVEL -u CFLAGS -u LDFLAGS make -s -C "$work/source" O="$work/headers" ARCH=x86_64)
-	progress "generating the kernel's headers"
-	mirror_deferred
-	if [ -d "$base_headers" ]; then
-		mkdir "$work/headers" && cp "$base_headers/.config" "$work/headers"
-		set -- olddefconfig
-	else
-		set -- KCONFIG_ALLCONFIG="$harness/kernel.config" allnoconfig
-	fi
-	{ "${make[@]}" "$@" && "${make[@]}" -j"$(nproc)" prepare; } > "$work/log" 2>&1 ||
-		die "cannot prepare the tree (it needs flex, bison, bc and libelf-dev): $(first_error "$work/log")"
-	rm -rf "$work"/headers/{tools,scripts,source}
-}
-
-# An object is used again if every file that it was made from still reads the same.
-compile_one() {
-	local file=$1 name sums kept mode=(-c)
-	name=$(basename "${file%.*}")
-	case $file in
-	*.S) name=$(basename "$(dirname "$file")")_$name mode+=(-D__ASSEMBLY__ -I"$work") ;;
-	"$offsets") mode=(-S) ;;&
-	*.c) mode+=(-include include/linux/compiler_types.h) ;;
-	esac
-	kept=$objects/$name.$(digest <<< "$file")
-	for sums in "$kept".*.sums; do
-		if [ -f "$sums" ] && sha256sum --status -c "$sums" 2> /dev/null; then
-			cp "$sums" "$work/$name.sums" && cp "${sums%.sums}.o" "$work/$name.o" && return
-		fi
-	done
-	# Functions stay whole, so that it shows which of them have run.
-	gcc -MMD -std=gnu11 -O2 -nostdinc -fno-pie -mno-red-zone -mno-sse \
-		-fno-strict-aliasing -fno-strict-overflow -fno-delete-null-pointer-checks -fno-common \
-		-fshort-wchar -fno-stack-protector -fcf-protection=none -fno-asynchronous-unwind-tables \
-		-fno-inline-functions -fno-inline-small-functions -fno-inline-functions-called-once -fno-ipa-icf \
-		-fsanitize-coverage=trace-pc -Werror=implicit-function-declaration -Werror=implicit-int \
-		-D__KERNEL__ -DKBUILD_MODNAME="\"$name\"" -DKBUILD_BASENAME='"ref"' -DKBUILD_MODFILE='"ref"' \
-		-D__KBUILD_MODNAME=ref "${includes[@]}" -I. -Iarch/x86/kvm -include "$harness/traps.h" \
-		-include include/linux/compiler-version.h -include include/linux/kconfig.h \
-		"${mode[@]}" "$file" -o "$work/$name.o" 2>> "$work/log" || { touch "$work/failed"; return; }
-	sed '1s/^[^:]*://; s/\\$//' "$work/$name.d" | xargs sha256sum > "$work/$name.sums"
-	[[ $file == *.c ]] || return 0
-	kept+=.$(digest < "$work/$name.sums")
-	cp "$work/$name.o" "$work/$name.copy" && mv "$work/$name.copy" "$kept.o"
-	cp "$work/$name.sums" "$work/$name.copy" && mv "$work/$name.copy" "$kept.sums"
-}
-
-compile_all() {
-	local file
-	for file; do
-		while [ "$(jobs -rp | wc -l)" -ge "$(nproc)" ]; do wait -n || true; done
-		[ -e "$work/failed" ] || compile_one "$file" &
-	done
-	wait
-	[ ! -e "$work/failed" ] || die "does not compile: $(first_error "$work/log" | sed "s|^\./||; s|$harness/||")"
+# No objtool runs. Functions stay whole, so that the shim can call them and gcov counts each once.
+kbuild() {
+	make -s -C "$dir/src" O=out ARCH=x86_64 CONFIG_OBJTOOL= ARCH_LIB=lib/ -j"$(nproc)" "$@" > "$dir/log" 2>&1
 }
 
 compile() {
-	local headers=$1 includes=() part
-	for part in arch/x86/include include arch/x86/include/uapi include/uapi; do
-		includes+=("-I$part" "-I$headers/${part/include/include/generated}")
+	local traps="-include ../$shim/traps.h"
+	kbuild -k KAFLAGS="-g $traps" "$@" \
+		KCFLAGS="-O1 -fno-inline -fdata-sections -fprofile-arcs -ftest-coverage -w $traps"
+}
+
+# expand PATH: turns each folder on the way to it from a link into a folder of links.
+expand() {
+	local folder= rest=$1 part
+	while [[ $rest == */* ]]; do
+		folder+=${rest%%/*}/ rest=${rest#*/}
+		[ -L "$dir/src/${folder%/}" ] || continue
+		rm "$dir/src/${folder%/}" && mkdir "$dir/src/$folder"
+		for part in "$tree/$folder"{*,.[!.]*}; do ln -s "$part" "$dir/src/$folder"; done
 	done
-	includes+=("-I$headers/include")
+}
+
+# Links to the user's files, less what a build of theirs has left among them.
+mirror() {
+	local part
+	mkdir "$dir/src"
+	ln -s "$tree"/* "$dir/src"
+	rm -f "$dir/src/out"
+	for part in "${mirrored[@]}"; do
+		expand "$part"
+		rm "$dir/src/$part" && cp -rs "$tree/$part" "$dir/src/$part"
+	done
+	rm -rf "$dir"/src/{include/{config,generated},arch/x86/include/generated}
+	find "$dir/src" -type l \( -name '*.[oa]' -o -name '.*.cmd' -o -name '*asm-offsets.[sh]' \
+		! -path '*/include/*' -o -name inat-tables.c \) -delete
+	mkdir "$dir/src/$shim" "$dir/src/out"
+	cp "$harness/traps.h" "$dir/src/$shim"
+	# Kbuild makes single files of arch/x86/lib properly only if it reaches them from arch/x86.
+	sed -i '$a obj-y += lib/' "$dir/src/arch/x86/Kbuild"
+}
+
+configure() {
+	local config=$dir/src/out/.config fragments=("$harness/needed.config")
+	progress "configuring the kernel"
+	if [ -f "$dir/config" ]; then
+		cp "$dir/config" "$config"
+	else
+		fragments+=("$harness/wanted.config")
+		kbuild x86_64_defconfig || die "cannot configure the tree:" "$(errors)"
+	fi
+	sed -n 's/^\(CONFIG_.*\)=n$/# \1 is not set/p; t; /^CONFIG_/p' "${fragments[@]}" >> "$config"
+	kbuild olddefconfig || die "cannot configure the tree:" "$(errors)"
+	grep -q '^CONFIG_X86_64=y' "$config" || die "the configuration is not one for x86-64"
+}
+
+source_of() { local source; for source in "$1".[cS]; do [ ! -e "$source" ] || echo "$source"; done; }
+
+# Lists in DIR/objects those of `linked` that this tree and configuration have, and builds them.
+compile_kernel() {
+	local stem
+	cd "$dir/src"
+	for stem in "${linked[@]}"; do
+		[[ -z $(source_of "$stem") || ($stem == *compat && -z $(grep ^CONFIG_IA32_EMULATION=y out/.config)) ||
+			($stem == */pti && -z $(grep '^CONFIG_.*PAGE_TABLE_ISOLATION=y' out/.config)) ]] || echo "$stem"
+	done > "$dir/objects"
 	progress "compiling the kernel's files"
-	cd "$work/source"
-	: > "$work/log"
-	mkdir -p "$objects"
-	compile_all $questioned $searched $offsets "$harness"/shim*.c
-	awk -F'"' '$2 ~ /^->[A-Za-z]/ { split(substr($2, 3), word, " "); print "#define", word[1], substr(word[2], 2) }' \
-		"$work/kvm-asm-offsets.o" > "$work/kvm-asm-offsets.h"
-	rm "$work/kvm-asm-offsets.o"
-	compile_all $assembly
-	cd "$work"
+	compile $(sed 's/$/.o/' "$dir/objects") || die "does not compile:" "$(errors)"
+}
+
+# apply FILE: the first line of the file is the patch's name.
+apply() {
+	local path
+	tail -n +2 "$1" > "$dir/diff"
+	sed -nE 's,^(---|\+\+\+) [^/[:space:]]+/([^[:space:]]+).*,\2,p; s,^(rename|copy) (from|to) ,,p' "$dir/diff" |
+		sort -u > "$dir/named"
+	while read -r path; do
+		[[ /$path/ != */../* && $path != out/* ]] || die "$(head -n 1 "$1") names $path, which is outside the tree"
+		expand "$path"
+		[ ! -d "$dir/src/$path" ] || continue
+		grep -qxF -- "$path" "$dir/touched" || echo "$path" >> "$dir/touched"
+		# A link is replaced by a copy, so that the file behind it stays as it is.
+		[ ! -L "$dir/src/$path" ] || cp --remove-destination "$(realpath "$dir/src/$path")" "$dir/src/$path"
+	done < "$dir/named"
+	patch -d "$dir/src" -p1 --fuzz=0 --forward --batch --no-backup-if-mismatch --reject-file=- \
+		< "$dir/diff" > "$dir/log" 2>&1 || die "$(head -n 1 "$1") does not apply: $(awk '
+		/^patching file/ { file = $3 ": " }
+		/^\|(---|\+\+\+) / && $2 != "/dev/null" { file = $2 ": "; sub(/^[^\/]*\//, "", file) }
+		/FAILED|No file to patch|Reversed|already exists|not supported|\*\*\*\*/ { print file $0; exit }' "$dir/log")"
+	sed -n 's/^patching file \([^ ]*\).*/\1/p' "$dir/log" | grep -vxFf "$dir/touched" > "$dir/named" &&
+		die "$(head -n 1 "$1") changes $(head -n 1 "$dir/named") without naming it in a --- or +++ line"
+	return 0
+}
+
+# Leaves the two versions of the Nth touched file as DIR/N.before and DIR/N.after, if they exist.
+keep_versions() {
+	local path number=0
+	while read -r path; do
+		[ ! -f "$parent/src/$path" ] || cp "$parent/src/$path" "$dir/$number.before"
+		[ ! -f "$dir/src/$path" ] || cp "$dir/src/$path" "$dir/$number.after"
+		number=$((number + 1))
+	done < "$dir/touched"
+}
+
+probe() {
+	local command name
+	command=$(sed -n '1 { s/^[^=]*= //; s/-Wp,-MMD,[^ ]*//; s/ -c -o .*//; p }' out/arch/x86/kvm/.x86.o.cmd)
+	for name in $(sed -n 's/^#ifdef PROBE_//p' "$harness/probes.c"); do
+		if (cd out && eval "$command -fsyntax-only -DPROBE_$name"' "$harness/probes.c"') 2> /dev/null; then
+			echo "#define HAVE_$name"
+		fi
+	done > "$shim/have.h"
+}
+
+compile_shim() {
+	local parts=("$harness"/shim_*.c)
+	parts=("${parts[@]##*/}") parts=("${parts[@]/%.c/.o}")
+	grep -q ibpbsim/ arch/x86/kvm/Makefile ||
+		sed -i '$a obj-y += ibpbsim/' arch/x86/kvm/Makefile
+	if [ ! -f "$shim/Makefile" ]; then
+		progress "compiling the shim"
+		cp "$harness"/{shim*,protocol.h,services.h} "$shim"
+		printf '%s\n' "obj-y := ${parts[*]}" \
+			'ccflags-y := -I$(srctree)/arch/x86/kvm -fno-profile-arcs -fno-test-coverage' > "$shim/Makefile"
+		gcc -D_GNU_SOURCE -U_FORTIFY_SOURCE -O2 -fno-pie -fno-stack-protector -fcf-protection=none \
+			-mno-red-zone -mincoming-stack-boundary=3 -r -o "out/runner.o" \
+			"$harness"/{runner,processor,registers,memory,code,blobs,counters}.c 2> "$dir/log" ||
+			die "the runner does not compile:" "$(errors)"
+		probe
+	fi
+	compile "${parts[@]/#/$shim/}" || { probe && compile "${parts[@]/#/$shim/}"; } ||
+		die "the shim does not fit this kernel:" "$(errors)"
+}
+
+symbols() { nm "$@" | awk 'NF >= 2 && $(NF - 1) ~ /^[A-Z]$/ { print $NF }' | sort -u; }
+
+# A further file that the patches touch is linked if its Makefile names it, and it is new or
+# defines what would else be a new stub. Kbuild compiles any file on request, even one that this
+# configuration cannot, so only a new file has to compile.
+compile_further() {
+	local stem is_new
+	symbols -u $(sed 's|.*|out/&.o|' "$dir/objects") | grep -vxFf <(cat "$parent/stubs" 2> /dev/null
+		symbols --defined-only $(sed 's|.*|out/&.o|' "$dir/objects")) | grep -vxE "$from_runner|const_.*" > "$dir/wanted" || true
+	for stem in $({ cat "$parent/objects"; sed -nE '/^(arch\/x86\/|drivers|fs|init|kernel|lib|mm|net|security|virt)/s/\.[cS]$//p' "$dir/touched"; } |
+		sort -u | grep -vxFf <(printf '%s\n' "${linked[@]}")); do
+		[ -n "$(source_of "$stem")" ] && grep -qsw "${stem##*/}\.o" "${stem%/*}"/{,../}{Makefile,Kbuild} || continue
+		is_new=$([ -n "$(cd "$tree" && source_of "$stem")" ] && ! grep -qxF "$stem" "$parent/objects" || echo yes)
+		if ! compile "$stem.o"; then
+			[ -z "$is_new" ] || die "does not compile:" "$(errors)"
+		elif [ -n "$is_new" ] || symbols --defined-only "out/$stem.o" | grep -xFf "$dir/wanted" > /dev/null; then
+			echo "$stem" >> "$dir/objects"
+		fi
+	done
 }
 
 link() {
-	# vmx_init() does not run, so the shim has to set this list up.
-	objcopy --globalize-symbol=loaded_vmcss_on_cpu vmx.o
-	ld -r -T "$harness/kernel.lds" *.o -o kernel.o 2> log ||
-		die "does not link: $(grep -m1 -E 'multiple|undefined|error' log || tail -n 1 log)"
-	nm -u kernel.o | awk '{ print $2 }' | grep -vxE "$from_runner" > out/missing
-	awk '{ printf "\"%s\" = 0x70000000 + %d * 4096;\n", $1, NR - 1 }' out/missing > missing.lds
-	objcopy --wildcard -G 'ref_*' -G 'kernel_text_*' kernel.o
-	gcc -D_GNU_SOURCE -O2 -no-pie -z noexecstack "$harness"/{runner,processor,blobs}.c kernel.o missing.lds -o out/runner 2> log ||
-		die "does not link: $(first_error log)"
-	nm -S --defined-only out/runner | awk 'NF == 4 { print $1, $2, $4 }' > out/symbols
+	local stem name
+	mkdir "$dir/link" && cd "$dir/link"
+	for stem in $(cat ../objects); do
+		name=${stem//\//_}
+		[ ! -f "../src/$stem.S" ] || name+=.S
+		objcopy "${entered[@]/#/--globalize-symbol=}" "../src/out/$stem.o" "$name.o"
+	done
+	ld -r -z muldefs -z noexecstack -T "$harness/kernel.lds" ../src/out/"$shim"/*.o *.o -o kernel 2> ../log ||
+		die "does not link:" "$(errors)"
+	symbols -u kernel | grep -vxE "$from_runner" > undefined
+	grep -vE '^const_' undefined > ../stubs
+	# The kernel's own linker script makes the const_ names aliases.
+	{ awk '{ printf "\"%s\" = 0x70000000 + %d * 0x10000;\n", $1, NR }' ../stubs
+		sed -n 's/^const_\(.*\)/const_\1 = \1;/p' undefined; } > stubs.lds
+	objcopy --wildcard -L '*printf' kernel
+	gcc -no-pie -z noexecstack -Wl,-z,now ../src/out/runner.o kernel stubs.lds -lgcov -o ../runner 2> ../log ||
+		die "does not link:" "$(errors)"
+	cd "$dir" && rm -r link
+	nm -nS --defined-only runner | awk 'NF == 4 { print $1, $2, $3, $4 }' > symbols
+	cp src/out/include/config/kernel.release release
+	cp src/out/.config .config
+	grep -E '^#define[[:space:]]+(X86_(FEATURE|BUG)_|NCAPINTS)' src/arch/x86/include/asm/cpufeatures.h > features
+}
+seed() {
+	mirror
+	configure
+	compile_kernel
 }
 
-files_read() { cat "$@" | cut -d' ' -f3- | sort -u | xargs realpath -sm --relative-base=.; }
-
-# For each hunk: the file, its line, how much of that file is run, and the function that it is in.
-list_hunks() {
-	local file use old new
-	files_read *.sums > compiled_files
-	files_read {tlb,bugs,process,cmdline,shim}.sums > run_files
-	sort -u touched | while read -r file; do
-		use=absent old=$tree/$file new=source/$file
-		! grep -qxF "$file" compiled_files || use=compiled
-		[[ " $questioned $assembly " != *" $file "* ]] || use=partly
-		! grep -qxF "$file" run_files || use=run
-		[ -f "$new" ] || new=/dev/null
-		{ diff -N -U0 "$old" "$new" || true; } | awk -v file="$file" -v use=$use -v source="$new" '
-		BEGIN {
-			while ((getline text < source) > 0) {
-				if (text ~ /^[A-Za-z_].*\(/) { last = text; sub(/ *\(.*/, "", last); sub(/.*[ *]/, "", last) }
-				if (text ~ /^\{/) inside = last
-				if (text ~ /^SYM_FUNC_START/) { split(text, part, /[()]/); inside = part[2] }
-				within[++lines] = inside
-				if (text ~ /^(\}|SYM_FUNC_END)/) inside = ""
-			}
-		}
-		/^@@/ { split(substr($3, 2), at, ",")
-			for (line = at[1]; within[line] == "" && line < at[1] + at[2] - 1; line++) ;
-			# Who uses a macro in an assembly file is not known.
-			print file, at[1], (file ~ /\.S$/ && use == "partly" && within[line] == "") ? "compiled" : use,
-				within[line] == "" ? "-" : within[line] }'
-	done > out/hunks
+derive() {
+	local patch
+	cp -a "$parent/src" "$dir/src"
+	[ ! -f "$parent/config" ] || cp "$parent/config" "$dir/config"
+	touch "$dir/touched"
+	for patch in "$dir"/patches/*; do apply "$patch"; done
+	keep_versions
+	! grep -qE '(^|/)Kconfig|^arch/x86/configs/' "$dir/touched" || configure
+	compile_kernel
+	compile_further
+	compile_shim
+	link
 }
 
-for file in Makefile $searched $questioned $assembly $offsets; do
+for file in Makefile arch/x86/{mm/tlb,kernel/cpu/bugs,kvm/x86}.c; do
 	[ -f "$tree/$file" ] || die "$tree is not a Linux source tree: it has no $file"
 done
-for tool in gcc make patch ld nm objcopy; do
-	command -v $tool > /dev/null || die "review needs $tool, which is not installed"
-done
-patches=()
-for file; do
-	[ -f "$file" ] && [ -r "$file" ] || die "cannot read the patch $file"
-	patches+=("$file")
-done
-tree=$(realpath "$tree")
-tree_key=$({ cat "$harness/kernel.config"; gcc --version; cd "$tree"
-	find -L "$tree"/{Makefile,Kconfig,include,arch/x86,drivers/idle,scripts} -type f -printf '%p %s %T@ %C@\n' 2> /dev/null | sort || true; } | digest)
-patch_key=$(cat /dev/null "${patches[@]}" | digest)
-base_headers=$cache/$tree_key-headers
-objects=$cache/$tree_key-$(cat "$harness"/{build.sh,traps.h} | digest)-objects
-result=$cache/$tree_key-$(cat "$harness"/* | digest)-$patch_key
-if [ ! -d "$result" ]; then
-	work=$(mktemp -d "$cache/work.XXXXXX")
-	trap 'rm -rf "$work"' EXIT
-	mkdir "$work/out"
-	touch "$work/touched"
-	mirror
-	if [ ! -d "$base_headers" ]; then
-		generate_headers
-		mv -T "$work/headers" "$base_headers" 2> /dev/null || rm -rf "$work/headers"
-	fi
-	for file in "${patches[@]}"; do
-		progress "applying $file"
-		apply "$file"
-	done
-	headers=$base_headers
-	if grep -qE '(^|/)Kconfig|^arch/x86/(tools|entry/syscalls)/' "$work/touched"; then
-		generate_headers
-		headers=$work/headers objects=$work/objects
-	fi
-	# A new header may hide one that a kept object has read.
-	while read -r file; do
-		[[ $file != *.h || -e $tree/$file ]] || objects=$work/objects
-	done < "$work/touched"
-	compile "$headers"
-	link
-	list_hunks
-	cp "$headers/include/config/kernel.release" out/release
-	echo "$patch_key" > out/patch_hash
-	# Filters multiply the states, so they are kept only if a patch may look at them.
-	! (cd "$start" && cat /dev/null "${patches[@]}") | grep -E '^\+.*(seccomp\.mode|seccomp_mode|SECCOMP_MODE)' > /dev/null || touch out/reads_filters
-	mv -T out "$result" 2> /dev/null || [ -d "$result" ]
-fi
-echo "$result"
+missing=$(for tool in gcc gcov make patch diff ld nm objcopy objdump flex bison bc; do
+	command -v $tool > /dev/null || echo $tool; done)
+[ -z "$missing" ] || die "review needs programs that are not installed: $(echo $missing)"
+case $verb in
+stamp) gcc --version; cd "$tree"; find -L Makefile Kconfig "${mirrored[@]}" -type f -printf '%p %s %T@ %C@\n' 2> /dev/null | sort | sha256sum ;;
+seed) seed ;;
+derive) derive ;;
+esac

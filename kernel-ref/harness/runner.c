@@ -1,117 +1,295 @@
 /*
- * runner FEATURES CMDLINE: boots the kernel code that it is linked with, and answers requests from
- * standard input. The first reply is that of the boot, and the kernel's choices follow it. At the
- * end of input it lists the code addresses that have run.
- *
- * The kernel's privileged instructions fault here, and are carried out by the signal handler.
- * So its files are compiled as they are.
+ * The runner boots the kernel code that it is linked with, as often as it is asked to, and answers
+ * the messages of protocol.h on standard input. At the end of input it lists the addresses of the
+ * assembly code that has run, and the C library's exit writes the compiler's counts of lines.
  */
+#include <setjmp.h>
 #include <signal.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <ucontext.h>
+#include <string.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #include "blobs.h"
+#include "code.h"
+#include "counters.h"
 #include "processor.h"
 
 enum {
-	SECONDS_PER_STEP = 5
+	SECONDS_PER_STEP = 2,
+	MAX_SNAPSHOTS = 1 << 18,
+	BUFFER_SIZE = 1 << 16,
 };
 
-extern uint8_t kernel_text_start[], kernel_text_end[];
+struct snapshot {
+	uint32_t count;
+	struct ref_word words[];
+};
 
-static struct ref_reply reply;
-static uint8_t *has_run; /* by offset in the kernel's text */
-static const uint8_t *volatile last_run;
+static union {
+	struct ref_boot boot;
+	struct ref_action action;
+	struct ref_request request;
+} in;
 
-/* Returns whether the code is the kernel's. */
-static bool note_run(const uint8_t *pc)
+static union {
+	struct ref_health health;
+	struct ref_selection selection;
+	struct ref_started started;
+	struct ref_variables variables;
+	struct ref_effect effect;
+	struct ref_reply reply;
+} out;
+
+static struct snapshot *snapshots[MAX_SNAPSHOTS];
+static uint32_t snapshot_count;
+static bool serves_engine;
+static jmp_buf after_failure;
+static volatile sig_atomic_t is_busy;
+static volatile sig_atomic_t has_moved_on; /* since the last tick of the timer */
+
+int runner_format(char *buffer, uint64_t size, const char *format, va_list arguments)
 {
-	if (pc < kernel_text_start || pc >= kernel_text_end)
-		return false;
-	has_run[pc - kernel_text_start] = true;
-	last_run = pc;
-	return true;
+	return vsnprintf(buffer, size, format, arguments);
 }
 
-/* GCC calls this in every basic block of the kernel's C files. */
-void __sanitizer_cov_trace_pc(void); /* NOLINT(bugprone-reserved-identifier) */
-void __sanitizer_cov_trace_pc(void)  /* NOLINT(bugprone-reserved-identifier) */
+static uint64_t mix(uint64_t hash, uint64_t value)
 {
-	note_run(__builtin_return_address(0));
+	return ((hash ^ hash >> 29) + value) * 0x9e3779b97f4a7c15;
 }
 
-static void send(const void *data, size_t size)
+static bool outlasts_boot(const struct ref_word *word)
 {
-	if (write(STDOUT_FILENO, data, size) != (ssize_t)size)
-		_exit(EXIT_FAILURE);
+	return !within(word->address, init_data_start,
+		       (uintptr_t)data_end - (uintptr_t)init_data_start);
+}
+
+static void select_mitigations(void)
+{
+	uint32_t count;
+
+	serves_engine = !in.boot.processor.signature;
+	code_reset();
+	memory_reset();
+	registers_describe(&in.boot.processor);
+	ref_select(&in.boot);
+
+	const struct ref_word *words = memory_changes(&count);
+
+	for (const struct ref_word *word = words; word < words + count; word++)
+		if (outlasts_boot(word))
+			out.selection.outcome =
+				mix(mix(out.selection.outcome, word->address), word->value);
+}
+
+static void list_variables(void)
+{
+	const size_t room = sizeof(out.variables.words) / sizeof(*out.variables.words);
+	uint32_t count;
+	const struct ref_word *words = memory_changes(&count);
+
+	for (const struct ref_word *word = words; word < words + count; word++)
+		if (outlasts_boot(word) && out.variables.count < room)
+			out.variables.words[out.variables.count++] = *word;
+}
+
+static void start(void)
+{
+	ref_start(&out.started);
+	for (const uint8_t *code = kernel_text_start; code < assembly_end; code++)
+		out.started.assembly = mix(out.started.assembly, *code);
+	memory_mark_booted();
+	if (serves_engine)
+		counters_find();
+}
+
+static uint32_t take_snapshot(void)
+{
+	uint32_t count;
+	const struct ref_word *words = memory_changes(&count);
+	struct snapshot *snapshot = allocate(sizeof(*snapshot) + count * sizeof(*words));
+
+	if (snapshot_count + 1 == MAX_SNAPSHOTS)
+		abort();
+	snapshot->count = count;
+	memcpy(snapshot->words, words, count * sizeof(*words));
+	snapshots[++snapshot_count] = snapshot;
+	return snapshot_count;
+}
+
+static void end_step(uint8_t op, uint32_t cpu, struct ref_effect *effect)
+{
+	processor_end(cpu, effect);
+	if (op >= REF_CPU_OFFLINE && !effect->moments[REF_PAUSED].reached)
+		out.health.status = REF_NO_PAUSE;
+}
+
+static void act(void)
+{
+	const uint32_t from = in.action.from;
+
+	while (from == REF_AFTER_BOOT && snapshot_count)
+		free(snapshots[snapshot_count--]);
+	if (from != REF_AS_IT_IS)
+		memory_revert();
+	if (from != REF_AFTER_BOOT && from <= snapshot_count)
+		memory_apply(snapshots[from]->words, snapshots[from]->count);
+	processor_begin(in.action.stepped);
+	ref_act(&in.action, &out.effect);
+	end_step(in.action.op, in.action.cpu, &out.effect);
+	if (in.action.keeps)
+		out.effect.snapshot = take_snapshot();
+}
+
+static struct ref_tally tally_of(const struct ref_moment *moment)
+{
+	const uint16_t entries = moment->counts[REF_RSB_ENTRIES];
+
+	return (struct ref_tally){ (uint8_t)moment->counts[REF_BARRIERS],
+				   (uint8_t)moment->counts[REF_SPEC_CTRL_WRITES],
+				   (uint8_t)(entries < UINT8_MAX ? entries : UINT8_MAX),
+				   (uint8_t)moment->controls.spec_ctrl,
+				   (uint8_t)moment->cache,
+				   (uint8_t)moment->interrupts_on };
+}
+
+static void answer(void)
+{
+	struct ref_effect effect;
+
+	runner_use_cpu(0);
+	blobs_restore(&in.request);
+	processor_begin(in.request.stepped);
+	ref_answer(&in.request, &out.reply.answer);
+	end_step(in.request.op, 0, &effect);
+	out.reply.answer.pause = tally_of(&effect.moments[REF_PAUSED]);
+	out.reply.answer.end = tally_of(&effect.moments[REF_END]);
+	blobs_save(&in.request, &out.reply);
+}
+
+static const struct handler {
+	void (*handle)(void);
+	size_t in_size;
+	size_t out_size;
+} handlers[] = {
+	[REF_MESSAGE_SELECT] = { select_mitigations, sizeof(in.boot), sizeof(out.selection) },
+	[REF_MESSAGE_START] = { start, 0, sizeof(out.started) },
+	[REF_MESSAGE_VARIABLES] = { list_variables, 0, sizeof(out.variables) },
+	[REF_MESSAGE_ACT] = { act, sizeof(in.action), sizeof(out.effect) },
+	[REF_MESSAGE_REQUEST] = { answer, sizeof(in.request), sizeof(out.reply) },
+};
+
+static bool is_warning(const uint8_t *code)
+{
+	return code[0] == 0x0f && code[1] == 0x0b; /* UD2 */
 }
 
 static void on_signal(int signal, siginfo_t *info, void *context)
 {
 	greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
-	const bool in_kernel = note_run((const uint8_t *)registers[REG_RIP]);
+	const uint64_t pc = (uint64_t)registers[REG_RIP];
+	const uint64_t address = (uintptr_t)info->si_addr;
+	const bool is_page_fault = signal == SIGSEGV && info->si_code != SI_KERNEL;
 
-	if (signal == SIGTRAP && info->si_code == TRAP_TRACE && processor_stepped(registers))
+	if (signal == SIGVTALRM && (!is_busy || has_moved_on)) {
+		has_moved_on = false;
 		return;
-	if ((signal == SIGSEGV || signal == SIGILL) && in_kernel && processor_emulate(registers))
+	}
+	if (signal == SIGTRAP && info->si_code == TRAP_TRACE) {
+		processor_stepped(registers);
 		return;
-	reply.status = signal == SIGALRM ? REF_TIMEOUT : REF_FAULT;
-	reply.address = signal == SIGALRM ? 0 : (uintptr_t)info->si_addr;
-	/* The alarm may find the kernel's code in a call to the runner's. */
-	reply.pc = signal == SIGALRM ? (uintptr_t)last_run : (uint64_t)registers[REG_RIP];
-	send(&reply, sizeof(reply));
-	_exit(EXIT_FAILURE);
+	}
+	if (is_page_fault && (stub_fault(address, pc) || memory_fault(address)))
+		return;
+	if (!is_page_fault && (signal == SIGSEGV || signal == SIGILL) && is_kernel_code(pc) &&
+	    processor_emulate(registers))
+		return;
+	runner_repair_segments();
+	if (!is_busy)
+		_exit(EXIT_FAILURE);
+	out.health = (struct ref_health){ address, pc, .status = REF_FAULT };
+	if (signal == SIGVTALRM)
+		out.health.status = REF_TIMEOUT;
+	else if (signal == SIGILL && is_warning((const uint8_t *)pc))
+		out.health.status = REF_WARNING;
+	else if (is_page_fault && pc == address) /* a call through a bad pointer: name the caller */
+		out.health.pc = *(const uint64_t *)registers[REG_RSP];
+	_longjmp(after_failure, 1);
 }
 
 static bool prepare(void)
 {
-	static uint8_t stack[1 << 16]; /* the handler must survive endless recursion */
-	static const int signals[] = { SIGSEGV, SIGILL, SIGBUS, SIGFPE, SIGTRAP, SIGALRM };
+	static uint8_t stack[1 << 18]; /* the handler must survive endless recursion */
+	static const int signals[] = { SIGSEGV, SIGILL, SIGBUS, SIGFPE, SIGTRAP, SIGVTALRM };
 	const struct sigaction action = { .sa_sigaction = on_signal,
-					  .sa_flags = SA_SIGINFO | SA_ONSTACK };
-	const size_t text_size = (uintptr_t)kernel_text_end - (uintptr_t)kernel_text_start;
+					  .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER |
+						      SA_RESTART };
+	const struct itimerval ticks = { { SECONDS_PER_STEP, 0 }, { SECONDS_PER_STEP, 0 } };
 	bool ok = sigaltstack(&(stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) }, NULL) == 0;
 
 	for (size_t i = 0; i < sizeof(signals) / sizeof(*signals); i++)
 		ok = ok && sigaction(signals[i], &action, NULL) == 0;
-	has_run = calloc(text_size, 1);
-	/* The kernel patches its own text. */
-	return ok && has_run &&
-	       mprotect(kernel_text_start, text_size, PROT_READ | PROT_WRITE | PROT_EXEC) == 0;
+	return ok && code_init() && memory_init() && setitimer(ITIMER_VIRTUAL, &ticks, NULL) == 0 &&
+	       setvbuf(stdout, NULL, _IOFBF, BUFFER_SIZE) == 0;
 }
 
-int main(int argc, char **argv)
+/* Answers wait until no more messages do, so that a batch of them costs two system calls. */
+static bool receive(void *data, size_t size)
 {
-	struct ref_layout layout;
-	struct ref_choices choices = { 0 };
-	struct ref_request request;
+	static uint8_t buffer[BUFFER_SIZE];
+	static size_t next;
+	static size_t end;
 
-	if (argc != 3 || !prepare())
-		return EXIT_FAILURE;
-	alarm(SECONDS_PER_STEP);
-	ref_boot((uint32_t)strtoul(argv[1], NULL, 10), argv[2], &layout, &choices);
-	blobs_init(&layout);
-	alarm(0);
-	send(&reply, sizeof(reply));
-	send(&choices, sizeof(choices));
-	while (read(STDIN_FILENO, &request, sizeof(request)) == sizeof(request)) {
-		reply = (struct ref_reply){ 0 };
-		alarm(SECONDS_PER_STEP);
-		blobs_restore(&request);
-		processor_begin();
-		ref_step(&request, &reply);
-		if (!processor_end(&reply) && request.op >= REF_CPU_OFFLINE)
-			reply.status = REF_NO_PAUSE;
-		blobs_save(&request, &reply);
-		alarm(0);
-		send(&reply, sizeof(reply));
+	if (end - next < size) {
+		memmove(buffer, buffer + next, end -= next);
+		next = 0;
 	}
-	for (const uint8_t *pc = kernel_text_start; pc < kernel_text_end; pc++)
-		if (has_run[pc - kernel_text_start])
-			send(&(uint64_t){ (uintptr_t)pc }, sizeof(uint64_t));
+	while (end - next < size) {
+		const ssize_t got = fflush(stdout) == 0
+					    ? read(STDIN_FILENO, buffer + end, sizeof(buffer) - end)
+					    : -1;
+
+		if (got <= 0)
+			return false;
+		end += (size_t)got;
+	}
+	memcpy(data, buffer + next, size);
+	next += size;
+	return true;
+}
+
+static void handle(enum ref_message message)
+{
+	memset(&out, 0, handlers[message].out_size);
+	processor_begin(false);
+	has_moved_on = true;
+	is_busy = true;
+	if (!_setjmp(after_failure))
+		handlers[message].handle();
+	is_busy = false;
+}
+
+int main(void)
+{
+	uint8_t message;
+
+	if (!prepare())
+		return EXIT_FAILURE;
+	while (receive(&message, sizeof(message)) && message <= REF_MESSAGE_REQUEST &&
+	       receive(&in, handlers[message].in_size)) {
+		handle(message);
+		if (message == REF_MESSAGE_ACT)
+			stubs_report(in.action.topic, &out.health);
+		else if (message != REF_MESSAGE_VARIABLES)
+			stubs_report(message == REF_MESSAGE_REQUEST ? REF_TOPIC_ENGINE
+								    : REF_TOPIC_BOOT,
+				     &out.health);
+		fwrite(&out, handlers[message].out_size, 1, stdout);
+	}
+	memory_reset();
+	for (uint64_t pc = (uintptr_t)kernel_text_start; is_kernel_code(pc); pc++)
+		if (code_has_run(pc))
+			fwrite(&pc, sizeof(pc), 1, stdout);
 	return EXIT_SUCCESS;
 }

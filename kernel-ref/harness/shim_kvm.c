@@ -1,99 +1,223 @@
 /*
- * Stands in for KVM around vmx.c and the two vmenter.S. No vCPU outlives a step: each step makes
- * its own, and a load first repeats the loads that have led to it.
+ * Stands in for KVM's ioctls and for the making of a vCPU. Loading it, running it, leaving a nested
+ * guest and destroying it are the tree's own code, through the vendor's own operations.
  */
 #include <linux/kvm_host.h>
 
-#include <asm/cpu_entry_area.h>
-
 #include "shim.h"
 #include "svm/svm.h"
+#include "vmx/nested.h"
 #include "vmx/vmx.h"
+#include "x86.h"
 
+extern struct kvm_x86_init_ops intel_ops IF_PRESENT(vt_init_ops);
+extern struct kvm_x86_init_ops older_intel_ops IF_PRESENT(vmx_init_ops);
+extern struct kvm_x86_init_ops amd_ops IF_PRESENT(svm_init_ops);
 DECLARE_PER_CPU(struct list_head, loaded_vmcss_on_cpu);
-DEFINE_PER_CPU(struct svm_cpu_data, svm_data);
-DEFINE_STATIC_KEY_FALSE(enable_evmcs); /* the host is no guest of Hyper-V */
-
+void kvm_ops_update(struct kvm_x86_init_ops *ops);
+int vcpu_enter_guest(struct kvm_vcpu *vcpu);
 void vmx_vmexit(void);
+
 const void *const ref_host_rip = vmx_vmexit;
 
+/* The pages that the CPU would write are never written here, so a snapshot stays small. */
 static struct guest {
-	struct vcpu_vmx vmx;
-	struct vmcs vmcs;
-	struct vcpu_svm svm;
-} guests[2] SAVED_APART;
+	union {
+		struct kvm_vcpu vcpu;
+		struct vcpu_vmx vmx;
+		struct vcpu_svm svm;
+	};
+	struct kvm_lapic apic;
+	uint8_t controls[2][PAGE_SIZE] __aligned(PAGE_SIZE); /* VMCSs or VMCBs, of L1 and of L2 */
+} guests[REF_VCPUS] SAVED_APART __aligned(PAGE_SIZE);
 
-/* Only addresses within it are taken, to be written to the VMCS. */
-struct cpu_entry_area *get_cpu_entry_area(int cpu)
-{
-	return NULL;
-}
+static union machine {
+	struct kvm kvm;
+	struct kvm_vmx vmx;
+	struct kvm_svm svm;
+} machines[REF_VCPUS] SAVED_APART;
+
+static bool exists[REF_VCPUS] SAVED_APART;
+static uint8_t scratch_pages[3][PAGE_SIZE] SAVED_APART __aligned(PAGE_SIZE);
+static uint8_t no_intercepts[2 * PAGE_SIZE] SAVED_APART; /* the guest may write SPEC_CTRL */
 
 static bool has_vmx(void)
 {
 	return boot_cpu_data.x86_vendor == X86_VENDOR_INTEL;
 }
 
-static void make_guests(void)
+void shim_start_kvm(void)
 {
-	memset(guests, 0, sizeof(guests));
-	for (struct guest *guest = guests; guest < guests + ARRAY_SIZE(guests); guest++) {
-		guest->vmx.vmcs01.vmcs = &guest->vmcs;
-		guest->vmx.vmcs01.cpu = -1;
-		guest->vmx.loaded_vmcs = &guest->vmx.vmcs01;
-		guest->svm.current_vmcb = &guest->svm.vmcb01;
-	}
+	kvm_ops_update(!has_vmx() ? &amd_ops : &intel_ops ?: &older_intel_ops);
+	enable_apicv = false;
+	for (unsigned int cpu = 0; cpu < REF_CPUS; cpu++)
+		INIT_LIST_HEAD(per_cpu_ptr(&loaded_vmcss_on_cpu, cpu));
+}
+
+/* A guest is offered SPEC_CTRL wherever the host has IBRS. */
+#ifndef HAVE_GUEST_CPU_CAPS
+STAND_IN(void *, kvm_find_cpuid_entry_index, struct kvm_vcpu *vcpu, u32 leaf, u32 index)
+{
+	static struct kvm_cpuid_entry2 leaf_7 = { .edx = feature_bit(SPEC_CTRL) };
+
+	return leaf == 7 && !index && boot_cpu_has(X86_FEATURE_IBRS) ? &leaf_7 : NULL;
+}
+#endif
+
+/* The page of L1's memory in which a nested guest's state is left. */
+STAND_IN(int, __kvm_vcpu_map, struct kvm_vcpu *vcpu, gfn_t frame, struct kvm_host_map *map)
+{
+	map->hva = scratch_pages[0];
+	return 0;
+}
+
+asm(".globl kvm_vcpu_map; .set kvm_vcpu_map, __kvm_vcpu_map");
+
+static void make_vmx(struct guest *guest)
+{
+	struct vcpu_vmx *vmx = &guest->vmx;
+
+	vmx->loaded_vmcs = &vmx->vmcs01;
+	vmx->vmcs01.vmcs = (void *)guest->controls[0];
+	vmx->nested.vmcs02.vmcs = (void *)guest->controls[1];
+	vmx->vmcs01.cpu = vmx->nested.vmcs02.cpu = -1;
+	vmx->vmcs01.msr_bitmap = vmx->nested.vmcs02.msr_bitmap = (void *)no_intercepts;
+	vmx->vmcs01.controls_shadow.exec = CPU_BASED_USE_MSR_BITMAPS;
+	vmx->nested.vmcs02.controls_shadow.exec = CPU_BASED_USE_MSR_BITMAPS;
+	vmx->nested.cached_vmcs12 = (void *)scratch_pages[0];
+}
+
+static void make_svm(struct guest *guest, bool encrypted)
+{
+	struct vcpu_svm *svm = &guest->svm;
+
+	svm->vmcb = svm->vmcb01.ptr = (void *)guest->controls[0];
+	svm->nested.vmcb02.ptr = (void *)guest->controls[1];
+	svm->current_vmcb = &svm->vmcb01;
+	svm->msrpm = svm->nested.msrpm = (void *)no_intercepts;
+	svm->vmcb->control.exit_code = SVM_EXIT_INTR;
+#ifdef CONFIG_KVM_AMD_SEV
+	to_kvm_svm(guest->vcpu.kvm)->sev_info.active = encrypted;
+	to_kvm_svm(guest->vcpu.kvm)->sev_info.es_active = encrypted;
+#endif
+}
+
+static void make_guest(uint32_t index, bool encrypted)
+{
+	struct guest *guest = &guests[index];
+	struct kvm_vcpu *vcpu = &guest->vcpu;
+
+	if (exists[index])
+		memset(guest, 0, sizeof(*guest));
+	exists[index] = true;
+	vcpu->kvm = &machines[index].kvm;
+	vcpu->cpu = -1;
+	vcpu->run = (void *)scratch_pages[1];
+	vcpu->arch.mmu = &vcpu->arch.root_mmu;
+	vcpu->arch.apic = &guest->apic;
+	vcpu->arch.mp_state = KVM_MP_STATE_RUNNABLE;
+	guest->apic.regs = scratch_pages[2];
+	guest->apic.vcpu = vcpu;
+#ifdef HAVE_GUEST_CPU_CAPS
+	if (boot_cpu_has(X86_FEATURE_IBRS))
+		guest_cpu_cap_set(vcpu, X86_FEATURE_SPEC_CTRL);
+#endif
+	if (has_vmx())
+		make_vmx(guest);
+	else
+		make_svm(guest, encrypted);
+}
+
+static struct guest *guest_at(uint32_t index)
+{
+	if (!exists[index])
+		make_guest(index, false);
+	return &guests[index];
 }
 
 static void load(void *guest)
 {
-	vmx_vcpu_load_vmcs(&((struct guest *)guest)->vmx.vcpu, smp_processor_id(), NULL);
+	kvm_arch_vcpu_load(&((struct guest *)guest)->vcpu, smp_processor_id());
 }
 
-void shim_vcpu_load(uint32_t past)
+static void run(struct guest *guest, uint32_t spec_ctrl)
 {
-	/* svm_vcpu_load(), for svm.c is not compiled. */
-	if (!has_vmx()) {
-		if (!(past & REF_WAS_HERE) && !boot_cpu_has(X86_FEATURE_IBPB_ON_VMEXIT))
-			indirect_branch_prediction_barrier();
+	if (spec_ctrl == REF_AS_HOST)
+		spec_ctrl = ref_spec_ctrl_cache();
+	if (has_vmx())
+		guest->vmx.spec_ctrl = spec_ctrl;
+	else
+		guest->svm.spec_ctrl = spec_ctrl;
+	/* A load asks for clocks and timers to be brought up to date. */
+	guest->vcpu.requests = 0;
+	vcpu_enter_guest(&guest->vcpu);
+}
+
+/* The vCPU is put where entering L2 would have left it. */
+static void leave_nested_guest(struct guest *guest)
+{
+	guest->vcpu.arch.hflags |= HF_GUEST_MASK;
+	if (has_vmx()) {
+		guest->vmx.loaded_vmcs = &guest->vmx.nested.vmcs02;
+		nested_vmx_vmexit(&guest->vcpu, EXIT_REASON_CPUID, 0, 0);
+	} else {
+		guest->svm.current_vmcb = &guest->svm.nested.vmcb02;
+		guest->svm.vmcb = guest->svm.nested.vmcb02.ptr;
+		nested_svm_vmexit(&guest->svm);
+	}
+}
+
+static void write_pred_cmd(struct guest *guest)
+{
+	struct msr_data write = { .host_initiated = true,
+				  .index = MSR_IA32_PRED_CMD,
+				  .data = PRED_CMD_IBPB };
+
+	kvm_x86_ops.set_msr(&guest->vcpu, &write);
+}
+
+void shim_kvm_act(const struct ref_action *action)
+{
+	struct guest *guest = guest_at(action->subject % REF_VCPUS);
+
+	if (action->op == REF_VCPU_REPLACE) {
+		kvm_arch_vcpu_destroy(&guest->vcpu);
+		make_guest(action->subject % REF_VCPUS, action->value);
 		return;
 	}
+	load(guest);
+	if (action->op != REF_GUEST)
+		runner_forget_counts();
+	if (action->op == REF_NESTED_EXIT)
+		leave_nested_guest(guest);
+	if (action->op == REF_GUEST_BARRIER)
+		write_pred_cmd(guest);
+	if (action->op == REF_GUEST) {
+		runner_guest_writes(action->which);
+		run(guest, action->value);
+	}
+	kvm_arch_vcpu_put(&guest->vcpu);
+}
 
-	const unsigned int elsewhere = shim_add_cpu();
+/* No vCPU outlives a request, so a load first repeats the loads that have led to it. */
+void shim_kvm_answer(const struct ref_request *request)
+{
+	struct guest *guest = guest_at(0);
 
-	INIT_LIST_HEAD(this_cpu_ptr(&loaded_vmcss_on_cpu));
-	INIT_LIST_HEAD(per_cpu_ptr(&loaded_vmcss_on_cpu, elsewhere));
-	make_guests();
-	if (past & (REF_WAS_HERE | REF_OTHER_HERE))
-		load(&guests[0]);
-	if (past & REF_OTHER_HERE)
-		load(&guests[1]);
-	if (past & REF_MIGRATED)
-		smp_call_function_single(elsewhere, load, &guests[0], true);
+	if (request->op == REF_GUEST) {
+		guest->vcpu.cpu = smp_processor_id();
+		run(guest, request->value);
+		return;
+	}
+	if (request->op == REF_NESTED_EXIT || (request->value & (REF_WAS_HERE | REF_OTHER_HERE)))
+		load(guest);
+	if (request->op == REF_VCPU_LOAD && (request->value & REF_OTHER_HERE))
+		load(guest_at(1));
+	if (request->op == REF_VCPU_LOAD && (request->value & REF_MIGRATED))
+		shim_on_cpu(1, load, guest);
 	runner_forget_counts();
-	load(&guests[0]);
-}
-
-/* The guest may write SPEC_CTRL without an exit, so the host has to read it back. */
-static void enter_guest(void)
-{
-	struct vcpu_vmx *vmx = &guests[0].vmx;
-
-	if (has_vmx())
-		__vmx_vcpu_run(vmx, vmx->vcpu.arch.regs, VMX_RUN_SAVE_SPEC_CTRL);
+	if (request->op == REF_NESTED_EXIT)
+		leave_nested_guest(guest);
 	else
-		__svm_vcpu_run(&guests[0].svm, false);
-}
-
-void shim_run_guest(uint32_t spec_ctrl)
-{
-	make_guests();
-	guests[0].vmx.spec_ctrl = guests[0].svm.spec_ctrl =
-		spec_ctrl == REF_AS_HOST ? ref_spec_ctrl_cache() : spec_ctrl;
-	runner_count_calls(enter_guest);
-	/* vcpu_enter_guest(), for x86.c is not compiled. */
-#ifdef X86_FEATURE_IBPB_EXIT_TO_USER
-	if (boot_cpu_has(X86_FEATURE_IBPB_EXIT_TO_USER))
-		this_cpu_write(x86_ibpb_exit_to_user, true);
-#endif
+		load(guest);
 }
