@@ -32,7 +32,7 @@ TEST_PACKAGES := $(BUILD_PACKAGES) $(RECORD_PACKAGES) libcriterion-dev gnuplot-n
 PEER_PACKAGES := $(RECORD_PACKAGES) libtracecmd-dev
 LINT_PACKAGES := $(TEST_PACKAGES) $(PEER_PACKAGES) clang-format clang-tidy
 FUZZ_PACKAGES := $(BUILD_PACKAGES) clang libclang-rt-dev zstd trace-cmd
-KERNEL_PACKAGES := $(BUILD_PACKAGES) flex bison bc libelf-dev patch git jq zstd xz-utils man-db
+KERNEL_PACKAGES := $(BUILD_PACKAGES) flex bison bc libelf-dev patch git bubblewrap jq zstd xz-utils man-db
 CORPUS_PACKAGES := $(BUILD_PACKAGES) jq zstd trace-cmd linux-perf
 GUEST_PACKAGES := $(BUILD_PACKAGES) $(RECORD_PACKAGES) qemu-system-x86 busybox-static cpio \
 	redis-tools trace-cmd jq xz-utils
@@ -64,7 +64,7 @@ GENERATOR_SOURCES := $(call sources_in,tools/bench/gen) sim/base/bytes.c
 TEST_SOURCES := $(filter-out tests/fuzz/%,$(call sources_in,tests))
 C_FILES = $(shell find sim models tools tests docs kernel-ref -name '*.[ch]' ! -path 'tests/released/*')
 # These compile only against a kernel's headers, with GCC, so clang-tidy cannot read them.
-KERNEL_SIDE := $(wildcard kernel-ref/harness/shim*.c)
+KERNEL_SIDE := $(wildcard kernel-ref/harness/shim*.c) kernel-ref/harness/probes.c
 
 objects_of = $(patsubst %.c,$(BUILD)/obj/%.o,$1)
 # Each set of files is compiled in as builtin_NAME, under what the * matches.
@@ -76,7 +76,8 @@ FILES_machines := scenarios/traces/*.machine
 FILES_sql := sim/study/*/*.sql
 FILES_scripts := sim/study/plot/scripts/*.gp
 FILES_harness := kernel-ref/harness/*
-EMBEDDED := $(patsubst %,$(BUILD)/obj/%.o,profiles scenarios figures traces machines sql scripts harness)
+FILES_stubs := kernel-ref/review/build/*.txt
+EMBEDDED := $(patsubst %,$(BUILD)/obj/%.o,profiles scenarios figures traces machines sql scripts harness stubs)
 LIBRARY_OBJECTS := $(call objects_of,$(LIBRARY_SOURCES)) $(EMBEDDED)
 BENCH_PROGRAMS := $(patsubst tools/%.c,$(BUILD)/%,$(BENCH_SOURCES))
 SUBMAKE = $(MAKE) --no-print-directory -s -j$(JOBS)

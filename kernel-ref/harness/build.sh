@@ -36,19 +36,23 @@ die() { printf '%s\n' "$@"; exit 1; }
 progress() { echo "+ $*"; }
 
 errors() {
-	{ grep -E 'error|Error:|undefined|not found' "$dir/log" || tail -n 1 "$dir/log"; } |
+	{ grep -E 'error[: ]|Error:|undefined|not found' "$dir/log" || tail -n 1 "$dir/log"; } |
 		sed "s|^\.\./||; s|$shim/||" | awk '!seen[$0]++ && ++count <= 12'
 }
 
-# No objtool runs. Functions stay whole, so that the shim can call them and gcov counts each once.
+# No objtool runs.
 kbuild() {
 	make -s -C "$dir/src" O=out ARCH=x86_64 CONFIG_OBJTOOL= ARCH_LIB=lib/ -j"$(nproc)" "$@" > "$dir/log" 2>&1
 }
 
+# Functions stay whole, so that the shim can call them and gcov counts each line once. Each condition
+# stays a branch, so that gcov sees which ways it has gone. Some BUILD_BUG_ONs hold only after
+# inlining, and without __OPTIMIZE__ they are left out.
 compile() {
 	local traps="-include ../$shim/traps.h"
+	local branches="-fno-thread-jumps -fno-ssa-phiopt --param=logical-op-non-short-circuit=0"
 	kbuild -k KAFLAGS="-g $traps" "$@" \
-		KCFLAGS="-O1 -fno-inline -fdata-sections -fprofile-arcs -ftest-coverage -w $traps"
+		KCFLAGS="-O1 -fno-inline -U__OPTIMIZE__ $branches -fdata-sections -fprofile-arcs -ftest-coverage -w $traps"
 }
 
 # expand PATH: turns each folder on the way to it from a link into a folder of links.
@@ -76,7 +80,7 @@ mirror() {
 	find "$dir/src" -type l \( -name '*.[oa]' -o -name '.*.cmd' -o -name '*asm-offsets.[sh]' \
 		! -path '*/include/*' -o -name inat-tables.c \) -delete
 	mkdir "$dir/src/$shim" "$dir/src/out"
-	cp "$harness/traps.h" "$dir/src/$shim"
+	cp "$harness"/traps.[hs] "$dir/src/$shim"
 	# Kbuild makes single files of arch/x86/lib properly only if it reaches them from arch/x86.
 	sed -i '$a obj-y += lib/' "$dir/src/arch/x86/Kbuild"
 }
@@ -195,12 +199,10 @@ compile_further() {
 }
 
 link() {
-	local stem name
+	local stem
 	mkdir "$dir/link" && cd "$dir/link"
 	for stem in $(cat ../objects); do
-		name=${stem//\//_}
-		[ ! -f "../src/$stem.S" ] || name+=.S
-		objcopy "${entered[@]/#/--globalize-symbol=}" "../src/out/$stem.o" "$name.o"
+		objcopy "${entered[@]/#/--globalize-symbol=}" "../src/out/$stem.o" "${stem//\//_}.o"
 	done
 	ld -r -z muldefs -z noexecstack -T "$harness/kernel.lds" ../src/out/"$shim"/*.o *.o -o kernel 2> ../log ||
 		die "does not link:" "$(errors)"
@@ -213,7 +215,7 @@ link() {
 	gcc -no-pie -z noexecstack -Wl,-z,now ../src/out/runner.o kernel stubs.lds -lgcov -o ../runner 2> ../log ||
 		die "does not link:" "$(errors)"
 	cd "$dir" && rm -r link
-	nm -nS --defined-only runner | awk 'NF == 4 { print $1, $2, $3, $4 }' > symbols
+	nm -nS --defined-only runner | awk 'NF == 4 { print $1, $2, $4 }' > symbols
 	cp src/out/include/config/kernel.release release
 	cp src/out/.config .config
 	grep -E '^#define[[:space:]]+(X86_(FEATURE|BUG)_|NCAPINTS)' src/arch/x86/include/asm/cpufeatures.h > features
@@ -238,9 +240,6 @@ derive() {
 	link
 }
 
-for file in Makefile arch/x86/{mm/tlb,kernel/cpu/bugs,kvm/x86}.c; do
-	[ -f "$tree/$file" ] || die "$tree is not a Linux source tree: it has no $file"
-done
 missing=$(for tool in gcc gcov make patch diff ld nm objcopy objdump flex bison bc; do
 	command -v $tool > /dev/null || echo $tool; done)
 [ -z "$missing" ] || die "review needs programs that are not installed: $(echo $missing)"

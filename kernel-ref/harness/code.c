@@ -9,13 +9,16 @@ enum {
 };
 
 static uint8_t *original;
-static bool *has_run;		/* by offset */
+static uint16_t *has_run;	/* by offset: a bit for each topic */
 static uint32_t *replacements; /* likewise: the offset of what an ALTERNATIVE has put there */
+static uint32_t *offsets_run;
+static uint32_t run_count;
 static struct {
 	uint32_t offset;
 	uint32_t size;
 } pokes[MAX_POKES];
 static uint32_t poke_count;
+static uint16_t topic_bit;
 
 static uint8_t stub_was_called[REF_STUBS];
 static struct {
@@ -35,7 +38,8 @@ bool code_init(void)
 	const size_t size = offset_of((uintptr_t)kernel_text_end);
 
 	original = memcpy(allocate(size), kernel_text_start, size);
-	has_run = allocate(size);
+	has_run = allocate(size * sizeof(*has_run));
+	offsets_run = allocate(size * sizeof(*offsets_run));
 	replacements = allocate(size * sizeof(*replacements));
 	return mprotect(kernel_text_start, size, PROT_READ | PROT_WRITE | PROT_EXEC) == 0;
 }
@@ -68,9 +72,27 @@ void code_note_run(uint64_t address)
 {
 	const uint32_t offset = offset_of(address);
 
-	has_run[offset] = true;
+	if (!has_run[offset])
+		offsets_run[run_count++] = offset;
+	has_run[offset] |= topic_bit;
 	if (replacements[offset])
-		has_run[replacements[offset]] = true;
+		has_run[replacements[offset]] |= topic_bit;
+}
+
+void code_set_topic(uint32_t topic)
+{
+	topic_bit = (uint16_t)(1U << topic % REF_TOPICS);
+}
+
+void code_hash_paths(uint64_t hashes[REF_TOPICS])
+{
+	for (const uint32_t *offset = offsets_run; offset < offsets_run + run_count; offset++) {
+		uint32_t bytes;
+
+		memcpy(&bytes, kernel_text_start + *offset, sizeof(bytes));
+		for (uint32_t topics = has_run[*offset]; topics; topics &= topics - 1)
+			hashes[__builtin_ctz(topics)] = mix(hashes[__builtin_ctz(topics)], bytes);
+	}
 }
 
 bool code_has_run(uint64_t address)

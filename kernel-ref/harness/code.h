@@ -3,8 +3,8 @@
 
 #include "memory.h"
 
-/* From kernel.lds. The assembly files come first, and the last of them holds the thunks. */
-extern uint8_t kernel_text_start[], thunks_start[], thunks_end[], assembly_end[], kernel_text_end[];
+/* From kernel.lds. The thunks are those of retpoline.S. */
+extern uint8_t kernel_text_start[], thunks_start[], thunks_end[], kernel_text_end[];
 
 static inline bool is_kernel_code(uint64_t address)
 {
@@ -20,6 +20,10 @@ void code_reset(void);
 /* The compiler counts the lines of C. This is for assembly, which is seen by single-stepping. */
 void code_note_run(uint64_t address);
 bool code_has_run(uint64_t address);
+void code_set_topic(uint32_t topic);
+
+/* Two boots whose code has the same hash for a topic take the same way through it. */
+void code_hash_paths(uint64_t hashes[REF_TOPICS]);
 
 /* For a signal handler. Returns whether the fault was the first use of a stub, which now works. */
 bool stub_fault(uint64_t address, uint64_t pc);

@@ -13,9 +13,7 @@ SECTIONS {
 	.fini_array : { *(.fini_array*) }
 	.ref_text : ALIGN(4096) {
 		kernel_text_start = .;
-		EXCLUDE_FILE(*retpoline.S.o) *.S.o(.text .text.* .entry.text .noinstr.text)
-		thunks_start = .; *retpoline.S.o(.text .text.*) thunks_end = .;
-		assembly_end = .;
+		thunks_start = .; *retpoline.o(.text .text.*) thunks_end = .;
 		*(.text* .*.text .altinstr_replacement .altinstr_aux)
 		. = ALIGN(4096);
 		kernel_text_end = .;

@@ -25,6 +25,11 @@ static inline bool within(uint64_t address, const void *start, uint64_t size)
 	return address - (uintptr_t)start < size;
 }
 
+static inline uint64_t mix(uint64_t hash, uint64_t value)
+{
+	return ((hash ^ hash >> 29) + value) * 0x9e3779b97f4a7c15;
+}
+
 /* Zeroed. The runner ends if there is no memory. */
 void *allocate(size_t size);
 

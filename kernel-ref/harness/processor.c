@@ -30,7 +30,7 @@ enum stepping {
 
 enum {
 	MAX_OPEN_CALLS = 256,
-	TRAP_CALL_SIZE = 7, /* see traps.h */
+	TRAP_CALL_SIZE = 7, /* see traps.s */
 };
 
 static struct ref_moment now[REF_CPUS];
@@ -348,7 +348,7 @@ bool processor_emulate(greg_t *registers)
 	return true;
 }
 
-/* The call of traps.h. It lays out the registers as a signal does, and returns to REG_RIP. */
+/* The call of traps.s. It lays out the registers as a signal does, and returns to REG_RIP. */
 #define EACH_REGISTER ".irp name, r8,r9,r10,r11,r12,r13,r14,r15,rdi,rsi,rbp,rbx,rdx,rax,rcx\n"
 __asm__(".pushsection .text\n"
 	"trap_entry: pushfq; push 8(%rsp); lea -128(%rsp), %rsp; .set at, 0\n" EACH_REGISTER
@@ -382,6 +382,13 @@ static bool is_trap_call(const uint8_t *code)
 	return memcmp(code, "\xff\x14\x25", 3) == 0 && memcmp(code + 3, &target, 4) == 0;
 }
 
+/* The default return thunk is a plain RET here, and so does not count. */
+static bool is_in_thunk(uint64_t pc)
+{
+	return within(pc, thunks_start, (uintptr_t)thunks_end - (uintptr_t)thunks_start) &&
+	       pc != (uintptr_t)__x86_return_thunk;
+}
+
 static void note_instruction(uint64_t pc, uint64_t sp)
 {
 	enum {
@@ -403,8 +410,7 @@ static void note_instruction(uint64_t pc, uint64_t sp)
 		count(REF_INDIRECT_BRANCHES);
 	if (memcmp(code, "\x0f\xae\xe8", 3) == 0)
 		count(REF_FENCES);
-	if (within(pc, thunks_start, (uintptr_t)thunks_end - (uintptr_t)thunks_start) &&
-	    pc != (uintptr_t)__x86_return_thunk)
+	if (is_in_thunk(pc))
 		count(REF_UNTRAINING);
 	if (calls && open_count < MAX_OPEN_CALLS)
 		open_calls[open_count++] = sp - sizeof(uint64_t);
@@ -427,8 +433,10 @@ void processor_stepped(greg_t *registers)
 		open_count -= open_count && open_calls[open_count - 1] == sp;
 		return;
 	}
+	/* Safe RET throws a return address away too, but its own RET uses that entry up. */
 	for (; open_count && open_calls[open_count - 1] < sp; open_count--)
-		count(REF_RSB_ENTRIES);
+		if (!is_in_thunk(pc))
+			count(REF_RSB_ENTRIES);
 	if (last_was_jump && pc != last_pc + 2)
 		count(REF_TAKEN_BRANCHES);
 	last_was_jump = false;

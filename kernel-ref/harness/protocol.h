@@ -89,7 +89,17 @@ enum ref_feature {
 	REF_SKYLAKE = 1 << 14,
 	REF_SKYLAKE_X = 1 << 15,
 	REF_ICELAKE_X = 1 << 16,
-	REF_TRACK_FILTERS = 1 << 17, /* an install sets task->seccomp.mode */
+	REF_IBPB_NO_RET = 1 << 17,
+	REF_IBRS_SAME_MODE = 1 << 18,
+	REF_SRSO_MICROCODE = 1 << 19,
+	REF_SRSO_USER_KERNEL_NO = 1 << 20,
+	REF_BP_SPEC_REDUCE = 1 << 21,
+	REF_BTB_ISOLATION = 1 << 22,
+	REF_L1TF = 1 << 23,
+	REF_MDS = 1 << 24,
+	REF_BHI = 1 << 25,
+	REF_ITS = 1 << 26,
+	REF_TRACK_FILTERS = 1 << 27, /* an install sets task->seccomp.mode */
 };
 
 /* A CPU for actions is what CPUID and its MSRs say, from which the kernel works out the rest. */
@@ -176,7 +186,7 @@ struct ref_idle_state {
 
 struct ref_started {
 	struct ref_health health;
-	uint64_t assembly; /* a hash of the assembly files' code, as patched for this boot */
+	uint64_t paths[REF_TOPICS]; /* a hash of the code that each has stepped through, as it is now */
 	uint32_t features[REF_FEATURE_WORDS];		    /* boot_cpu_data.x86_capability */
 	struct ref_idle_state idle_states[REF_IDLE_STATES]; /* after polling */
 	uint8_t idle_count;
@@ -190,9 +200,15 @@ struct ref_word {
 	uint64_t value;
 };
 
+enum {
+	REF_VARIABLES = 768
+};
+
 struct ref_variables {
+	struct ref_health health;
 	uint32_t count;
-	struct ref_word words[1024];
+	struct ref_word words[REF_VARIABLES];
+	uint64_t originals[REF_VARIABLES];
 };
 
 /* What a CPU is set to. */

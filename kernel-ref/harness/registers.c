@@ -152,7 +152,7 @@ struct ref_controls registers_controls(uint32_t cpu)
 	uint64_t hash = 0;
 
 	for (enum kept which = FIRST_OTHER; which < KEPT; which++)
-		hash = (hash + *kept_by(cpu, which)) * 0x9e3779b97f4a7c15;
+		hash = mix(hash, *kept_by(cpu, which));
 	controls.others = (uint32_t)(hash >> 32);
 	return controls;
 }

@@ -54,11 +54,6 @@ int runner_format(char *buffer, uint64_t size, const char *format, va_list argum
 	return vsnprintf(buffer, size, format, arguments);
 }
 
-static uint64_t mix(uint64_t hash, uint64_t value)
-{
-	return ((hash ^ hash >> 29) + value) * 0x9e3779b97f4a7c15;
-}
-
 static bool outlasts_boot(const struct ref_word *word)
 {
 	return !within(word->address, init_data_start,
@@ -85,20 +80,21 @@ static void select_mitigations(void)
 
 static void list_variables(void)
 {
-	const size_t room = sizeof(out.variables.words) / sizeof(*out.variables.words);
 	uint32_t count;
 	const struct ref_word *words = memory_changes(&count);
 
-	for (const struct ref_word *word = words; word < words + count; word++)
-		if (outlasts_boot(word) && out.variables.count < room)
-			out.variables.words[out.variables.count++] = *word;
+	for (const struct ref_word *word = words; word < words + count; word++) {
+		if (!outlasts_boot(word) || out.variables.count == REF_VARIABLES)
+			continue;
+		out.variables.originals[out.variables.count] = memory_original(word->address);
+		out.variables.words[out.variables.count++] = *word;
+	}
 }
 
 static void start(void)
 {
 	ref_start(&out.started);
-	for (const uint8_t *code = kernel_text_start; code < assembly_end; code++)
-		out.started.assembly = mix(out.started.assembly, *code);
+	code_hash_paths(out.started.paths);
 	memory_mark_booted();
 	if (serves_engine)
 		counters_find();
@@ -135,6 +131,7 @@ static void act(void)
 		memory_revert();
 	if (from != REF_AFTER_BOOT && from <= snapshot_count)
 		memory_apply(snapshots[from]->words, snapshots[from]->count);
+	code_set_topic(in.action.topic);
 	processor_begin(in.action.stepped);
 	ref_act(&in.action, &out.effect);
 	end_step(in.action.op, in.action.cpu, &out.effect);
@@ -159,6 +156,7 @@ static void answer(void)
 	struct ref_effect effect;
 
 	runner_use_cpu(0);
+	code_set_topic(REF_TOPIC_ENGINE);
 	blobs_restore(&in.request);
 	processor_begin(in.request.stepped);
 	ref_answer(&in.request, &out.reply.answer);
@@ -281,7 +279,7 @@ int main(void)
 		handle(message);
 		if (message == REF_MESSAGE_ACT)
 			stubs_report(in.action.topic, &out.health);
-		else if (message != REF_MESSAGE_VARIABLES)
+		else
 			stubs_report(message == REF_MESSAGE_REQUEST ? REF_TOPIC_ENGINE
 								    : REF_TOPIC_BOOT,
 				     &out.health);

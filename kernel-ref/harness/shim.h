@@ -23,14 +23,16 @@
 	type stand_in_##name(__VA_ARGS__)
 
 /* Declares a function or variable that is static, or that some kernels lack. It may be NULL. */
-#define IF_PRESENT(name) __weak asm(#name)
+#define IF_PRESENT(name) asm(#name) __weak
 
 #ifdef HAVE_PCPU_HOT
 #define HOT(name) pcpu_hot.name
 #define TOP_OF_STACK pcpu_hot.top_of_stack
+#define PREEMPTION_COUNT pcpu_hot.preempt_count
 #else
 #define HOT(name) name
 #define TOP_OF_STACK cpu_current_top_of_stack
+#define PREEMPTION_COUNT __preempt_count
 #endif
 
 /* shim_kernel.c */
@@ -53,7 +55,7 @@ void shim_apply_alternatives(void);
 void shim_make_idle_tasks(void);
 
 /* shim_entry.c. Runs `body` between a real entry and a real return, or whichever is asked for. */
-void shim_through_kernel(enum ref_entry entry, bool returns, void (*body)(void));
+void shim_through_kernel(enum ref_entry entry, bool returns, bool is_stepped, void (*body)(void));
 void shim_prepare_stacks(void);
 
 /* shim_idle.c */

@@ -39,10 +39,12 @@ static void name_cpu(uint32_t features)
 		SKYLAKE_MOBILE = 0x4e,
 		SKYLAKE_SERVER = 0x55,
 		ICELAKE_SERVER = 0x6a,
-		LAST_LEAF = 7
+		LAST_LEAF = 7,
+		ADDRESS_BITS = 46
 	};
 
 	boot_cpu_data.cpuid_level = LAST_LEAF;
+	boot_cpu_data.x86_cache_bits = ADDRESS_BITS;
 	boot_cpu_data.x86_vendor = features & REF_INTEL ? X86_VENDOR_INTEL : X86_VENDOR_AMD;
 	if (features & REF_INTEL)
 		boot_cpu_data.x86 = CORE;
@@ -76,6 +78,28 @@ static void describe_cpu(uint32_t features)
 #ifdef X86_BUG_VMSCAPE
 		{ REF_VMSCAPE, X86_BUG_VMSCAPE },
 #endif
+#ifdef X86_BUG_IBPB_NO_RET
+		{ REF_IBPB_NO_RET, X86_BUG_IBPB_NO_RET },
+#endif
+#ifdef X86_FEATURE_AMD_IBRS_SAME_MODE
+		{ REF_IBRS_SAME_MODE, X86_FEATURE_AMD_IBRS_SAME_MODE },
+#endif
+#ifdef X86_FEATURE_SRSO_BP_SPEC_REDUCE
+		{ REF_SRSO_USER_KERNEL_NO, X86_FEATURE_SRSO_USER_KERNEL_NO },
+		{ REF_BP_SPEC_REDUCE, X86_FEATURE_SRSO_BP_SPEC_REDUCE },
+#endif
+#ifdef X86_FEATURE_BTB_CTX_ISOLATION
+		{ REF_BTB_ISOLATION, X86_FEATURE_BTB_CTX_ISOLATION },
+#endif
+#ifdef X86_BUG_BHI
+		{ REF_BHI, X86_BUG_BHI },
+#endif
+#ifdef X86_BUG_ITS
+		{ REF_ITS, X86_BUG_ITS },
+#endif
+		{ REF_SRSO_MICROCODE, X86_FEATURE_IBPB_BRTYPE },
+		{ REF_L1TF, X86_BUG_L1TF },
+		{ REF_MDS, X86_BUG_MDS },
 		{ REF_V_SPEC_CTRL, X86_FEATURE_V_SPEC_CTRL },
 		{ REF_SKYLAKE | REF_SKYLAKE_X | REF_ICELAKE_X, X86_FEATURE_MWAIT },
 	};
@@ -92,9 +116,6 @@ static void describe_cpu(uint32_t features)
 	for (size_t i = 0; i < ARRAY_SIZE(meanings); i++)
 		if (features & meanings[i].wanted)
 			setup_force_cpu_cap(meanings[i].feature);
-	/* The microcode is up to date. */
-	if ((features & REF_SRSO) && (features & REF_IBPB))
-		setup_force_cpu_cap(X86_FEATURE_IBPB_BRTYPE);
 #ifdef X86_FEATURE_AUTOIBRS
 	if ((features & (REF_EIBRS | REF_INTEL)) == REF_EIBRS)
 		setup_force_cpu_cap(X86_FEATURE_AUTOIBRS);
@@ -136,7 +157,7 @@ static void make_cpus(void)
 		per_cpu(this_cpu_off, cpu) = __per_cpu_offset[cpu];
 		per_cpu(HOT(cpu_number), cpu) = cpu;
 		/* No step is preempted. The top bit says that none is due. */
-		per_cpu(HOT(__preempt_count), cpu) = PREEMPT_NEED_RESCHED | 1;
+		per_cpu(PREEMPTION_COUNT, cpu) = PREEMPT_NEED_RESCHED | 1;
 		cpumask_set_cpu(cpu, &__cpu_possible_mask);
 	}
 	cpumask_set_cpu(0, &__cpu_online_mask);

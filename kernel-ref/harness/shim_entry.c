@@ -25,6 +25,7 @@ static struct stack {
 static struct visit {
 	enum ref_entry entry;
 	bool returns;
+	bool is_stepped;
 	void (*body)(void);
 } visit UNSAVED;
 
@@ -48,7 +49,7 @@ static void enter(void)
 					USER_FLAGS, (unsigned long)user_stack.top, __USER_DS };
 	void *stack = memcpy(entry_stack.top - sizeof(frame), frame, sizeof(frame));
 
-	runner_step(visit.entry != REF_IN_KERNEL);
+	runner_step(visit.is_stepped && visit.entry != REF_IN_KERNEL);
 	/* A kernel without 32-bit system calls has only the first way for them. */
 	asm volatile("mov %0, %%rsp; mov %2, %%r11; jmp *%1"
 		     :
@@ -71,7 +72,7 @@ static bool handle(struct pt_regs *registers)
 	registers->sp = (unsigned long)user_stack.top;
 	if (visit.entry != REF_NMI && visit.entry != REF_PARANOID)
 		arch_exit_to_user_mode_prepare(registers, 0);
-	runner_step(true);
+	runner_step(visit.is_stepped);
 	return true; /* SYSRET will do */
 }
 
@@ -87,14 +88,14 @@ STAND_IN(struct pt_regs *, sync_regs, struct pt_regs *registers)
 }
 
 /* The return code can only be reached through the entry code, which is muted if it is not due. */
-void shim_through_kernel(enum ref_entry entry, bool returns, void (*body)(void))
+void shim_through_kernel(enum ref_entry entry, bool returns, bool is_stepped, void (*body)(void))
 {
 	if (entry == REF_IN_KERNEL && !returns) {
 		body();
 		runner_mark(REF_DONE);
 		return;
 	}
-	visit = (struct visit){ entry, returns, body };
+	visit = (struct visit){ entry, returns, is_stepped, body };
 	runner_mute(entry == REF_IN_KERNEL);
 	runner_call(enter);
 }

@@ -1,6 +1,6 @@
 /*
  * Stands in for the kernel's services, where returning 0 would not do. Anything else that is not
- * linked is a stub, and stubs.txt says which of those may be reached.
+ * linked is a stub, and review/build/stubs.txt says which of those may be reached.
  */
 #include <linux/cpumask.h>
 #include <linux/mm.h>

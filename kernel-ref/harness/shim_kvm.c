@@ -6,7 +6,6 @@
 
 #include "shim.h"
 #include "svm/svm.h"
-#include "vmx/nested.h"
 #include "vmx/vmx.h"
 #include "x86.h"
 
@@ -17,6 +16,10 @@ DECLARE_PER_CPU(struct list_head, loaded_vmcss_on_cpu);
 void kvm_ops_update(struct kvm_x86_init_ops *ops);
 int vcpu_enter_guest(struct kvm_vcpu *vcpu);
 void vmx_vmexit(void);
+typedef void leave_l2(struct kvm_vcpu *vcpu, u32 reason, u32 info, unsigned long qualification,
+		      u32 length);
+extern leave_l2 leave_vmx_l2 IF_PRESENT(__nested_vmx_vmexit);
+extern leave_l2 older_leave_vmx_l2 IF_PRESENT(nested_vmx_vmexit);
 
 const void *const ref_host_rip = vmx_vmexit;
 
@@ -58,7 +61,7 @@ void shim_start_kvm(void)
 #ifndef HAVE_GUEST_CPU_CAPS
 STAND_IN(void *, kvm_find_cpuid_entry_index, struct kvm_vcpu *vcpu, u32 leaf, u32 index)
 {
-	static struct kvm_cpuid_entry2 leaf_7 = { .edx = feature_bit(SPEC_CTRL) };
+	static struct kvm_cpuid_entry2 leaf_7 = { .edx = 1U << X86_FEATURE_SPEC_CTRL % 32 };
 
 	return leaf == 7 && !index && boot_cpu_has(X86_FEATURE_IBRS) ? &leaf_7 : NULL;
 }
@@ -159,7 +162,7 @@ static void leave_nested_guest(struct guest *guest)
 	guest->vcpu.arch.hflags |= HF_GUEST_MASK;
 	if (has_vmx()) {
 		guest->vmx.loaded_vmcs = &guest->vmx.nested.vmcs02;
-		nested_vmx_vmexit(&guest->vcpu, EXIT_REASON_CPUID, 0, 0);
+		(leave_vmx_l2 ?: older_leave_vmx_l2)(&guest->vcpu, EXIT_REASON_CPUID, 0, 0, 2);
 	} else {
 		guest->svm.current_vmcb = &guest->svm.nested.vmcb02;
 		guest->svm.vmcb = guest->svm.nested.vmcb02.ptr;

@@ -3,6 +3,8 @@
  * row of NOPs. The tree's code takes milliseconds and a review boots thousands of times, so what it
  * makes of each site is remembered for each choice among that site's alternatives.
  */
+#include <linux/mm.h>
+
 #include <asm/alternative.h>
 #include <asm/text-patching.h>
 

@@ -264,7 +264,7 @@ void ref_act(const struct ref_action *action, struct ref_effect *effect)
 	result = 0;
 	shim_is_alone = false;
 	runner_use_cpu(action->cpu);
-	shim_through_kernel(action->entry, action->returns, take_step);
+	shim_through_kernel(action->entry, action->returns, action->op == REF_NOTHING, take_step);
 	effect->result = result;
 	for (unsigned int i = 0; i < REF_TASKS; i++) {
 		if (!tasks[i].mm)
@@ -301,7 +301,7 @@ static void answer_alone(const struct ref_request *request)
 		shim_kvm_answer(request);
 	else
 		shim_through_kernel(request->op == REF_KERNEL_ENTRY ? REF_SYSCALL : REF_IN_KERNEL,
-				    request->op == REF_USER_RETURN, take_step);
+				    request->op == REF_USER_RETURN, false, take_step);
 	memcpy(__per_cpu_offset, offsets, sizeof(offsets));
 	this_cpu_write(HOT(cpu_number), 0);
 }

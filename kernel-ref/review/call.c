@@ -6,7 +6,7 @@ G_STATIC_ASSERT((int)REF_TIF_SPEC_IB == IBPB_SPEC_IB && (int)REF_TIF_SSBD == IBP
 		(int)REF_TIF_FORCE_UPDATE == IBPB_SPEC_FORCE_UPDATE);
 
 struct numbering {
-	ibpb_mm mms[REF_MMS + 1]; /* one more, for a sentinel */
+	ibpb_mm mms[REF_REQUEST_MMS + 1]; /* one more, for a sentinel */
 	uint8_t count;
 	uint8_t live; /* those above may have been freed, and have no state */
 };
@@ -36,7 +36,8 @@ static struct ref_request request_for(const struct call *call, const struct exch
 		.which = (uint32_t)MIN(call->which, UINT32_MAX),
 		.value = (uint32_t)MIN(call->value, UINT32_MAX),
 		.op = (uint8_t)call->op,
-		.cpu = cpu % REF_CPUS,
+		.cpu = cpu % REF_NR_CPUS,
+		.stepped = call->is_stepped,
 		.subject = other ? REF_OTHER : REF_RUNNING,
 	};
 
@@ -53,23 +54,23 @@ static struct ref_request request_for(const struct call *call, const struct exch
 	return request;
 }
 
-struct ref_reply call_try(const struct kernel *kernel, const struct step *step,
+struct ref_answer call_try(const struct kernel *kernel, const struct step *step,
 			  const struct exchange *exchange, const struct call *call)
 {
 	const struct ref_request request =
 		request_for(call, exchange, step->cpu, &(struct numbering){ 0 });
-	struct ref_reply reply;
+	struct ref_answer reply;
 
 	connection_ask(kernel->data, &request, &reply);
 	return reply;
 }
 
-struct ref_reply call_perform(const struct kernel *kernel, const struct step *step,
+struct ref_answer call_perform(const struct kernel *kernel, const struct step *step,
 			      struct exchange *exchange, const struct call *call)
 {
 	struct numbering numbering = { 0 };
 	const struct ref_request request = request_for(call, exchange, step->cpu, &numbering);
-	struct ref_reply reply;
+	struct ref_answer reply;
 
 	connection_ask(kernel->data, &request, &reply);
 

@@ -88,6 +88,7 @@ static void compare_mode(struct mode_comparison *mode, const struct comparison_r
 		mode->request.smt_tasks = 1;
 	}
 	mode->swapped_request = mode->request;
+	mode->swapped_request.sets_luck_apart = false;
 	narrow(&mode->swapped_request);
 	boot_rows(mode, request, mode_names[index]);
 	wear_out_counters(&mode->request.kernels[BOARD_ONE_CPU][ROW_POLICY]);

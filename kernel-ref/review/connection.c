@@ -1,38 +1,47 @@
 #include "kernel-ref/review/connection.h"
 
-#include <inttypes.h>
 #include <string.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "sim/core/kernel.h"
 
-struct connection {
-	struct kernel_build *build;
-	uint32_t serial;
-	GPid pid;
-	int socket;
+enum {
+	LINES = 4, /* one for each search that may run at a time */
+	RECENT_BITS = 15
+};
+
+/* A runner numbers the blobs, so a connection stays on its line. */
+struct line {
 	GMutex lock;
-	GHashTable *replies;
-	struct ref_choices choices;
-	GError *error;
+	struct runner *runner;
+	const struct connection *booted;
+};
+
+struct switchboard {
+	struct trial *trial;
+	struct line lines[LINES];
+	GPtrArray *connections;
+	gint has_failed; /* atomic */
+};
+
+struct connection {
+	struct switchboard *switchboard;
+	struct line *line;
+	uint32_t serial;
+	struct ref_boot boot;
+	struct ref_started started;
+	GHashTable *answers;
 };
 
 struct remembered {
 	struct ref_request request;
-	struct ref_reply reply;
+	struct ref_answer answer;
 	uint32_t serial; /* of the connection */
 };
 
 G_STATIC_ASSERT(sizeof(struct ref_request) % sizeof(uint64_t) == 0);
 
-enum {
-	RECENT_BITS = 15
-};
-
 /* A search makes a hundred million requests, most of them repeats, and must not wait for a lock. */
-static GPrivate recent_replies = G_PRIVATE_INIT(g_free);
+static GPrivate recent_answers = G_PRIVATE_INIT(g_free);
 
 static guint hash_request(gconstpointer request)
 {
@@ -50,167 +59,134 @@ static gboolean same_request(gconstpointer a, gconstpointer b)
 	return memcmp(a, b, sizeof(struct ref_request)) == 0;
 }
 
-static const char *name_or(const struct connection *connection, uint64_t address,
-			   const char *otherwise)
+static void free_connection(gpointer data)
 {
-	const char *name = kernel_build_symbol(connection->build, address);
+	struct connection *connection = data;
 
-	return name ? name : otherwise;
+	g_hash_table_unref(connection->answers);
+	g_free(connection);
 }
 
-static void explain_failure(struct connection *connection, const struct ref_reply *reply)
+struct switchboard *switchboard_new(struct trial *trial)
 {
-	const GStrv missing = connection->build->missing;
-	const uint64_t page = (reply->address - REF_MISSING_BASE) / REF_PAGE;
-	const char *function = name_or(connection, reply->pc, "the kernel's code");
-	const char *variable = name_or(connection, reply->address, "a variable");
-	GError **error = &connection->error;
+	struct switchboard *switchboard = g_new0(struct switchboard, 1);
 
-	if (reply->status == REF_TIMEOUT)
-		fail(error, "a step does not end: it was stopped in %s", function);
-	else if (reply->status == REF_STRAY_POINTER)
-		fail(error,
-		     "cannot capture the state: '%s' keeps a reference to a task or mm that the "
-		     "search cannot follow",
-		     variable);
-	else if (reply->status == REF_ENDLESS)
-		fail(error,
-		     "cannot capture the state: '%s' takes ever new values, as a counter does",
-		     variable);
-	else if (reply->status == REF_NO_PAUSE)
-		fail(error,
-		     "an idle stay, a dying CPU or a VM entry returns without having reached "
-		     "MWAIT, HLT or the guest");
-	else if (page < g_strv_length(missing))
-		fail(error, "the kernel's code reaches '%s', which the shim lacks", missing[page]);
-	else
-		fail(error,
-		     "%s faults at address %#" PRIx64
-		     ": it needs state or an instruction that the shim lacks",
-		     function, reply->address);
+	switchboard->trial = trial;
+	switchboard->connections = g_ptr_array_new_with_free_func(free_connection);
+	for (struct line *line = switchboard->lines; line < switchboard->lines + LINES; line++) {
+		g_mutex_init(&line->lock);
+		line->runner = runner_start(trial);
+	}
+	return switchboard;
 }
 
-static bool receive(const struct connection *connection, void *data, size_t size)
+void switchboard_free(struct switchboard *switchboard)
 {
-	return recv(connection->socket, data, size, MSG_WAITALL) == (ssize_t)size;
+	for (struct line *line = switchboard->lines; line < switchboard->lines + LINES; line++) {
+		runner_stop(line->runner);
+		g_mutex_clear(&line->lock);
+	}
+	g_ptr_array_unref(switchboard->connections);
+	g_free(switchboard);
 }
 
-static void receive_reply(struct connection *connection, struct ref_reply *reply)
+bool switchboard_has_failed(struct switchboard *switchboard)
 {
-	if (!receive(connection, reply, sizeof(*reply)))
-		fail(&connection->error, "the runner in %s has ended without a word",
-		     connection->build->folder);
-	else if (reply->status != REF_OK)
-		explain_failure(connection, reply);
-	if (connection->error)
-		g_atomic_int_set(&connection->build->has_failed, true);
+	return g_atomic_int_get(&switchboard->has_failed);
 }
 
-static void receive_choices(struct connection *connection)
+static void receive(struct connection *connection, void *answer, size_t size)
 {
-	struct ref_choices choices;
-
-	if (!receive(connection, &choices, sizeof(choices)))
-		fail(&connection->error, "the runner in %s has ended during its boot",
-		     connection->build->folder);
-	else if (choices.idle_count > MAX_IDLE_STATES)
-		fail(&connection->error, "intel_idle has %d states, and there is room for %d",
-		     choices.idle_count, MAX_IDLE_STATES);
-	else
-		connection->choices = choices;
+	if (!runner_receive(connection->line->runner, REF_TOPIC_ENGINE, answer, size))
+		g_atomic_int_set(&connection->switchboard->has_failed, true);
 }
 
-const struct ref_choices *connection_choices(const struct connection *connection)
+static void boot(struct connection *connection, struct ref_started *started)
 {
-	return &connection->choices;
+	struct line *line = connection->line;
+	struct ref_selection selection;
+
+	runner_send(line->runner, REF_MESSAGE_SELECT, &connection->boot, sizeof(connection->boot));
+	runner_send(line->runner, REF_MESSAGE_START, NULL, 0);
+	receive(connection, &selection, sizeof(selection));
+	receive(connection, started, sizeof(*started));
+	line->booted = connection;
 }
 
-struct connection *connection_open(struct kernel_build *build, uint32_t features,
+struct connection *connection_open(struct switchboard *switchboard, uint32_t features,
 				   const char *cmdline)
 {
 	static gint last_serial;
 	struct connection *connection = g_new0(struct connection, 1);
-	g_autofree char *program = g_build_filename(build->folder, "runner", NULL);
-	g_autofree char *number = g_strdup_printf("%u", features);
-	const char *const argv[] = { program, number, cmdline, NULL };
-	struct ref_reply reply;
-	int ends[2] = { -1, -1 };
+	struct ref_started started;
 
-	connection->build = build;
+	connection->switchboard = switchboard;
+	connection->line = &switchboard->lines[switchboard->connections->len % LINES];
 	connection->serial = (uint32_t)g_atomic_int_add(&last_serial, 1) + 1;
-	connection->replies = g_hash_table_new_full(hash_request, same_request, g_free, NULL);
-	g_mutex_init(&connection->lock);
-	if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0)
-		fail_errno(&connection->error, "connect to", program);
-	else
-		g_spawn_async_with_pipes_and_fds(
-			NULL, argv, NULL, G_SPAWN_DO_NOT_REAP_CHILD, NULL, NULL, ends[1], ends[1],
-			-1, NULL, NULL, 0, &connection->pid, NULL, NULL, NULL, &connection->error);
-	close(ends[1]);
-	connection->socket = ends[0];
-	if (!connection->error)
-		receive_reply(connection, &reply);
-	if (!connection->error)
-		receive_choices(connection);
+	connection->answers = g_hash_table_new_full(hash_request, same_request, g_free, NULL);
+	connection->boot.features = features;
+	g_strlcpy(connection->boot.cmdline, cmdline, sizeof(connection->boot.cmdline));
+	g_ptr_array_add(switchboard->connections, connection);
+	if (switchboard_has_failed(switchboard))
+		return connection;
+	boot(connection, &started);
+	if (started.idle_count > MAX_IDLE_STATES) {
+		trial_add_failure(switchboard->trial, REF_TOPIC_ENGINE,
+				  g_strdup_printf("intel_idle has %d states, and there is room for %d",
+						  started.idle_count, MAX_IDLE_STATES));
+		g_atomic_int_set(&switchboard->has_failed, true);
+	}
+	for (size_t i = 0; i < REF_IDLE_STATES; i++)
+		started.idle_states[i].name[sizeof(started.idle_states[i].name) - 1] = '\0';
+	if (!switchboard_has_failed(switchboard))
+		connection->started = started;
 	return connection;
 }
 
-static void ask_runner(struct connection *connection, const struct ref_request *request,
-		       struct ref_reply *reply)
+const struct ref_started *connection_boot(const struct connection *connection)
 {
-	struct remembered *known = g_hash_table_lookup(connection->replies, request);
+	return &connection->started;
+}
 
-	if (!known && !connection->error) {
-		known = g_new0(struct remembered, 1);
-		known->request = *request;
-		g_hash_table_add(connection->replies, known);
-		/* If the runner has gone, the reply says so. */
-		send(connection->socket, request, sizeof(*request), MSG_NOSIGNAL);
-		receive_reply(connection, &known->reply);
-	}
-	*reply = connection->error ? (struct ref_reply){ 0 } : known->reply;
+static struct ref_answer ask_runner(struct connection *connection, const struct ref_request *request)
+{
+	struct remembered *known = g_hash_table_lookup(connection->answers, request);
+	struct ref_reply reply;
+
+	if (known)
+		return known->answer;
+	if (connection->line->booted != connection)
+		boot(connection, &(struct ref_started){ 0 });
+	runner_send(connection->line->runner, REF_MESSAGE_REQUEST, request, sizeof(*request));
+	receive(connection, &reply, sizeof(reply));
+	if (switchboard_has_failed(connection->switchboard))
+		return (struct ref_answer){ 0 };
+	known = g_new(struct remembered, 1);
+	*known = (struct remembered){ *request, reply.answer, connection->serial };
+	g_hash_table_add(connection->answers, known);
+	return known->answer;
 }
 
 void connection_ask(struct connection *connection, const struct ref_request *request,
-		    struct ref_reply *reply)
+		    struct ref_answer *answer)
 {
-	struct remembered *recent = g_private_get(&recent_replies);
+	struct remembered *recent = g_private_get(&recent_answers);
 
-	if (g_atomic_int_get(&connection->build->has_failed)) {
-		*reply = (struct ref_reply){ 0 };
+	if (switchboard_has_failed(connection->switchboard)) {
+		*answer = (struct ref_answer){ 0 };
 		return;
 	}
 	if (!recent) {
 		recent = g_new0(struct remembered, 1U << RECENT_BITS);
-		g_private_set(&recent_replies, recent);
+		g_private_set(&recent_answers, recent);
 	}
 	recent += (hash_request(request) + connection->serial) % (1U << RECENT_BITS);
 	if (recent->serial != connection->serial || !same_request(&recent->request, request)) {
 		recent->serial = connection->serial;
 		recent->request = *request;
-		g_mutex_lock(&connection->lock);
-		ask_runner(connection, request, &recent->reply);
-		g_mutex_unlock(&connection->lock);
+		g_mutex_lock(&connection->line->lock);
+		recent->answer = ask_runner(connection, request);
+		g_mutex_unlock(&connection->line->lock);
 	}
-	*reply = recent->reply;
-}
-
-bool connection_close(struct connection *connection, GError **error)
-{
-	const bool ok = !connection->error;
-	uint64_t pc;
-
-	shutdown(connection->socket, SHUT_WR);
-	while (ok && receive(connection, &pc, sizeof(pc)))
-		g_hash_table_add(connection->build->functions_run,
-				 (gpointer)name_or(connection, pc, ""));
-	close(connection->socket);
-	if (connection->pid)
-		waitpid(connection->pid, NULL, 0);
-	if (!ok)
-		g_propagate_error(error, connection->error);
-	g_hash_table_unref(connection->replies);
-	g_mutex_clear(&connection->lock);
-	g_free(connection);
-	return ok;
+	*answer = recent->answer;
 }

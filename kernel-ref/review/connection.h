@@ -1,27 +1,30 @@
 /*
- * A connection talks to one runner process (see build.h), which has booted with one CPU and one
- * command line. Replies are cached, so each distinct request reaches the runner only once. Any
- * thread may ask.
+ * A connection puts the engine's requests to one boot of real kernel code. Replies are cached, so
+ * each distinct request reaches a runner only once. Any thread may ask.
+ *
+ * The fixed questions need hundreds of boots, so the connections of a switchboard share a few
+ * runners, which boot anew when they change from one connection to another.
  */
 #pragma once
 
-#include <stdint.h>
+#include "kernel-ref/review/build/runner.h"
 
-#include "kernel-ref/harness/protocol.h"
-#include "kernel-ref/review/build.h"
-
+struct switchboard;
 struct connection;
 
-/* A runner that cannot start or boot is a connection that has failed. */
-struct connection *connection_open(struct kernel_build *build, uint32_t features,
+struct switchboard *switchboard_new(struct trial *trial);
+
+/* Closes its connections, and stops its runners. */
+void switchboard_free(struct switchboard *switchboard);
+
+/* From a failure on, every answer is empty, so a search runs out of states. The trial says why. */
+bool switchboard_has_failed(struct switchboard *switchboard);
+
+struct connection *connection_open(struct switchboard *switchboard, uint32_t features,
 				   const char *cmdline);
 
 /* All zero if the boot has failed. There are at most MAX_IDLE_STATES idle states. */
-const struct ref_choices *connection_choices(const struct connection *connection);
+const struct ref_started *connection_boot(const struct connection *connection);
 
-/* Once any runner of the build has failed, every reply is empty, so a search runs out of states. */
 void connection_ask(struct connection *connection, const struct ref_request *request,
-		    struct ref_reply *reply);
-
-/* Notes which functions have run, frees the connection, and reports its failure if it had one. */
-bool connection_close(struct connection *connection, GError **error);
+		    struct ref_answer *answer);

@@ -3,18 +3,18 @@
 #include "kernel-ref/review/real_kernel.h"
 #include "sim/setup/rows.h"
 
-/* Generated from kernel-ref/harness. */
-extern const struct builtin_file builtin_harness[];
-
 static struct kernel boot(const struct booter *booter, const struct hardware *hardware,
 			  const char *given)
 {
 	const struct family *family = booter->data;
 	g_autofree char *cmdline = g_strjoin(" ", given, family->options, NULL);
 	const struct platform platform = { family->version, *hardware, .cmdline = { { 0 } } };
-	const struct kernel model = platform_boot(&platform, family->policy, cmdline);
+	struct kernel model = platform_boot(&platform, family->policy, cmdline);
 
-	return family->build ? real_kernel_boot(family->build, &model, hardware, cmdline) : model;
+	if (family->tracks_filters)
+		model.config.ibpb = IBPB_SCOPE_SECCOMP;
+	return family->switchboard ? real_kernel_boot(family->switchboard, &model, hardware, cmdline)
+				   : model;
 }
 
 void family_of_model(struct family *family, const struct ibpb_policy *policy,
@@ -23,34 +23,25 @@ void family_of_model(struct family *family, const struct ibpb_policy *policy,
 	*family = (struct family){ policy, version, .booter = { boot, family } };
 }
 
-bool family_of_tree(struct family *family, const char *tree, const char *const *patches,
-		    GError **error)
+void family_of_trial(struct family *family, struct trial *trial)
 {
-	bool same_series;
+	const struct kernel_build *build = trial->build;
+	bool mirrors;
 
 	/* Of the built-in policies, the RFC's depends on the most: a patched tree may too. */
-	family_of_model(family, patches ? &policy_rfc_v2 : &policy_prctl, default_kernel_version);
-	family->build = kernel_build_new(builtin_harness, tree, patches, error);
-	if (!family->build)
-		return false;
-	family->version = kernel_version_nearest(family->build->release, &same_series);
-	return real_kernel_self_test(family->build, error);
+	family_of_model(family, build->parent ? &policy_rfc_v2 : &policy_prctl,
+			kernel_version_nearest(build->release, &mirrors));
+	family->switchboard = switchboard_new(trial);
 }
 
 bool family_is_void(const struct booter *booter)
 {
 	const struct family *family = booter->data;
 
-	return family->build && g_atomic_int_get(&family->build->has_failed);
+	return family->switchboard && switchboard_has_failed(family->switchboard);
 }
 
-bool family_stop(struct family *family, GError **error)
+void family_stop(struct family *family)
 {
-	return !family->build || real_kernels_stop(family->build, error);
-}
-
-void family_clear(struct family *family)
-{
-	family_stop(family, NULL);
-	g_clear_pointer(&family->build, kernel_build_free);
+	g_clear_pointer(&family->switchboard, switchboard_free);
 }

@@ -1,28 +1,25 @@
-/* The two families of kernels that review and conform compare. */
+/* A family of kernels, which the engine can boot in any way: a model, or a build's real code. */
 #pragma once
 
 #include "kernel-ref/review/answers.h"
-#include "kernel-ref/review/build.h"
+#include "kernel-ref/review/connection.h"
 #include "models/models.h"
 
 struct family {
 	const struct ibpb_policy *policy;
 	const struct kernel_version *version;
-	struct kernel_build *build; /* NULL for the model */
+	struct switchboard *switchboard; /* NULL for the model */
+	bool tracks_filters;		 /* whatever the mode, as a patch looks at them */
 	struct booter booter;
 	const char *options; /* put at the end of every command line; may be NULL */
 };
 
 void family_of_model(struct family *family, const struct ibpb_policy *policy,
 		     const struct kernel_version *version);
+void family_of_trial(struct family *family, struct trial *trial);
 
-/* Builds the tree with the patches, and proves that its barrier can be seen. */
-bool family_of_tree(struct family *family, const char *tree, const char *const *patches,
-		    GError **error);
-
-/* Whether a kernel of the booter's family has failed so far. */
+/* Whether a kernel of the booter's family has failed so far, so that its answers are void. */
 bool family_is_void(const struct booter *booter);
 
-/* Fails if one of its kernels has, in which case their answers are void. */
-bool family_stop(struct family *family, GError **error);
-void family_clear(struct family *family);
+/* Its kernels can take no more steps. */
+void family_stop(struct family *family);

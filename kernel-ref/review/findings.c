@@ -3,34 +3,6 @@
 #include "sim/base/text.h"
 #include "sim/verify/verify_report.h"
 
-static void clear_finding(gpointer data)
-{
-	struct finding *finding = data;
-
-	g_free(finding->text);
-	g_free(finding->question);
-}
-
-static GArray *new_list(void)
-{
-	GArray *list = g_array_new(FALSE, FALSE, sizeof(struct finding));
-
-	g_array_set_clear_func(list, clear_finding);
-	return list;
-}
-
-static void add(GArray *list, struct finding finding)
-{
-	for (guint i = 0; i < list->len; i++) {
-		if (g_str_equal(g_array_index(list, struct finding, i).text, finding.text)) {
-			g_array_index(list, struct finding, i).repeats++;
-			clear_finding(&finding);
-			return;
-		}
-	}
-	g_array_append_val(list, finding);
-}
-
 static const char *barrier_text(bool issued)
 {
 	return issued ? "IBPB" : "no IBPB";
@@ -46,7 +18,7 @@ static void add_cell(GArray *list, const struct mode_comparison *mode, const cha
 	for (uint32_t i = 0; i < INTERLUDE_COUNT; i++) {
 		if (after->ibpb[i] == after->baseline_ibpb[i])
 			continue;
-		add(list, (struct finding){ "cell", name,
+		findings_add(list, (struct finding){ "cell", name,
 					    .text = g_strdup_printf(
 						    "%s to %s%s: %s becomes %s (%srequired)",
 						    role_names[from], role_names[to], interludes[i],
@@ -89,7 +61,9 @@ static char *answer_text(uint32_t aspect, int32_t answer)
 		return text_result(-answer);
 	if (aspect == ASPECT_WRITES)
 		return text_quantity((uint64_t)answer, "SPEC_CTRL write", "SPEC_CTRL writes");
-	return g_strdup_printf("SPEC_CTRL = %d", answer);
+	return answer ? g_strconcat("SPEC_CTRL with", answer & 1 ? " IBRS" : "", answer & 2 ? " STIBP" : "",
+				    answer & 4 ? " SSBD" : "", NULL)
+		      : g_strdup("SPEC_CTRL with no bit");
 }
 
 static char *change_text(const char *step, uint32_t aspect, int32_t from, int32_t to)
@@ -106,22 +80,93 @@ static void add_step(GArray *list, const struct change *change, const char *mode
 					? g_strdup("a switch")
 					: move_text(&(struct move){ .kind = change->kind });
 
-	add(list, (struct finding){ "step", mode,
+	findings_add(list, (struct finding){ "step", mode,
 				    change_text(step, change->aspect, change->answers[ROW_BASELINE],
 						change->answers[ROW_POLICY]),
-				    .sequence = &change->sequence });
+				    .steps = sequence_text(&change->sequence) });
 }
 
-static void add_violations(GArray *list, const struct verification *verification, const char *mode)
-{
-	for (uint32_t i = 0; verification && i < verification->new_count; i++) {
-		const struct gap_kind *gap = verification->violations[i].gap;
-		char *text = g_strconcat(
-			gap->cause, gap->assumes_exec ? " (assuming that " EXEC_ASSUMPTION ")" : "",
-			NULL);
+/* The causes of sim/verify/judge.c, for a reader who knows Linux and not this program. */
+/* clang-format off */
+static const char *const causes[GAP_COUNT] = {
+	[GAP_ROLES] = "A switch between two processes issues no IBPB, although one of them has asked for it",
+	[GAP_STALE_TOKEN] = "A task that has just asked to be flushed on the way out is left without an IBPB, as last_user_mm_spec has its old flag",
+	[GAP_THREADS] = "A switch between threads of one process issues no IBPB, although only one of them has asked for protection",
+	[GAP_EXEC] = "execve() issues no IBPB, so the new program runs on the old one's training",
+	[GAP_TOKEN_AFTER_EXEC] = "After an execve(), last_user_mm_spec still names the old mm, so going back to that issues no IBPB",
+	[GAP_REUSE] = "A new mm_struct at a freed one's address is taken for it, so the switch issues no IBPB",
+	[GAP_LATE_FLAG] = "A sleeping thread that TSYNC has flagged gets no IBPB when it is first switched in",
+	[GAP_TOKEN_AFTER_DROP] = "After leave_mm(), a protected thread gets no IBPB, as last_user_mm_spec does not tell it from a sibling thread that needed none",
+	[GAP_REQUEST] = "A task that asks for protection gets no IBPB, and runs on with another process's training",
+	[GAP_REQUEST_AFTER_EXEC] = "A task that asks for protection after execve() runs on with the old program's training",
+	[GAP_REMOTE_REQUEST] = "A running thread that TSYNC flags from another CPU gets no IBPB",
+	[GAP_LINGERING] = "Training that one of Linux's own gaps has let through stays for longer",
+	[GAP_SIBLING] = "A task that should have STIBP runs in user mode without it, beside an SMT sibling",
+	[GAP_FORCE_UNDONE] = "A later request undoes PR_SPEC_FORCE_DISABLE, which must be permanent",
+};
+/* clang-format on */
 
-		add(list, (struct finding){ gap->id, mode, text, gap->property,
-					    .sequence = verification->violations[i].sequence });
+/* The boot of the matrix that is most like the board. */
+static struct finding violation_of(enum gap gap, const struct sequence *sequence, const char *mode)
+{
+	g_autofree char *cmdline = g_strconcat(boards[sequence->board].cmdline, " spectre_v2_user=", mode, NULL);
+
+	return (struct finding){ gap_kinds[gap].id, mode, g_strdup(causes[gap]), gap_kinds[gap].property,
+				 sequence_text(sequence),
+				 .cpu = sequence->board == BOARD_SMT_EIBRS ? "ice-lake-server" : "haswell",
+				 .cmdline = g_intern_string(g_strstrip(cmdline)) };
+}
+
+/* Which kinds of gap each kernel has, as bits. */
+struct gaps {
+	uint32_t before;
+	uint32_t after;
+};
+
+static uint32_t gaps_in(const struct verification *verification, enum blame blame)
+{
+	uint32_t gaps = 0;
+
+	for (enum gap gap = 0; verification && gap < GAP_COUNT; gap++)
+		gaps |= (uint32_t)(verification_witness(verification, gap, blame) != NULL) << gap;
+	return gaps;
+}
+
+static struct gaps gaps_of(const struct comparison *comparison)
+{
+	struct gaps gaps = { .before = 1U << GAP_LINGERING };
+
+	for (const struct mode_comparison *mode = comparison->modes; mode < comparison->modes + MODES; mode++) {
+		/* With no barriers at all, every switch is a gap. */
+		if (g_str_equal(mode_names[mode - comparison->modes], "off"))
+			continue;
+		gaps.before |= gaps_in(mode->verification, BLAME_SHARED) | gaps_in(mode->swapped, BLAME_SHARED) |
+			       gaps_in(mode->swapped, BLAME_FRESH);
+		gaps.after |= gaps_in(mode->verification, BLAME_SHARED) | gaps_in(mode->verification, BLAME_FRESH) |
+			      gaps_in(mode->verification, BLAME_LUCK);
+	}
+	return gaps;
+}
+
+static void add_violations(const struct findings *findings, const struct mode_comparison *mode,
+			   const char *name, struct gaps gaps)
+{
+	for (enum gap gap = 0; gap < GAP_COUNT; gap++) {
+		const struct sequence *fresh = verification_witness(mode->verification, gap, BLAME_FRESH);
+		const struct sequence *lucky = verification_witness(mode->verification, gap, BLAME_LUCK);
+		const struct sequence *gone = mode->swapped ? verification_witness(mode->swapped, gap, BLAME_FRESH) : NULL;
+		struct finding finding;
+
+		if (fresh || lucky) {
+			finding = violation_of(gap, fresh ? fresh : lucky, name);
+			finding.widens = gaps.before >> gap & 1;
+			findings_add(fresh || !finding.widens ? findings->added : findings->excused, finding);
+		}
+		if (gone && gap != GAP_LINGERING) {
+			finding = violation_of(gap, gone, name);
+			finding.remains = gaps.after >> gap & 1;
+			findings_add(findings->removed, finding);
+		}
 	}
 }
 
@@ -143,7 +188,7 @@ static void add_reply(GArray *list, const struct answer *before, const struct an
 
 		if (from->aspects[aspect] == to->aspects[aspect] || implied)
 			continue;
-		add(list,
+		findings_add(list,
 		    (struct finding){ "answer",
 				      .text = change_text(from->step, aspect, from->aspects[aspect],
 							  to->aspects[aspect]),
@@ -162,7 +207,7 @@ static void add_answer(GArray *list, const struct answer *before, const struct a
 	if (first < 0)
 		return;
 	if (g_strcmp0(before->idle_states, after->idle_states) != 0) {
-		add(list, (struct finding){
+		findings_add(list, (struct finding){
 				  "answer",
 				  .text = g_strdup_printf("The idle states (name, exit latency, "
 							  "residency, T if the mm is dropped) "
@@ -178,8 +223,10 @@ static void add_answer(GArray *list, const struct answer *before, const struct a
 
 struct findings findings_of(const struct comparison *comparison, uint32_t first)
 {
-	const struct findings findings = { new_list(), new_list(), new_list() };
+	const struct findings findings = { findings_new(), findings_new(), findings_new(), findings_new() };
 
+	if (!comparison)
+		return findings;
 	for (uint32_t i = 0; i < MODES; i++) {
 		const struct mode_comparison *mode = &comparison->modes[(first + i) % MODES];
 		const char *name = mode_names[(first + i) % MODES];
@@ -189,8 +236,7 @@ struct findings findings_of(const struct comparison *comparison, uint32_t first)
 				 cell % ROLE_COUNT);
 		for (guint j = 0; j < mode->changes->len; j++)
 			add_step(findings.changed, mode->changes->pdata[j], name);
-		add_violations(findings.added, mode->verification, name);
-		add_violations(findings.removed, mode->swapped, name);
+		add_violations(&findings, mode, name, gaps_of(comparison));
 	}
 	for (guint i = 0; i < comparison->subject_answers->len; i++)
 		add_answer(findings.changed, comparison->reference_answers->pdata[i],
@@ -200,7 +246,8 @@ struct findings findings_of(const struct comparison *comparison, uint32_t first)
 
 void findings_clear(struct findings *findings)
 {
-	g_array_unref(findings->changed);
-	g_array_unref(findings->added);
-	g_array_unref(findings->removed);
+	g_clear_pointer(&findings->changed, g_array_unref);
+	g_clear_pointer(&findings->added, g_array_unref);
+	g_clear_pointer(&findings->removed, g_array_unref);
+	g_clear_pointer(&findings->excused, g_array_unref);
 }

@@ -1,29 +1,20 @@
 /*
- * Reduces a comparison to the three lists that a reviewer wants: the behaviour that has changed,
- * the violations that were added, and those that were removed. A finding is one entry in such a
- * list.
+ * Reduces a comparison to the lists that a reviewer wants: the behaviour that has changed, the
+ * violations that were added or removed, and those that only luck had kept away.
  */
 #pragma once
 
 #include "kernel-ref/review/compare.h"
-
-struct finding {
-	const char *kind; /* of a change: cell, step or answer; of a violation: its gap's id */
-	const char *mode; /* NULL if the text says */
-	char *text;
-	const char *property;
-	const struct sequence *sequence; /* may be NULL */
-	char *question;			 /* the first that shows a change in an answer */
-	uint32_t repeats;		 /* how often it was found again */
-};
+#include "kernel-ref/review/finding.h"
 
 /* Each is an array of struct finding. What an earlier mode has shown is not repeated. */
 struct findings {
-	GArray *changed;
+	GArray *changed; /* whose kinds are cell, step and answer */
 	GArray *added;
 	GArray *removed;
+	GArray *excused; /* in a gap of the unpatched kernel's own, which it escaped by chance */
 };
 
-/* The comparison must outlive them. The mode at index `first` comes first. */
+/* The mode at index `first` comes first. Without a comparison, the lists are empty. */
 struct findings findings_of(const struct comparison *comparison, uint32_t first);
 void findings_clear(struct findings *findings);

@@ -38,8 +38,8 @@ static bool choose_op(const struct step *step, struct exchange *exchange, struct
 		[STEP_EXIT] = REF_EXIT,
 		[STEP_PRCTL_SET] = REF_PRCTL_SET,
 		[STEP_PRCTL_GET] = REF_PRCTL_GET,
-		[STEP_SECCOMP] = REF_SECCOMP,
-		[STEP_SECCOMP_SYNC] = REF_SECCOMP,
+		[STEP_SECCOMP] = REF_MITIGATE,
+		[STEP_SECCOMP_SYNC] = REF_MITIGATE,
 		[STEP_ASSUME_MM] = REF_RELOAD_MM,
 	};
 
@@ -48,7 +48,7 @@ static bool choose_op(const struct step *step, struct exchange *exchange, struct
 	    (step->kind == STEP_EXIT && call->subject != call->running))
 		return false;
 	call->op = ops[step->kind];
-	if (call->op == REF_SECCOMP)
+	if (call->op == REF_MITIGATE)
 		call->value = !(step->value & SECCOMP_SPEC_ALLOW);
 	if (call->op == REF_EXEC)
 		call->new_mm = step->mm;
@@ -115,9 +115,9 @@ static void real_step(const struct kernel *kernel, const struct step *step,
 	 */
 	if (exchange->host->saved)
 		call.cpu->spec_ctrl = spec_ctrl;
-	if (step->kind == STEP_SWITCH)
-		exchange->extras[EXTRA_RSB_FILL] = kernel->rsb_at_switch;
-	else
+	exchange->extras[EXTRA_RSB_FILL] = (uint8_t)((step->kind == STEP_SWITCH && kernel->rsb_at_switch) +
+						     (kernel->fills_after && exchange->call.barrier));
+	if (step->kind != STEP_SWITCH)
 		real_machine_step(kernel, step, exchange, &call);
 }
 
@@ -141,32 +141,29 @@ static uint32_t features_of(const struct hardware *hardware)
 		hardware->idle_table == IDLE_TABLE_SKYLAKE,
 		hardware->idle_table == IDLE_TABLE_SKYLAKE_X,
 		hardware->idle_table == IDLE_TABLE_ICELAKE_X,
+		hardware->ibpb_no_ret,
+		hardware->ibrs_same_mode,
+		hardware->srso && hardware->ibpb && !hardware->srso_no_microcode,
+		hardware->srso_user_kernel_no,
+		hardware->bp_spec_reduce,
+		hardware->btb_isolation,
+		hardware->l1tf,
+		hardware->mds,
+		hardware->bhi,
+		hardware->its,
 	};
 	uint32_t features = 0;
 
-	G_STATIC_ASSERT(REF_ICELAKE_X == 1 << (G_N_ELEMENTS(has) - 1));
+	G_STATIC_ASSERT(REF_ITS == 1 << (G_N_ELEMENTS(has) - 1));
 	for (size_t i = 0; i < G_N_ELEMENTS(has); i++)
 		features |= (uint32_t)has[i] << i;
 	return features;
 }
 
-static struct connection *start_runner(struct kernel_build *build, uint32_t features,
-				       const char *cmdline)
-{
-	struct connection *connection = connection_open(build, features, cmdline);
-
-	g_ptr_array_add(build->kernels, connection);
-	return connection;
-}
-
-struct kernel real_kernel_boot(struct kernel_build *build, const struct kernel *model,
+struct kernel real_kernel_boot(struct switchboard *switchboard, const struct kernel *model,
 			       const struct hardware *hardware, const char *cmdline)
 {
 	struct kernel kernel = *model;
-
-	if (build->reads_filters)
-		kernel.config.ibpb = IBPB_SCOPE_SECCOMP;
-
 	const uint32_t features = features_of(hardware) |
 				  (seccomp_flags_tasks(&kernel.config) ? REF_TRACK_FILTERS : 0);
 	/* Interrupts are late only if they would be on without the option. */
@@ -174,32 +171,9 @@ struct kernel real_kernel_boot(struct kernel_build *build, const struct kernel *
 
 	kernel.step = real_step;
 	kernel.has_switch_cases = false;
-	kernel.data = start_runner(build, features, cmdline);
+	kernel.data = connection_open(switchboard, features, cmdline);
 	real_machine_adopt_choices(&kernel, strstr(cmdline, "intel_idle.ibrs_off")
-						    ? start_runner(build, features, without)
+						    ? connection_open(switchboard, features, without)
 						    : kernel.data);
 	return kernel;
-}
-
-bool real_kernels_stop(struct kernel_build *build, GError **error)
-{
-	bool ok = true;
-
-	for (guint i = 0; i < build->kernels->len; i++)
-		ok &= connection_close(build->kernels->pdata[i], ok ? error : NULL);
-	g_ptr_array_set_size(build->kernels, 0);
-	return ok;
-}
-
-bool real_kernel_self_test(struct kernel_build *build, GError **error)
-{
-	struct connection *connection =
-		connection_open(build, REF_INTEL | REF_IBPB, "spectre_v2_user=on");
-	struct ref_reply reply;
-
-	connection_ask(connection, &(struct ref_request){ .op = REF_BARRIER }, &reply);
-	return connection_close(connection, error) &&
-	       (reply.end.barriers == 1 ||
-		fail(error, "indirect_branch_prediction_barrier() is not seen to write PRED_CMD "
-			    "under spectre_v2_user=on, so no answer could be trusted"));
 }

@@ -2,25 +2,18 @@
  * Makes real kernel code a row of the engine, so that a search or a replay treats it like any
  * policy.
  *
- * The runner (see build.h) keeps each distinct value of the kernel's data as a numbered blob, and
+ * The runner (see build/build.h) keeps each distinct value of the kernel's data as a numbered blob, and
  * the engine's records hold only those numbers. A thread's number is in `pfa`. A CPU's number, and
  * that of the global variables, is in `own`.
  */
 #pragma once
 
-#include "kernel-ref/review/build.h"
+#include "kernel-ref/review/connection.h"
 #include "sim/core/kernel.h"
 
 /*
  * `model` is a model booted in the same way. It lends its name, and says whether filters and
- * eIBRS play a part. The result works until real_kernels_stop().
+ * eIBRS play a part. The result works until the switchboard is freed.
  */
-struct kernel real_kernel_boot(struct kernel_build *build, const struct kernel *model,
+struct kernel real_kernel_boot(struct switchboard *switchboard, const struct kernel *model,
 			       const struct hardware *hardware, const char *cmdline);
-
-/* Stops all that were booted from the build. Fails if one has, in which case its answers are void.
- */
-bool real_kernels_stop(struct kernel_build *build, GError **error);
-
-/* Fails unless a call of the kernel's barrier is seen as one. */
-bool real_kernel_self_test(struct kernel_build *build, GError **error);

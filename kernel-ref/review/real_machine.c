@@ -11,21 +11,37 @@ enum {
 	RSB_DEPTH = 32
 };
 
-static struct ref_moment pause_in(struct connection *connection, uint32_t state)
+/* What a kernel thread gets on a CPU that has just booted. */
+static struct ref_answer trial_of(struct connection *connection, enum ref_op op, uint32_t value)
 {
-	struct ref_reply reply;
+	const struct ref_request request = { .op = (uint8_t)op, .value = value, .stepped = true };
+	struct ref_answer answer;
 
-	connection_ask(connection, &(struct ref_request){ .op = REF_IDLE, .value = state }, &reply);
-	return reply.pause;
+	connection_ask(connection, &request, &answer);
+	return answer;
+}
+
+static struct ref_tally pause_in(struct connection *connection, uint32_t state)
+{
+	return trial_of(connection, REF_IDLE, state).pause;
+}
+
+/* A search cannot afford to single-step, so the fills of its steps are looked at once. */
+static void adopt_fills(struct kernel *kernel)
+{
+	kernel->rsb_at_switch = trial_of(kernel->data, REF_SWITCH, 0).end.rsb_entries >= RSB_DEPTH;
+	kernel->fills_after = trial_of(kernel->data, REF_BARRIER, 0).end.rsb_entries >= RSB_DEPTH
+				      ? 1U << CAUSE_SWITCH | 1U << CAUSE_PRCTL
+				      : 0;
 }
 
 void real_machine_adopt_choices(struct kernel *kernel, struct connection *without_ibrs_off)
 {
-	const struct ref_choices *choices = connection_choices(kernel->data);
+	const struct ref_started *choices = connection_boot(kernel->data);
 	struct idle_rules *idle = &kernel->idle;
 
-	kernel->rsb_at_switch = choices->rsb_at_switch;
-	kernel->entry_barrier = choices->entry_barrier;
+	adopt_fills(kernel);
+	kernel->entry_barrier = trial_of(kernel->data, REF_KERNEL_ENTRY, 0).end.barriers;
 	if (!choices->jit_flush)
 		kernel->bpf_stage = BPF_NEVER;
 	else if (kernel->bpf_stage == BPF_NEVER)
@@ -35,7 +51,7 @@ void real_machine_adopt_choices(struct kernel *kernel, struct connection *withou
 	idle->count = MAX(choices->idle_count, 1U);
 	for (uint32_t i = 0; i < choices->idle_count; i++) {
 		const struct ref_idle_state *state = &choices->idle_states[i];
-		const struct ref_moment pause = pause_in(kernel->data, i);
+		const struct ref_tally pause = pause_in(kernel->data, i);
 
 		idle->states[i] = (struct idle_state){
 			.name = g_intern_string(state->name),
@@ -49,16 +65,18 @@ void real_machine_adopt_choices(struct kernel *kernel, struct connection *withou
 	}
 }
 
-static void count(struct exchange *exchange, struct ref_moment from, struct ref_moment to)
+static void count(struct exchange *exchange, struct ref_tally from, struct ref_tally to)
 {
 	const uint8_t barriers = (uint8_t)(to.barriers - from.barriers);
 
 	exchange->call.barrier = barriers > 0;
 	exchange->extras[EXTRA_BARRIER] = barriers ? (uint8_t)(barriers - 1) : 0;
 	exchange->spec_ctrl_writes = (uint8_t)(to.spec_ctrl_writes - from.spec_ctrl_writes);
+	exchange->extras[EXTRA_RSB_FILL] = (uint8_t)(to.rsb_entries - from.rsb_entries) / RSB_DEPTH;
+	exchange->extras[EXTRA_RSB_CALL] = (uint8_t)(to.rsb_entries - from.rsb_entries) % RSB_DEPTH;
 }
 
-static void report(struct exchange *exchange, struct ref_moment from, struct ref_moment to)
+static void report(struct exchange *exchange, struct ref_tally from, struct ref_tally to)
 {
 	count(exchange, from, to);
 	exchange->call.cpu->spec_ctrl = to.cache;
@@ -66,7 +84,7 @@ static void report(struct exchange *exchange, struct ref_moment from, struct ref
 	exchange->host->msr_differs = to.msr != to.cache;
 }
 
-static const struct ref_moment start;
+static const struct ref_tally start;
 
 /* During a stay, host->saved is the state's number from 1. */
 static void idle_step(const struct kernel *kernel, const struct step *step,
@@ -79,12 +97,12 @@ static void idle_step(const struct kernel *kernel, const struct step *step,
 		call->value = host->saved - 1U;
 		host->saved = 0;
 
-		const struct ref_reply reply = call_perform(kernel, step, exchange, call);
+		const struct ref_answer reply = call_perform(kernel, step, exchange, call);
 
 		report(exchange, reply.pause, reply.end);
 	} else if (step->kind == STEP_IDLE_ENTER && !host->saved &&
-		   step->value < connection_choices(kernel->data)->idle_count) {
-		const struct ref_moment pause = call_try(kernel, step, exchange, call).pause;
+		   step->value < connection_boot(kernel->data)->idle_count) {
+		const struct ref_tally pause = call_try(kernel, step, exchange, call).pause;
 
 		report(exchange, start, pause);
 		host->saved = (uint8_t)(step->value + 1);
@@ -106,14 +124,12 @@ static void guest_step(const struct kernel *kernel, const struct step *step,
 	}
 	call->value = exchange->host->msr_differs ? exchange->host->msr : GUEST_AS_HOST;
 
-	const struct ref_reply reply = call_perform(kernel, step, exchange, call);
+	const struct ref_answer reply = call_perform(kernel, step, exchange, call);
 
 	report(exchange, reply.pause, reply.end);
-	exchange->extras[EXTRA_RSB_FILL] = reply.rsb_entries / RSB_DEPTH;
-	exchange->extras[EXTRA_RSB_CALL] = reply.rsb_entries % RSB_DEPTH;
 }
 
-/* host->vcpu is the last that was loaded here. What the kernel remembers of it is up to vmx.c. */
+/* host->vcpu is the last that was loaded here. What the kernel remembers of it is up to KVM. */
 static void load_vcpu(const struct kernel *kernel, const struct step *step,
 		      struct exchange *exchange, struct call *call)
 {
@@ -128,7 +144,7 @@ static void load_vcpu(const struct kernel *kernel, const struct step *step,
 	count(exchange, start, call_try(kernel, step, exchange, call).end);
 }
 
-/* The model's allocator says when to flush, and bugs.c how. */
+/* The model's allocator says when to flush, and the tree's code how. */
 static void jit_step(const struct kernel *kernel, const struct step *step,
 		     struct exchange *exchange, struct call *call)
 {
@@ -160,7 +176,12 @@ static void follow_smt(const struct kernel *kernel, const struct step *step,
 void real_machine_step(const struct kernel *kernel, const struct step *step,
 		       struct exchange *exchange, struct call *call)
 {
+	call->is_stepped = true;
 	switch (step->kind) {
+	case STEP_NESTED_EXIT:
+		call->op = REF_NESTED_EXIT;
+		count(exchange, start, call_try(kernel, step, exchange, call).end);
+		break;
 	case STEP_CPU_ONLINE:
 		if (step->value != AFTER_HOTPLUG)
 			break;
@@ -211,20 +232,8 @@ const char *real_machine_stand_in(const struct kernel *kernel, enum step_kind ki
 			       ? NULL
 			       : "intel_idle has no states for this CPU here, so no code is run "
 				 "for idle stays.";
-	case STEP_KERNEL_ENTRY:
-	case STEP_USER_RETURN:
-		return "The entry code is not run. Legacy IBRS's writes and the IBPB at entry are "
-		       "modelled, from what bugs.c selects.";
-	case STEP_VCPU_LOAD:
-		return kernel->kvm.vmx
-			       ? NULL
-			       : "svm.c is not run. The IBPB at vCPU load is modelled, from "
-				 "what bugs.c selects.";
-	case STEP_VM_EXIT:
-		return "Of a guest's run, only vmenter.S and what it calls is run. That an exit "
-		       "asks for VMSCAPE's IBPB is modelled, from what bugs.c selects.";
 	case STEP_JIT_ALLOC:
-		return "The BPF JIT's allocator is not run. Which allocations flush is modelled.";
+		return "Which of the trace's JIT allocations flush is modelled. The flush is real.";
 	default:
 		return NULL;
 	}

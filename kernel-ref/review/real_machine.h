@@ -1,7 +1,7 @@
 /*
  * Runs real kernel code for the steps that are about the machine and not about tasks: idle states,
- * CPU hotplug, guests, kernel entry and the BPF JIT. Where the runner lacks the code for such a
- * step, a model stands in for it, and the review says so.
+ * CPU hotplug, guests, kernel entry and the BPF JIT. Where a trace's count does not come from
+ * the tree's code alone, the review says so.
  */
 #pragma once
 

@@ -2,204 +2,192 @@
 
 #include <string.h>
 
-#include "kernel-ref/review/real_machine.h"
 #include "sim/base/draft.h"
 
-static void note_step(void *data, const struct engine *engine, const struct step *step,
-		      const struct outcome *outcome)
-{
-	(void)engine;
-	(void)outcome;
-	((struct reviewed *)data)->taken[step->kind] = true;
-}
-
-/* A count is no better than an estimate where it does not come from the tree's code alone. */
-static void note_stand_ins(const struct reviewed *job)
-{
-	const struct replay_request *request = job->traced->replay->request;
-	const char *last = NULL;
-
-	for (enum step_kind kind = 0; kind < STEP_KINDS; kind++) {
-		const char *text = real_machine_stand_in(&request->rows[0].kernel, kind);
-		const rowset all = (1U << request->row_count) - 1;
-
-		if (!job->taken[kind] || !text || g_strcmp0(text, last) == 0)
-			continue;
-		last = text;
-		g_array_append_vals(job->traced->replay->notes,
-				    &(struct note){ .text = g_strdup(text), .barriers = all }, 1);
-		for_each_row(row, all)
-			job->traced->replay->verdicts[row].barriers = MAX(
-				job->traced->replay->verdicts[row].barriers, ACCURACY_ESTIMATED);
-	}
-}
-
-static bool replay_both(struct reviewed *job, GError **error)
-{
-	static const char *const names[] = { "before", "after" };
-	const struct family *const families[] = { &job->before, &job->after };
-	struct request plain = *job->asked;
-
-	plain.policies = WORDS(mode_names[job->mode], mode_names[job->mode]);
-	plain.boots = NULL; /* the families add them */
-	if (!(job->traced = traced_open(&plain, plain.trace, NULL, error)))
-		return false;
-	for (uint32_t i = 0; i < G_N_ELEMENTS(names); i++) {
-		const struct booter *booter = &families[i]->booter;
-		struct row *row = &g_array_index(job->traced->rows, struct row, i);
-
-		g_free(row->name);
-		row->name = g_strdup(names[i]);
-		row->kernel = booter->boot(booter, &job->traced->platform.hardware, row->cmdline);
-	}
-	remark(plain.on_remark, "replaying the trace");
-	job->traced->request.observer = note_step;
-	job->traced->request.observer_data = job;
-	job->traced->replay = replay_run(&job->traced->request, error);
-	if (job->traced->replay)
-		note_stand_ins(job);
-	return job->traced->replay != NULL;
-}
-
-/* As one line, in the form that a kernel's own parser takes. */
-static bool read_boot_options(struct reviewed *job, GError **error)
+bool read_boot_options(const struct request *request, char **options, GError **error)
 {
 	enum {
 		LONGEST = 512 /* leaves room for the rest of a command line */
 	};
-	const char *const *boots = job->asked->boots;
+	const char *const *boots = request->boots;
 
 	if (!boots)
 		return true;
 	if (boots[1] || strlen(boots[0]) > LONGEST)
 		return fail(error, "give at most one --boot, of up to %d characters", LONGEST);
-	job->options = g_strdelimit(g_ascii_strdown(boots[0], -1), "\t\n\v\f\r", ' ');
+	*options = g_strdelimit(g_ascii_strdown(boots[0], -1), "\t\n\v\f\r", ' ');
 	return true;
 }
 
-static bool suits_real_kernels(const char *options, GError **error)
+static bool brief_review(struct brief *brief, GError **error)
 {
-	if (options && strstr(options, "ibpbsim."))
-		return fail(error, "an ibpbsim. option changes only a model, and review runs none");
-	if (options && strstr(options, "spectre_v2_user"))
-		return fail(error, "review tries each spectre_v2_user= mode; see --policy");
-	return true;
-}
-
-static char *options_text(const char *lead, const char *options)
-{
-	return options ? g_strdup_printf(" %s '%s'.", lead, options) : g_strdup("");
-}
-
-static bool set_up_review(struct reviewed *job, GError **error)
-{
-	const struct request *asked = job->asked;
+	const struct request *asked = brief->asked;
 
 	if (!asked->operands)
 		return fail(error, "review takes at least one patch; see 'ibpbsim review --help'");
-	if (asked->policies && !choose("policy", asked->policies[0], mode_names, &job->mode, error))
+	if (asked->policies && !choose("policy", asked->policies[0], mode_names, &brief->mode, error))
 		return false;
-	if (!suits_real_kernels(job->options, error))
-		return false;
-	/* The patched tree comes first, as it is the likelier to fail. */
-	if (!family_of_tree(&job->after, asked->tree, asked->operands, error) ||
-	    !family_of_tree(&job->before, asked->tree, NULL, error))
-		return false;
-	job->before.build->reads_filters = job->after.build->reads_filters;
-	job->request.wide_modes = 1U << job->mode;
-	job->request.seeks_removed = true;
-	job->before.options = job->after.options = job->options;
-
-	g_autofree char *options = options_text("Every command line ends with", job->options);
-
-	job->title =
-		g_strdup_printf("Linux %s before and after the patch (SHA-256 %s), by running "
-				"its own code.%s",
-				job->after.build->release, job->after.build->patch_hash, options);
-	return !asked->trace || replay_both(job, error);
-}
-
-static bool set_up_conform(struct reviewed *job, GError **error)
-{
-	static const char *const no_others[] = { NULL };
-	const struct request *asked = job->asked;
-	const struct ibpb_policy *policy =
-		asked->policies ? choose_policy(asked->policies[0], no_others, error)
-				: &policy_prctl;
-
-	if (!policy || !family_of_tree(&job->after, asked->tree, asked->operands, error))
-		return false;
-	family_of_model(&job->before, policy, job->after.version);
-	job->request.wide_modes = UINT32_MAX;
-	job->request.walks = true;
-	if (!choose_kernel(asked->kernel, &job->before.version, error))
-		return false;
-	job->before.options = job->options;
-
-	g_autofree char *options = options_text("The model is also booted with", job->options);
-
-	job->title =
-		g_strdup_printf("The model %s of Linux %s (before) against the code of %s (after), "
-				"with patches of SHA-256 %s.%s",
-				policy->name, job->before.version->name, job->after.build->release,
-				asked->operands ? job->after.build->patch_hash : "none", options);
+	if (brief->options && strstr(brief->options, "ibpbsim."))
+		return fail(error, "an ibpbsim. option changes only a model, and review runs none");
+	if (brief->options && strstr(brief->options, "spectre_v2_user"))
+		return fail(error, "review tries each spectre_v2_user= mode; see --policy");
+	if (asked->each && (asked->base || asked->trace))
+		return fail(error, "--base and --trace are about a whole series, so they do not go with --each");
+	if (!asked->threads)
+		brief->bounds.threads = NARROW_THREADS;
+	brief->bounds.reuse = true;
+	brief->bounds.sets_luck_apart = true;
 	return true;
 }
 
-static const struct output_kind answers_kind = { "file of answers", "# Linux ",
-						 .mark = ", patch SHA-256 " };
+static bool brief_conform(struct brief *brief, GError **error)
+{
+	const struct request *asked = brief->asked;
+
+	brief->model = asked->policies ? choose_policy(asked->policies[0], WORDS(NULL), error) : &policy_prctl;
+	return brief->model && choose_kernel(asked->kernel, &brief->version, error);
+}
+
+static bool read_brief(struct brief *brief, bool against_model, GError **error)
+{
+	const struct request *asked = brief->asked;
+
+	if (!lineup_check(NULL, asked->boots, error))
+		return false;
+	if (!asked->tree || word_count(asked->policies) > 1)
+		return fail(error, "give --tree DIR, a Linux source tree, and at most one --policy");
+	if (!read_boot_options(asked, &brief->options, error) || !choose_bounds(asked, &brief->bounds, error) ||
+	    !(against_model ? brief_conform : brief_review)(brief, error))
+		return false;
+	if (brief->bounds.threads <= NARROW_THREADS)
+		brief->bounds.smt_tasks = 1;
+	return true;
+}
+
+static const struct kernel_build *apply(struct workshop *workshop, const struct kernel_build *build,
+					const GPtrArray *patches, GError **error)
+{
+	return build ? kernel_build_derive(workshop, build, (struct patch *const *)patches->pdata, patches->len, error) : NULL;
+}
+
+const struct kernel_build *build_before(struct workshop *workshop, const struct request *request,
+					const struct series *series, GError **error)
+{
+	if (!workshop_open(workshop, request->tree, request->config, !request->unconfined, request->on_remark, error))
+		return NULL;
+	return apply(workshop, kernel_build_of_tree(workshop, error), series->prelude, error);
+}
+
+static char *subject_of(const struct series *series)
+{
+	const GPtrArray *patches = series->patches;
+	const char *first = patches->len ? ((const struct patch *)patches->pdata[0])->subject : "none";
+
+	return patches->len > 1 ? g_strdup_printf("%s, and %u more", first, patches->len - 1) : g_strdup(first);
+}
+
+static bool add_review(struct reviewed *job, const struct kernel_build *build, const char *subject, GError **error)
+{
+	struct review *review = build ? review_new(&job->brief, build, g_strdup(subject), job->brief.asked->trace != NULL, error) : NULL;
+
+	if (!review)
+		return false;
+	g_ptr_array_add(job->reviews, review);
+	if (!job->worst || review->verdict > job->worst->verdict)
+		job->worst = review;
+	return true;
+}
+
+/* All are built first, so that a patch that does not apply is found before any long work. */
+static bool review_each(struct reviewed *job, const struct kernel_build *build, GError **error)
+{
+	struct patch *const *patches = (struct patch *const *)job->series.patches->pdata;
+	const guint count = job->series.patches->len;
+	g_autoptr(GPtrArray) builds = g_ptr_array_new();
+	bool ok = true;
+
+	for (guint i = 0; ok && i < count; i++) {
+		ok = (build = kernel_build_derive(&job->workshop, build, &patches[i], 1, error));
+		g_ptr_array_add(builds, (gpointer)build);
+	}
+	for (guint i = 0; ok && i < count; i++) {
+		remark(job->brief.asked->on_remark, "reviewing patch %u of %u", i + 1, count);
+		ok = add_review(job, builds->pdata[i], patches[i]->subject, error);
+	}
+	return ok;
+}
+
+static bool review_whole(struct reviewed *job, const struct kernel_build *before, const struct series *earlier,
+			 GError **error)
+{
+	const struct kernel_build *after = apply(&job->workshop, before, job->series.patches, error);
+	g_autofree char *subject = subject_of(&job->series);
+
+	if (!after || !earlier->patches->len)
+		return add_review(job, after, subject, error);
+
+	/* A range brings its own start. A file is taken to start where the newer version does. */
+	const struct kernel_build *start =
+		earlier->is_range ? apply(&job->workshop, kernel_build_of_tree(&job->workshop, error), earlier->prelude, error) : before;
+	const struct kernel_build *build = apply(&job->workshop, start, earlier->patches, error);
+
+	if (build)
+		remark(job->brief.asked->on_remark, "reviewing the earlier version first");
+	job->earlier = build ? review_new(&job->brief, build, subject_of(earlier), false, error) : NULL;
+	return job->earlier && add_review(job, after, subject, error);
+}
 
 /* The lines are the real code's, whatever the model makes of them. */
 static bool record_answers(const struct reviewed *job, GError **error)
 {
-	g_autofree char *lines = answers_text(job->comparison->subject_answers);
-	g_autofree char *text = g_strdup_printf(
-		"# Linux %s, patch SHA-256 %s\n%s", job->after.build->release,
-		job->asked->operands ? job->after.build->patch_hash : "none", lines);
+	g_autofree char *lines = answers_text(job->worst->comparison->subject_answers);
+	g_autofree char *text = g_strdup_printf("# Linux %s, patch SHA-256 %s\n%s", job->worst->build->release,
+						job->brief.asked->operands ? job->series.hash : "none", lines);
 
-	return draft_write(job->asked->record, &answers_kind, text, error);
+	return draft_write(job->brief.asked->record, text, error);
 }
 
-static bool compare(struct reviewed *job, bool against_model, GError **error)
+static char *title_of(const struct reviewed *job)
 {
-	const struct request *asked = job->asked;
-	struct verify_request *wide = &job->request.wide;
+	const struct brief *brief = &job->brief;
+	const char *release = job->worst->build->release;
+	g_autofree char *options = brief->options ? g_strdup_printf(" %s '%s'.", brief->model ? "The model is also booted with" : "Every command line ends with", brief->options) : g_strdup("");
 
-	job->request = (struct comparison_request){ &job->after.booter, &job->before.booter,
-						    .progress = asked->on_remark,
-						    .is_void = family_is_void };
-	if (!lineup_check(NULL, asked->boots, error) ||
-	    (asked->record && !output_check(asked->record, &answers_kind, error)))
+	if (!brief->model)
+		return g_strdup_printf("Linux %s before and after the patch (SHA-256 %s), by running its own code.%s",
+				       release, job->series.hash, options);
+	return g_strdup_printf("The model %s of Linux %s (before) against the code of %s (after), with patches of SHA-256 %s.%s",
+			       brief->model->name, job->worst->families[BEFORE].version->name, release,
+			       brief->asked->operands ? job->series.hash : "none", options);
+}
+
+static bool carry_out(struct reviewed *job, struct series *earlier, bool against_model, GError **error)
+{
+	const struct request *asked = job->brief.asked;
+
+	if (!read_brief(&job->brief, against_model, error) ||
+	    !series_read(&job->series, asked->tree, asked->operands, error) ||
+	    !series_read(earlier, asked->tree, asked->base, error))
 		return false;
-	if (!asked->tree || word_count(asked->policies) > 1)
-		return fail(error,
-			    "give --tree DIR, a Linux source tree, and at most one --policy");
-	if (!read_boot_options(job, error) || !choose_bounds(asked, wide, error) ||
-	    !(against_model ? set_up_conform(job, error) : set_up_review(job, error)))
+
+	const struct kernel_build *before = build_before(&job->workshop, asked, &job->series, error);
+
+	if (!before || !(asked->each ? review_each(job, before, error) : review_whole(job, before, earlier, error)))
 		return false;
-	if (wide->threads <= NARROW_THREADS)
-		wide->smt_tasks = 1;
-	job->comparison = comparison_run(&job->request);
-	if (!family_stop(&job->before, error) || !family_stop(&job->after, error) ||
-	    (asked->record && !record_answers(job, error)))
-		return false;
-	job->unchecked = kernel_build_unchecked(job->after.build);
-	job->review = (struct review){ job->title,     job->comparison,
-				       job->mode,      findings_of(job->comparison, job->mode),
-				       job->unchecked, job->traced ? job->traced->replay : NULL };
-	job->has_finding =
-		against_model ? comparison_differs(job->comparison) || !job->comparison->complete
-			      : job->review.findings.added->len > 0;
-	return true;
+	job->title = title_of(job);
+	return !asked->record || record_answers(job, error);
 }
 
 struct reviewed *perform_review(const struct request *request, bool against_model, GError **error)
 {
 	struct reviewed *job = g_new0(struct reviewed, 1);
+	struct series earlier = { 0 };
 
-	job->asked = request;
-	if (!compare(job, against_model, error))
+	job->brief.asked = request;
+	job->reviews = g_ptr_array_new_with_free_func((GDestroyNotify)review_free);
+	if (!carry_out(job, &earlier, against_model, error))
 		g_clear_pointer(&job, reviewed_free);
+	series_clear(&earlier);
 	return job;
 }
 
@@ -207,14 +195,11 @@ void reviewed_free(struct reviewed *job)
 {
 	if (!job)
 		return;
-	if (job->review.title)
-		findings_clear(&job->review.findings);
-	traced_free(job->traced);
-	comparison_free(job->comparison);
-	family_clear(&job->before);
-	family_clear(&job->after);
-	g_strfreev(job->unchecked);
+	g_ptr_array_unref(job->reviews);
+	review_free(job->earlier);
+	series_clear(&job->series);
+	workshop_close(&job->workshop);
+	g_free(job->brief.options);
 	g_free(job->title);
-	g_free(job->options);
 	g_free(job);
 }

@@ -1,27 +1,24 @@
 /* The commands review, and conform, which is a review of a tree against its model. */
 #pragma once
 
-#include "kernel-ref/review/family.h"
-#include "kernel-ref/review/review_report.h"
-#include "sim/setup/commands.h"
+#include "kernel-ref/review/judgement.h"
 
 struct reviewed {
-	const struct request *asked;
-	struct review review; /* for the views */
-	bool has_finding;
-
-	/* What the review is made of. */
-	struct family before;
-	struct family after;
-	struct comparison_request request;
-	struct comparison *comparison;
-	struct traced *traced;
-	GStrv unchecked;
-	guint mode;
+	struct brief brief;
+	struct workshop workshop;
+	struct series series;
 	char *title;
-	char *options;		/* of --boot, or NULL */
-	bool taken[STEP_KINDS]; /* by the trace */
+	GPtrArray *reviews;	    /* one, or with --each one for each patch */
+	const struct review *worst; /* the first of those with the worst verdict */
+	struct review *earlier;	    /* of --base, or NULL */
 };
 
 struct reviewed *perform_review(const struct request *request, bool against_model, GError **error);
 void reviewed_free(struct reviewed *job);
+
+/* Opens the workshop, and builds the request's tree as the series finds it. */
+const struct kernel_build *build_before(struct workshop *workshop, const struct request *request,
+					const struct series *series, GError **error);
+
+/* Reads --boot as one line, in the form that a kernel's own parser takes. It may be NULL. */
+bool read_boot_options(const struct request *request, char **options, GError **error);

@@ -1,22 +1,27 @@
-/*
- * The views of a review, which says what changes from one kernel to another. Each function appends
- * its text to `out`.
- */
+/* The views of a review. Each function appends its text to `out`. */
 #pragma once
 
-#include "kernel-ref/review/findings.h"
-#include "sim/trace/replay/replay.h"
+#include "kernel-ref/review/review.h"
 
-struct review {
-	const char *title;
-	const struct comparison *comparison;
-	uint32_t mode; /* whose four cases are shown */
-	struct findings findings;
-	GStrv unchecked;
-	const struct replay *replay; /* NULL, or with the rows before and after */
+/* Plain text of 72 columns, for a mail. The verdict comes first. */
+void review_report_table(const struct reviewed *job, GString *out);
+void review_report_json(const struct reviewed *job, GString *out);
+void review_report_csv(const struct reviewed *job, GString *out);
+
+/* What the views share. */
+
+/* How a violation stands to the earlier version of the patch that --base names. */
+enum standing {
+	STANDING_MENDED,
+	STANDING_KEPT,
+	STANDING_ADDED,
+	STANDINGS,
 };
 
-/* Plain text of 72 columns, for a mail. */
-void review_report_table(const struct review *review, GString *out);
-void review_report_json(const struct review *review, GString *out);
-void review_report_csv(const struct review *review, GString *out);
+/* The findings that stand so. The array does not own them. */
+GPtrArray *findings_standing(const struct reviewed *job, enum standing standing);
+
+/* One of the RFC's four cases. The review must have a comparison. */
+const struct cell *review_case(const struct review *review, uint32_t index);
+
+uint64_t review_states(const struct review *review, uint32_t mode);

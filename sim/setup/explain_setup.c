@@ -89,6 +89,8 @@ static bool of_trace(struct explanation *explanation, const struct request *requ
 bool perform_explain(const struct request *request, struct explanation *explanation,
 		     GString *remarks, GError **error)
 {
+	if (request->profiles || request->config || request->unconfined)
+		return fail(error, "--cpu, --config and --unconfined need --tree");
 	if (!request->trace == !request->operands)
 		return fail(
 			error,

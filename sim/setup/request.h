@@ -94,8 +94,15 @@ struct request {
 	const char *forced;
 	const char *smt_tasks;
 	const char *max_states;
+
+	/* Real kernel code. */
 	const char *tree;
+	const char *config;
+	const char *const *base;
 	const char *record;
+	gboolean each;
+	gboolean detail;
+	gboolean unconfined;
 
 	/* Recording. */
 	const char *duration;

@@ -68,6 +68,7 @@ struct before {
 	bool dropped;
 	bool sandbox_trained;
 	bool token_names_target;
+	bool baseline_names_target;
 	bool target_is_reused;
 	bool target_flag_is_late;
 	rowset keeps_force;
@@ -86,6 +87,8 @@ static struct before look_before(struct world *world, struct transition move)
 				ROW_POLICY &
 			1,
 		.token_names_target = token->last_mm == target->mm || token->own_mm == target->mm,
+		.baseline_names_target =
+			move.kind == MOVE_SWITCH && cpu->rows[ROW_BASELINE].last_mm == target->mm,
 		.target_is_reused = world->reused & mm_bit(target->mm),
 		.target_flag_is_late =
 			(target->flags[ROW_POLICY].tif & (IBPB_SPEC_FORCE_UPDATE | IBPB_SPEC_IB)) ==
@@ -205,6 +208,16 @@ static void charge(struct judgement *judgement, enum gap gap, rowset rows)
 }
 
 /*
+ * The baseline is safe by luck if its barrier came at an earlier move or ends a violation of its
+ * own, or if it flushes here although it takes the task for the one that ran last.
+ */
+static bool is_luck(enum gap gap, const struct before *before, const struct effect *effect)
+{
+	return gap == GAP_LINGERING || !(effect->barriers >> ROW_BASELINE & 1) ||
+	       (before->baseline_names_target && before->token_names_target);
+}
+
+/*
  * Makes the move, and returns false if it has changed nothing. Half of all moves are requests that
  * change nothing, and noticing that saves packing and unpacking the world.
  */
@@ -265,9 +278,13 @@ struct judgement judge_move(struct codec *codec, const void *from, struct transi
 	 * An exposure is judged when it begins. If the baseline shares it, it is judged again at
 	 * the move where only the baseline ends it.
 	 */
-	if (exposed == 1U << ROW_POLICY || (effect.entered_exposure >> ROW_POLICY & 1))
-		charge(&judgement, gap_of_exposure(codec, from, move, &before, effect.loaded_mm),
-		       exposed);
+	if (exposed == 1U << ROW_POLICY || (effect.entered_exposure >> ROW_POLICY & 1)) {
+		const enum gap gap = gap_of_exposure(codec, from, move, &before, effect.loaded_mm);
+
+		charge(&judgement, gap, exposed);
+		if (is_luck(gap, &before, &effect))
+			judgement.lucky = judgement.fresh & 1U << gap;
+	}
 	codec_unpack(codec, from);
 	return judgement;
 }

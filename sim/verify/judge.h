@@ -62,9 +62,10 @@ static inline struct move transition_named(const struct world *world, struct tra
 								      : world->names[move.slot] };
 }
 
-/* The verdict on one move. `fresh` and `shared` each have a bit for every enum gap. */
+/* The verdict on one move. The first three fields each have a bit for every enum gap. */
 struct judgement {
 	uint32_t fresh; /* the baseline does not break the property at this move */
+	uint32_t lucky; /* those of them that it escapes by a barrier that was not meant for them */
 	uint32_t shared;
 	int32_t answers[SEARCH_ROWS][ASPECT_COUNT];
 	bool moved; /* if not, the move has changed nothing and `to` is not set */

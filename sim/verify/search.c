@@ -79,8 +79,11 @@ static struct successor *successor_at(const struct searcher *searcher, uint32_t 
 void searcher_offer(struct searcher *searcher, struct transition move,
 		    const struct judgement *judgement, const void *to)
 {
+	const uint32_t lucky = searcher->search->bounds.sets_luck_apart ? judgement->lucky : 0;
+
 	searcher->search->transitions++;
-	record_gaps(searcher, judgement->fresh, searcher->search->fresh, move);
+	record_gaps(searcher, judgement->fresh & ~lucky, searcher->search->fresh, move);
+	record_gaps(searcher, lucky, searcher->search->lucky, move);
 	record_gaps(searcher, judgement->shared, searcher->search->shared, move);
 	for (uint32_t aspect = 0; aspect < ASPECT_COUNT; aspect++)
 		if (judgement->answers[ROW_POLICY][aspect] !=
@@ -150,6 +153,7 @@ void search_clear(struct search *search)
 		sequence_clear(&search->changes[i].sequence);
 	for (uint32_t gap = 0; gap < GAP_COUNT; gap++) {
 		sequence_clear(&search->fresh[gap]);
+		sequence_clear(&search->lucky[gap]);
 		sequence_clear(&search->shared[gap]);
 	}
 }

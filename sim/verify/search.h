@@ -23,6 +23,7 @@ struct bounds {
 	uint32_t programs; /* and how many programs the JIT may hold */
 	bool domains;	   /* a process may join either of two */
 	bool no_modes;	   /* PR_SPEC_IBPB_MODE is not among the moves */
+	bool sets_luck_apart; /* see struct judgement */
 };
 
 /* A kind of move that the two rows answer differently, with the shortest way to it. */
@@ -51,6 +52,7 @@ struct search {
 	bool complete;
 	/* The shortest sequence for each gap that was found; else it has no moves. */
 	struct sequence fresh[GAP_COUNT];
+	struct sequence lucky[GAP_COUNT];
 	struct sequence shared[GAP_COUNT];
 	struct change changes[MAX_CHANGES];
 	uint32_t change_count;

@@ -61,16 +61,15 @@ static void fill_table(struct verification *verification)
 	}
 }
 
-/* The sequence that shows a gap: the shortest on the simplest board that has it, or NULL. */
-static const struct sequence *witness(const struct verification *verification, enum gap gap,
-				      bool shared)
+const struct sequence *verification_witness(const struct verification *verification, enum gap gap,
+					    enum blame blame)
 {
 	const struct sequence *best = NULL;
 
 	for (const struct search *search = verification->searches;
 	     search < verification->searches + verification->search_count; search++) {
 		const struct sequence *sequence =
-			shared ? &search->shared[gap] : &search->fresh[gap];
+			blame == BLAME_FRESH ? &search->fresh[gap] : blame == BLAME_LUCK ? &search->lucky[gap] : &search->shared[gap];
 
 		if (sequence->moves && (!best || (sequence->board == best->board &&
 						  sequence->moves->len < best->moves->len)))
@@ -83,7 +82,7 @@ static void collect(struct verification *verification, bool shared)
 {
 	for (uint32_t gap = 0; gap < GAP_COUNT; gap++) {
 		const struct violation violation = { &gap_kinds[gap], shared,
-						     witness(verification, gap, shared) };
+						     verification_witness(verification, gap, shared ? BLAME_SHARED : BLAME_FRESH) };
 
 		if (violation.sequence)
 			verification->violations[verification->violation_count++] = violation;
@@ -125,6 +124,7 @@ static void plan_searches(struct verification *verification)
 			request->threat == THREAT_DOMAINS && !board_is_host(plan[i].board);
 		plan[i].no_modes = plan[i].domains && i != 1;
 		plan[i].max_states = request->max_states;
+		plan[i].sets_luck_apart = request->sets_luck_apart;
 		verification->searches[i].bounds = plan[i];
 	}
 }

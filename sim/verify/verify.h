@@ -50,6 +50,7 @@ struct verify_request {
 	uint32_t smt_tasks;
 	bool reuse;
 	uint32_t max_states;
+	bool sets_luck_apart; /* a violation that the baseline escapes only by luck is not new */
 };
 
 /* Two on one CPU, and one on each other board. */
@@ -81,6 +82,16 @@ struct verify_request verify_defaults(void);
 /* The request must outlive the result. */
 struct verification *verify_run(const struct verify_request *request);
 void verification_free(struct verification *verification);
+
+enum blame {
+	BLAME_FRESH,
+	BLAME_LUCK,
+	BLAME_SHARED,
+};
+
+/* The sequence that shows a gap: the shortest on the simplest board that has it, or NULL. */
+const struct sequence *verification_witness(const struct verification *verification, enum gap gap,
+					    enum blame blame);
 
 /* The search on a board other than BOARD_ONE_CPU. */
 static inline const struct search *search_on(const struct verification *verification,

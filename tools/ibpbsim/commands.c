@@ -2,7 +2,8 @@
 
 #include <stdio.h>
 
-#include "kernel-ref/review/review.h"
+#include "kernel-ref/review/review_report.h"
+#include "kernel-ref/review/walk.h"
 #include "sim/base/grid.h"
 #include "sim/explain/explain_report.h"
 #include "sim/sched/run_report.h"
@@ -120,7 +121,9 @@ static enum status verify(const struct invocation *call, GError **error)
 	if (!verified)
 		return STATUS_BAD_INPUT;
 
-	const enum status status = verified->verification->new_count ? STATUS_FINDING : STATUS_DONE;
+	const enum status status = verified->verification->new_count ? STATUS_FINDING
+				   : verified->verification->complete ? STATUS_DONE
+								      : STATUS_NOT_CHECKED;
 	g_autofree char *verdict = verify_verdict(verified->verification);
 
 	SHOW(call, verify_report, verified->verification);
@@ -133,6 +136,9 @@ static enum status verify(const struct invocation *call, GError **error)
 
 static enum status explain(const struct invocation *call, GError **error)
 {
+	if (call->request.tree)
+		return perform_walk(&call->request, call->format, call->out, error) ? STATUS_DONE : STATUS_BAD_INPUT;
+
 	g_autoptr(GString) remarks = g_string_new(NULL);
 	struct explanation explanation;
 
@@ -150,15 +156,18 @@ static enum status explain(const struct invocation *call, GError **error)
 
 static enum status review(const struct invocation *call, GError **error)
 {
+	static const enum status statuses[] = { [VERDICT_CLEAN] = STATUS_DONE,
+						[VERDICT_NOT_CHECKED] = STATUS_NOT_CHECKED,
+						[VERDICT_VIOLATION] = STATUS_FINDING };
 	struct reviewed *reviewed =
 		perform_review(&call->request, call->command == COMMAND_CONFORM, error);
 
 	if (!reviewed)
 		return STATUS_BAD_INPUT;
 
-	const enum status status = reviewed->has_finding ? STATUS_FINDING : STATUS_DONE;
+	const enum status status = statuses[reviewed->worst->verdict];
 
-	SHOW(call, review_report, &reviewed->review);
+	SHOW(call, review_report, reviewed);
 	reviewed_free(reviewed);
 	return status;
 }

@@ -7,6 +7,7 @@ enum status {
 	STATUS_DONE,
 	STATUS_FINDING,
 	STATUS_BAD_INPUT,
+	STATUS_NOT_CHECKED,
 };
 
 struct invocation {
