@@ -264,7 +264,6 @@ void blobs_restore(const struct ref_request *request)
 	const struct ref_state *state = &request->state;
 	struct owner cpu = cpu_owner(state->loaded_mm, REF_RUNNING);
 
-	memory_revert();
 	memcpy(cpu.mms, state->held_mms, sizeof(state->held_mms));
 	cpu.token_bits = state->token_bits;
 	restore(cpu, state->cpu_blob);

@@ -3,6 +3,7 @@
 
 #include "memory.h"
 
+/* The memory must be as it was booted. */
 void blobs_restore(const struct ref_request *request);
 
 /* Sets the reply's state, or its status if the state cannot be saved. */

@@ -167,7 +167,7 @@ compile_shim() {
 		cp "$harness"/{shim*,protocol.h,services.h} "$shim"
 		printf '%s\n' "obj-y := ${parts[*]}" \
 			'ccflags-y := -I$(srctree)/arch/x86/kvm -fno-profile-arcs -fno-test-coverage' > "$shim/Makefile"
-		gcc -D_GNU_SOURCE -U_FORTIFY_SOURCE -O2 -fno-pie -fno-stack-protector -fcf-protection=none \
+		gcc -D_GNU_SOURCE -U_FORTIFY_SOURCE -O2 -mstringop-strategy=libcall -fno-pie -fno-stack-protector -fcf-protection=none \
 			-mno-red-zone -mincoming-stack-boundary=3 -r -o "out/runner.o" \
 			"$harness"/{runner,processor,registers,memory,code,blobs,counters}.c 2> "$dir/log" ||
 			die "the runner does not compile:" "$(errors)"
@@ -244,7 +244,7 @@ missing=$(for tool in gcc gcov make patch diff ld nm objcopy objdump flex bison 
 	command -v $tool > /dev/null || echo $tool; done)
 [ -z "$missing" ] || die "review needs programs that are not installed: $(echo $missing)"
 case $verb in
-stamp) gcc --version; cd "$tree"; find -L Makefile Kconfig "${mirrored[@]}" -type f -printf '%p %s %T@ %C@\n' 2> /dev/null | sort | sha256sum ;;
+stamp) gcc --version; cd "$tree"; find -L Makefile Kconfig "${mirrored[@]}" -type f -printf '%p %s %T@\n' 2> /dev/null | sort | sha256sum ;;
 seed) seed ;;
 derive) derive ;;
 esac

@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 
 enum {
-	MAX_PAGES = 2048,
+	MAX_PAGES = 4096,
 	MAX_CHANGES = 1 << 16,
 	PAGE_WORDS = PAGE / sizeof(uint64_t),
 	LINE_WORDS = 32, /* compared at once */
@@ -18,12 +18,16 @@ struct level {
 		uint64_t *original;
 	} pages[MAX_PAGES];
 	uint32_t count;
+	uint32_t copy_count;
 	uint64_t copies[MAX_PAGES][PAGE_WORDS];
 };
 
 static struct level loaded;
 static struct level booted;
 static struct level *level = &loaded;
+static struct ref_word changes[MAX_CHANGES];
+static uint64_t originals[MAX_CHANGES];
+static uint32_t change_count;
 
 void *allocate(size_t size)
 {
@@ -74,11 +78,12 @@ static void add(struct level *to, uint64_t *start)
 {
 	uint32_t at = to->count;
 
-	if (at == MAX_PAGES)
+	if (to->copy_count == MAX_PAGES)
 		abort();
 	for (; at > 0 && to->pages[at - 1].start > start; at--)
 		to->pages[at] = to->pages[at - 1];
-	to->pages[at] = (struct page){ start, memcpy(to->copies[to->count++], start, PAGE) };
+	to->pages[at] = (struct page){ start, memcpy(to->copies[to->copy_count++], start, PAGE) };
+	to->count++;
 }
 
 bool memory_fault(uint64_t address)
@@ -129,32 +134,50 @@ void memory_reset(void)
 void memory_mark_booted(void)
 {
 	protect_written(PROT_READ);
-	booted.count = 0;
+	booted.count = booted.copy_count = 0;
 	level = &booted;
 }
 
 const struct ref_word *memory_changes(uint32_t *count)
 {
-	static struct ref_word changes[MAX_CHANGES];
-
-	*count = 0;
+	change_count = 0;
 	for (const struct page *page = level->pages; page < level->pages + level->count; page++) {
 		if (memcmp(page->start, page->original, PAGE) == 0)
 			continue;
-		if (*count > MAX_CHANGES - PAGE_WORDS)
+		if (change_count > MAX_CHANGES - PAGE_WORDS)
 			abort();
 		for (size_t line = 0; line < PAGE_WORDS; line += LINE_WORDS) {
 			if (memcmp(page->start + line, page->original + line,
 				   LINE_WORDS * sizeof(uint64_t)) == 0)
 				continue;
-			for (size_t i = line; i < line + LINE_WORDS; i++)
-				if (page->start[i] != page->original[i])
-					changes[(*count)++] = (struct ref_word){
-						(uintptr_t)&page->start[i], page->start[i]
-					};
+			for (size_t i = line; i < line + LINE_WORDS; i++) {
+				originals[change_count] = page->original[i];
+				changes[change_count] = (struct ref_word){ (uintptr_t)&page->start[i], page->start[i] };
+				change_count += page->start[i] != page->original[i];
+			}
 		}
 	}
+	*count = change_count;
 	return changes;
+}
+
+void memory_undo_changes(void)
+{
+	for (uint32_t i = 0; i < change_count; i++)
+		*(uint64_t *)changes[i].address = originals[i];
+}
+
+void memory_cool(void)
+{
+	uint32_t kept = 0;
+
+	for (struct page *page = booted.pages; page < booted.pages + booted.count; page++) {
+		if (memcmp(page->start, page->original, PAGE) != 0)
+			booted.pages[kept++] = *page;
+		else
+			protect(page->start, PROT_READ);
+	}
+	booted.count = kept;
 }
 
 uint64_t memory_original(uint64_t address)

@@ -50,6 +50,12 @@ void memory_revert(void);
 /* The words that differ from the state as booted, or else as loaded. Valid until the next call. */
 const struct ref_word *memory_changes(uint32_t *count);
 
+/* A quicker memory_revert(), for when nothing has been written since memory_changes(). */
+void memory_undo_changes(void);
+
+/* Write-protects the pages that are as they were booted, so that later steps skip them. */
+void memory_cool(void);
+
 /* What a word that has changed was before. */
 uint64_t memory_original(uint64_t address);
 

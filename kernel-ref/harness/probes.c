@@ -12,3 +12,10 @@ static const size_t probe = sizeof(pcpu_hot.current_task);
 #include <linux/kvm_host.h>
 static const size_t probe = sizeof(((struct kvm_vcpu_arch *)0)->cpu_caps);
 #endif
+
+#ifdef PROBE_SVM_TSS
+#include <linux/kvm_host.h>
+
+#include "svm/svm.h"
+static const size_t probe = sizeof(svm_data.tss_desc);
+#endif

@@ -37,6 +37,7 @@ static struct ref_moment now[REF_CPUS];
 static struct ref_moment moments[REF_MARKS];
 static bool may_step;
 static bool muted;
+static bool expects_halt;
 static uint32_t guest_write = REF_AS_HOST;
 static jmp_buf *after_call;
 
@@ -71,7 +72,7 @@ void processor_begin(bool stepped)
 {
 	runner_forget_counts();
 	may_step = stepped;
-	muted = false;
+	muted = expects_halt = false;
 	stepping = NOT_STEPPING;
 	after_call = NULL;
 	guest_write = REF_AS_HOST;
@@ -87,6 +88,11 @@ void processor_end(uint32_t cpu, struct ref_effect *effect)
 		effect->barriers[each] = now[each].counts[REF_BARRIERS];
 		effect->full_barriers[each] = now[each].counts[REF_FULL_BARRIERS];
 	}
+}
+
+void runner_expect_halt(void)
+{
+	expects_halt = true;
 }
 
 void runner_mute(int mutes)
@@ -130,7 +136,7 @@ void runner_step(int on)
 {
 	begin_stepping(on && may_step ? UNTIL_TOLD : NOT_STEPPING);
 	if (stepping)
-		__asm__ volatile("pushfq; orq %0, (%%rsp); popfq" : : "i"(FLAG_TRAP) : "cc");
+		__asm__ volatile("pushfq; orq %0, (%%rsp); popfq" : : "i"(FLAG_TRAP) : "cc", "memory");
 }
 
 /* What follows a barrier or a VM exit counts only up to the first RET that may use the old RSB. */
@@ -232,6 +238,8 @@ static const uint8_t *emulate_group_7(greg_t *registers, const uint8_t *code)
 		return code + 1;
 	case MWAIT:
 		runner_mark(REF_PAUSED);
+		if (expects_halt)
+			runner_leave();
 		return code + 1;
 	case WRMSRNS:
 		write_msr(registers);
@@ -261,6 +269,7 @@ static const uint8_t *emulate_escaped(greg_t *registers, const uint8_t *code, ui
 		RDMSR = 0x32,
 		CPUID = 0xa2,
 		GROUP_9 = 0xc7,
+		CR0_WRITE_PROTECT = 1 << 16,
 		VERW = 5,
 		VMPTRLD_OR_VMCLEAR = 6
 	};
@@ -281,7 +290,8 @@ static const uint8_t *emulate_escaped(greg_t *registers, const uint8_t *code, ui
 		return code + 1;
 	case FROM_CR:
 	case FROM_DR:
-		registers[by_encoding[(code[1] & 7) | (rex & 1) << 3]] = 0;
+		registers[by_encoding[(code[1] & 7) | (rex & 1) << 3]] =
+			*code == FROM_CR && extension_of(code + 1) == 0 ? CR0_WRITE_PROTECT : 0;
 		return code + 2;
 	case TO_CR:
 	case TO_DR:

@@ -175,6 +175,7 @@ static struct leaf leaf_of(uint32_t number, uint32_t index)
 		INVARIANT_TSC = 1 << 8,
 		ADDRESS_BITS = 48 << 8 | 46,
 		CACHE_LINE = 8 << 8,
+		INSTRUCTION_CACHE = 64 << 24 | 4 << 16 | 64, /* KiB, ways, bytes in a line */
 		WAKES_ON_MASKED = 3,
 		TWO_SUBSTATES_EACH = 0x22222220,
 	};
@@ -203,6 +204,8 @@ static struct leaf leaf_of(uint32_t number, uint32_t index)
 		return (struct leaf){ .eax = processor.amd ? 0x80000021 : 0x80000008 };
 	case 0x80000001:
 		return (struct leaf){ .ecx = processor.amd ? SVM : 0, .edx = SYSCALL_NX_LONG_MODE };
+	case 0x80000005:
+		return (struct leaf){ .edx = INSTRUCTION_CACHE };
 	case 0x80000007:
 		return (struct leaf){ .edx = INVARIANT_TSC };
 	case 0x80000008:

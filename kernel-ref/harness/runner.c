@@ -45,8 +45,11 @@ static union {
 static struct snapshot *snapshots[MAX_SNAPSHOTS];
 static uint32_t snapshot_count;
 static bool serves_engine;
+static bool has_listed_changes; /* at the end of the last message */
+static bool knows_changes;	/* and nothing has been written since */
 static jmp_buf after_failure;
 static volatile sig_atomic_t is_busy;
+static volatile sig_atomic_t has_timed_out;
 static volatile sig_atomic_t has_moved_on; /* since the last tick of the timer */
 
 int runner_format(char *buffer, uint64_t size, const char *format, va_list arguments)
@@ -96,12 +99,26 @@ static void start(void)
 	ref_start(&out.started);
 	code_hash_paths(out.started.paths);
 	memory_mark_booted();
-	if (serves_engine)
+	if (serves_engine) {
 		counters_find();
+		memory_cool();
+	}
+}
+
+static void go_back_to_boot(void)
+{
+	if (knows_changes)
+		memory_undo_changes();
+	else
+		memory_revert();
 }
 
 static uint32_t take_snapshot(void)
 {
+	/* A search begins, and most of the pages that other questions have written are not its. */
+	if (!snapshot_count)
+		memory_cool();
+
 	uint32_t count;
 	const struct ref_word *words = memory_changes(&count);
 	struct snapshot *snapshot = allocate(sizeof(*snapshot) + count * sizeof(*words));
@@ -111,6 +128,7 @@ static uint32_t take_snapshot(void)
 	snapshot->count = count;
 	memcpy(snapshot->words, words, count * sizeof(*words));
 	snapshots[++snapshot_count] = snapshot;
+	has_listed_changes = true;
 	return snapshot_count;
 }
 
@@ -128,7 +146,7 @@ static void act(void)
 	while (from == REF_AFTER_BOOT && snapshot_count)
 		free(snapshots[snapshot_count--]);
 	if (from != REF_AS_IT_IS)
-		memory_revert();
+		go_back_to_boot();
 	if (from != REF_AFTER_BOOT && from <= snapshot_count)
 		memory_apply(snapshots[from]->words, snapshots[from]->count);
 	code_set_topic(in.action.topic);
@@ -157,6 +175,7 @@ static void answer(void)
 
 	runner_use_cpu(0);
 	code_set_topic(REF_TOPIC_ENGINE);
+	go_back_to_boot();
 	blobs_restore(&in.request);
 	processor_begin(in.request.stepped);
 	ref_answer(&in.request, &out.reply.answer);
@@ -164,6 +183,7 @@ static void answer(void)
 	out.reply.answer.pause = tally_of(&effect.moments[REF_PAUSED]);
 	out.reply.answer.end = tally_of(&effect.moments[REF_END]);
 	blobs_save(&in.request, &out.reply);
+	has_listed_changes = true;
 }
 
 static const struct handler {
@@ -190,7 +210,7 @@ static void on_signal(int signal, siginfo_t *info, void *context)
 	const uint64_t address = (uintptr_t)info->si_addr;
 	const bool is_page_fault = signal == SIGSEGV && info->si_code != SI_KERNEL;
 
-	if (signal == SIGVTALRM && (!is_busy || has_moved_on)) {
+	if (signal == SIGPROF && (!is_busy || has_moved_on)) {
 		has_moved_on = false;
 		return;
 	}
@@ -207,11 +227,13 @@ static void on_signal(int signal, siginfo_t *info, void *context)
 	if (!is_busy)
 		_exit(EXIT_FAILURE);
 	out.health = (struct ref_health){ address, pc, .status = REF_FAULT };
-	if (signal == SIGVTALRM)
+	has_timed_out = signal == SIGPROF;
+	if (has_timed_out)
 		out.health.status = REF_TIMEOUT;
-	else if (signal == SIGILL && is_warning((const uint8_t *)pc))
+	else if (signal == SIGTRAP || (signal == SIGILL && is_warning((const uint8_t *)pc)))
 		out.health.status = REF_WARNING;
-	else if (is_page_fault && pc == address) /* a call through a bad pointer: name the caller */
+	/* After a call to the shim's WARN or through a bad pointer, the caller is to blame. */
+	if (signal == SIGTRAP || (is_page_fault && pc == address))
 		out.health.pc = *(const uint64_t *)registers[REG_RSP];
 	_longjmp(after_failure, 1);
 }
@@ -219,7 +241,7 @@ static void on_signal(int signal, siginfo_t *info, void *context)
 static bool prepare(void)
 {
 	static uint8_t stack[1 << 18]; /* the handler must survive endless recursion */
-	static const int signals[] = { SIGSEGV, SIGILL, SIGBUS, SIGFPE, SIGTRAP, SIGVTALRM };
+	static const int signals[] = { SIGSEGV, SIGILL, SIGBUS, SIGFPE, SIGTRAP, SIGPROF };
 	const struct sigaction action = { .sa_sigaction = on_signal,
 					  .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER |
 						      SA_RESTART };
@@ -228,7 +250,7 @@ static bool prepare(void)
 
 	for (size_t i = 0; i < sizeof(signals) / sizeof(*signals); i++)
 		ok = ok && sigaction(signals[i], &action, NULL) == 0;
-	return ok && code_init() && memory_init() && setitimer(ITIMER_VIRTUAL, &ticks, NULL) == 0 &&
+	return ok && code_init() && memory_init() && setitimer(ITIMER_PROF, &ticks, NULL) == 0 &&
 	       setvbuf(stdout, NULL, _IOFBF, BUFFER_SIZE) == 0;
 }
 
@@ -261,6 +283,8 @@ static void handle(enum ref_message message)
 {
 	memset(&out, 0, handlers[message].out_size);
 	processor_begin(false);
+	knows_changes = has_listed_changes;
+	has_listed_changes = false;
 	has_moved_on = true;
 	is_busy = true;
 	if (!_setjmp(after_failure))
@@ -274,7 +298,8 @@ int main(void)
 
 	if (!prepare())
 		return EXIT_FAILURE;
-	while (receive(&message, sizeof(message)) && message <= REF_MESSAGE_REQUEST &&
+	/* A step that does not end would do so at every boot, so the first is the runner's last. */
+	while (!has_timed_out && receive(&message, sizeof(message)) && message <= REF_MESSAGE_REQUEST &&
 	       receive(&in, handlers[message].in_size)) {
 		handle(message);
 		if (message == REF_MESSAGE_ACT)
@@ -286,7 +311,7 @@ int main(void)
 		fwrite(&out, handlers[message].out_size, 1, stdout);
 	}
 	memory_reset();
-	for (uint64_t pc = (uintptr_t)kernel_text_start; is_kernel_code(pc); pc++)
+	for (uint64_t pc = (uintptr_t)kernel_text_start; !has_timed_out && is_kernel_code(pc); pc++)
 		if (code_has_run(pc))
 			fwrite(&pc, sizeof(pc), 1, stdout);
 	return EXIT_SUCCESS;

@@ -38,6 +38,9 @@ extern const void *const ref_host_rip;
 void runner_call(void (*function)(void));
 void runner_leave(void) __attribute__((noreturn));
 
+/* For the rest of the step, MWAIT counts as a halt. */
+void runner_expect_halt(void);
+
 void runner_use_cpu(uint32_t cpu);
 void runner_join_siblings(void);
 

@@ -259,6 +259,7 @@ void shim_cpu_offline(void)
 		cpumask_clear_cpu(smp_processor_id(), &__cpu_online_mask);
 		switch_mm_irqs_off(NULL, &init_mm, NULL);
 	}
+	runner_expect_halt();
 	runner_call(native_play_dead);
 	if (!shim_is_alone)
 		shim_on_cpu(0, end_smt, NULL);

@@ -92,17 +92,18 @@ STAND_IN(long, __static_call_return0, void)
 	return 0;
 }
 
+/* Each of the APIC driver's functions returns 0. */
+static long (*no_apic[64])(void) = { [0 ... 63] = stand_in___static_call_return0 };
+struct apic *apic = (void *)no_apic;
+
 STAND_IN(void, __static_call_update, struct static_call_key *key, void *trampoline, void *function)
 {
 	key->func = function;
 	shim_jump(trampoline, function ?: (void *)stand_in___static_call_return0);
 }
 
-/* The runner knows a WARN by its UD2. Newer kernels reach that through this call. */
-STAND_IN(void, __SCT__WARN_trap, void)
-{
-	asm volatile("ud2");
-}
+/* The runner knows a WARN by its UD2. Newer kernels make this call for some. */
+asm(".pushsection .text; .globl __SCT__WARN_trap; __SCT__WARN_trap: int3; .popsection");
 
 /* One step runs at a time, so no lock is needed. Seccomp asserts that these two are held. */
 STAND_IN(void, _raw_spin_lock_irq, int *lock)

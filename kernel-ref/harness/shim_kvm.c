@@ -23,6 +23,9 @@ extern leave_l2 older_leave_vmx_l2 IF_PRESENT(nested_vmx_vmexit);
 
 const void *const ref_host_rip = vmx_vmexit;
 
+/* The guests have no APIC in the kernel. */
+DEFINE_STATIC_KEY_FALSE(kvm_has_noapic_vcpu);
+
 /* The pages that the CPU would write are never written here, so a snapshot stays small. */
 static struct guest {
 	union {
@@ -30,7 +33,6 @@ static struct guest {
 		struct vcpu_vmx vmx;
 		struct vcpu_svm svm;
 	};
-	struct kvm_lapic apic;
 	uint8_t controls[2][PAGE_SIZE] __aligned(PAGE_SIZE); /* VMCSs or VMCBs, of L1 and of L2 */
 } guests[REF_VCPUS] SAVED_APART __aligned(PAGE_SIZE);
 
@@ -42,19 +44,45 @@ static union machine {
 
 static bool exists[REF_VCPUS] SAVED_APART;
 static uint8_t scratch_pages[3][PAGE_SIZE] SAVED_APART __aligned(PAGE_SIZE);
-static uint8_t no_intercepts[2 * PAGE_SIZE] SAVED_APART; /* the guest may write SPEC_CTRL */
+static unsigned long intercepts[2 * PAGE_SIZE / sizeof(long)] SAVED_APART;
 
 static bool has_vmx(void)
 {
 	return boot_cpu_data.x86_vendor == X86_VENDOR_INTEL;
 }
 
+/* The guest may write SPEC_CTRL without an exit, so the host has to read it back. */
+static void pass_spec_ctrl_through(void)
+{
+	enum {
+		VMX_WRITES = 0x800 * BITS_PER_BYTE
+	};
+
+	memset(intercepts, ~0, sizeof(intercepts));
+	__clear_bit(has_vmx() ? VMX_WRITES + MSR_IA32_SPEC_CTRL : 2 * MSR_IA32_SPEC_CTRL + 1, intercepts);
+}
+
+/* Older kernels keep the area's struct page. */
+static void *host_save_area(void)
+{
+	if (__same_type(svm_data.save_area, struct page *))
+		return pfn_to_page((unsigned long)scratch_pages[2] >> PAGE_SHIFT);
+	return scratch_pages[2];
+}
+
 void shim_start_kvm(void)
 {
+	pass_spec_ctrl_through();
 	kvm_ops_update(!has_vmx() ? &amd_ops : &intel_ops ?: &older_intel_ops);
-	enable_apicv = false;
-	for (unsigned int cpu = 0; cpu < REF_CPUS; cpu++)
+	enable_apicv = enable_pml = false;
+	static_branch_enable(&kvm_has_noapic_vcpu);
+	for (unsigned int cpu = 0; cpu < REF_CPUS; cpu++) {
 		INIT_LIST_HEAD(per_cpu_ptr(&loaded_vmcss_on_cpu, cpu));
+		per_cpu(svm_data, cpu).save_area = host_save_area();
+#ifdef HAVE_SVM_TSS
+		per_cpu(svm_data, cpu).tss_desc = (void *)scratch_pages[2];
+#endif
+	}
 }
 
 /* A guest is offered SPEC_CTRL wherever the host has IBRS. */
@@ -84,7 +112,7 @@ static void make_vmx(struct guest *guest)
 	vmx->vmcs01.vmcs = (void *)guest->controls[0];
 	vmx->nested.vmcs02.vmcs = (void *)guest->controls[1];
 	vmx->vmcs01.cpu = vmx->nested.vmcs02.cpu = -1;
-	vmx->vmcs01.msr_bitmap = vmx->nested.vmcs02.msr_bitmap = (void *)no_intercepts;
+	vmx->vmcs01.msr_bitmap = vmx->nested.vmcs02.msr_bitmap = (void *)intercepts;
 	vmx->vmcs01.controls_shadow.exec = CPU_BASED_USE_MSR_BITMAPS;
 	vmx->nested.vmcs02.controls_shadow.exec = CPU_BASED_USE_MSR_BITMAPS;
 	vmx->nested.cached_vmcs12 = (void *)scratch_pages[0];
@@ -97,8 +125,10 @@ static void make_svm(struct guest *guest, bool encrypted)
 	svm->vmcb = svm->vmcb01.ptr = (void *)guest->controls[0];
 	svm->nested.vmcb02.ptr = (void *)guest->controls[1];
 	svm->current_vmcb = &svm->vmcb01;
-	svm->msrpm = svm->nested.msrpm = (void *)no_intercepts;
+	svm->msrpm = svm->nested.msrpm = (void *)intercepts;
+	svm->vmcb->control.msrpm_base_pa = __pa(intercepts);
 	svm->vmcb->control.exit_code = SVM_EXIT_INTR;
+	INIT_LIST_HEAD(&svm->ir_list);
 #ifdef CONFIG_KVM_AMD_SEV
 	to_kvm_svm(guest->vcpu.kvm)->sev_info.active = encrypted;
 	to_kvm_svm(guest->vcpu.kvm)->sev_info.es_active = encrypted;
@@ -113,14 +143,13 @@ static void make_guest(uint32_t index, bool encrypted)
 	if (exists[index])
 		memset(guest, 0, sizeof(*guest));
 	exists[index] = true;
+	static_branch_enable(&kvm_has_noapic_vcpu); /* which destroying a vCPU has taken back */
 	vcpu->kvm = &machines[index].kvm;
 	vcpu->cpu = -1;
 	vcpu->run = (void *)scratch_pages[1];
 	vcpu->arch.mmu = &vcpu->arch.root_mmu;
-	vcpu->arch.apic = &guest->apic;
 	vcpu->arch.mp_state = KVM_MP_STATE_RUNNABLE;
-	guest->apic.regs = scratch_pages[2];
-	guest->apic.vcpu = vcpu;
+	memset(&vcpu->arch.regs_avail, ~0, sizeof(vcpu->arch.regs_avail));
 #ifdef HAVE_GUEST_CPU_CAPS
 	if (boot_cpu_has(X86_FEATURE_IBRS))
 		guest_cpu_cap_set(vcpu, X86_FEATURE_SPEC_CTRL);

@@ -17,7 +17,7 @@ struct line {
 };
 
 struct switchboard {
-	struct trial *trial;
+	struct testbed *testbed;
 	struct line lines[LINES];
 	GPtrArray *connections;
 	gint has_failed; /* atomic */
@@ -67,15 +67,15 @@ static void free_connection(gpointer data)
 	g_free(connection);
 }
 
-struct switchboard *switchboard_new(struct trial *trial)
+struct switchboard *switchboard_new(struct testbed *testbed)
 {
 	struct switchboard *switchboard = g_new0(struct switchboard, 1);
 
-	switchboard->trial = trial;
+	switchboard->testbed = testbed;
 	switchboard->connections = g_ptr_array_new_with_free_func(free_connection);
 	for (struct line *line = switchboard->lines; line < switchboard->lines + LINES; line++) {
 		g_mutex_init(&line->lock);
-		line->runner = runner_start(trial);
+		line->runner = runner_start(testbed);
 	}
 	return switchboard;
 }
@@ -131,7 +131,7 @@ struct connection *connection_open(struct switchboard *switchboard, uint32_t fea
 		return connection;
 	boot(connection, &started);
 	if (started.idle_count > MAX_IDLE_STATES) {
-		trial_add_failure(switchboard->trial, REF_TOPIC_ENGINE,
+		testbed_add_failure(switchboard->testbed, REF_TOPIC_ENGINE,
 				  g_strdup_printf("intel_idle has %d states, and there is room for %d",
 						  started.idle_count, MAX_IDLE_STATES));
 		g_atomic_int_set(&switchboard->has_failed, true);

@@ -23,15 +23,15 @@ void family_of_model(struct family *family, const struct ibpb_policy *policy,
 	*family = (struct family){ policy, version, .booter = { boot, family } };
 }
 
-void family_of_trial(struct family *family, struct trial *trial)
+void family_of_testbed(struct family *family, struct testbed *testbed)
 {
-	const struct kernel_build *build = trial->build;
+	const struct kernel_build *build = testbed->build;
 	bool mirrors;
 
 	/* Of the built-in policies, the RFC's depends on the most: a patched tree may too. */
 	family_of_model(family, build->parent ? &policy_rfc_v2 : &policy_prctl,
 			kernel_version_nearest(build->release, &mirrors));
-	family->switchboard = switchboard_new(trial);
+	family->switchboard = switchboard_new(testbed);
 }
 
 bool family_is_void(const struct booter *booter)

@@ -16,7 +16,7 @@ struct family {
 
 void family_of_model(struct family *family, const struct ibpb_policy *policy,
 		     const struct kernel_version *version);
-void family_of_trial(struct family *family, struct trial *trial);
+void family_of_testbed(struct family *family, struct testbed *testbed);
 
 /* Whether a kernel of the booter's family has failed so far, so that its answers are void. */
 bool family_is_void(const struct booter *booter);

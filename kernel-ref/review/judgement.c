@@ -9,7 +9,7 @@ const char *const verdict_names[] = { "clean", "not-checked", "violation" };
 /* What a judgement needs only while it runs. */
 struct sitting {
 	struct review *review;
-	struct trial *trials[SIDES]; /* the first is NULL for a model */
+	struct testbed *testbeds[SIDES]; /* the first is NULL for a model */
 	GPtrArray *edits;
 	struct matrix_request matrix_request;
 };
@@ -18,11 +18,11 @@ struct sitting {
 static bool reads_filters(const GPtrArray *edits)
 {
 	for (guint i = 0; i < edits->len; i++) {
-		const struct source *after = &((const struct edit *)edits->pdata[i])->versions[AFTER];
+		const struct listing *after = &((const struct edit *)edits->pdata[i])->versions[AFTER];
 
 		for (uint32_t j = 0; j < after->lines->len; j++) {
 			const struct line *line = line_at(after, j);
-			g_autofree char *text = line->is_changed ? source_text(after, line->first, line->end) : NULL;
+			g_autofree char *text = line->is_changed ? listing_text(after, line->first, line->end) : NULL;
 
 			if (text && g_regex_match_simple("seccomp \\. mode|seccomp_mode|SECCOMP_MODE", text, G_REGEX_RAW, 0))
 				return true;
@@ -36,11 +36,11 @@ static void found_families(struct sitting *sitting)
 	const struct brief *brief = sitting->review->brief;
 	struct family *families = sitting->review->families;
 
-	family_of_trial(&families[AFTER], sitting->trials[AFTER]);
+	family_of_testbed(&families[AFTER], sitting->testbeds[AFTER]);
 	if (brief->model)
 		family_of_model(&families[BEFORE], brief->model, brief->version ? brief->version : families[AFTER].version);
 	else
-		family_of_trial(&families[BEFORE], sitting->trials[BEFORE]);
+		family_of_testbed(&families[BEFORE], sitting->testbeds[BEFORE]);
 	for (enum side side = 0; side < SIDES; side++) {
 		families[side].tracks_filters = families[side].switchboard && reads_filters(sitting->edits);
 		families[side].options = brief->model && side == AFTER ? NULL : brief->options;
@@ -49,8 +49,8 @@ static void found_families(struct sitting *sitting)
 
 static bool is_void(const struct sitting *sitting, enum side side)
 {
-	return sitting->trials[side] && (family_is_void(&sitting->review->families[side].booter) ||
-					 trial_is_void(sitting->trials[side], REF_TOPIC_ENGINE));
+	return sitting->testbeds[side] && (family_is_void(&sitting->review->families[side].booter) ||
+					 testbed_is_void(sitting->testbeds[side], REF_TOPIC_ENGINE));
 }
 
 static bool compare_tasks(struct sitting *sitting, bool counts_trace, GError **error)
@@ -139,7 +139,7 @@ static void tell_stories(const struct sitting *sitting)
 	const GArray *const lists[] = { findings->added, findings->excused };
 	struct pair pair;
 
-	pair_open(&pair, sitting->trials[BEFORE], sitting->trials[AFTER]);
+	pair_open(&pair, sitting->testbeds[BEFORE], sitting->testbeds[AFTER]);
 	for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
 		for (guint j = 0; j < lists[i]->len; j++)
 			if (finding_at(lists[i], j)->steps)
@@ -149,8 +149,8 @@ static void tell_stories(const struct sitting *sitting)
 
 static void note_troubles(const struct sitting *sitting, uint32_t topic)
 {
-	g_autofree char *before = sitting->trials[BEFORE] ? trial_troubles(sitting->trials[BEFORE], topic) : NULL;
-	g_autofree char *after = trial_troubles(sitting->trials[AFTER], topic);
+	g_autofree char *before = sitting->testbeds[BEFORE] ? testbed_troubles(sitting->testbeds[BEFORE], topic) : NULL;
+	g_autofree char *after = testbed_troubles(sitting->testbeds[AFTER], topic);
 	const bool is_question = topic >= FIRST_QUESTION_TOPIC;
 	const char *unproven = is_question ? sitting->review->matrix.unproven[topic - FIRST_QUESTION_TOPIC] : NULL;
 	const char *name = is_question		     ? questions[topic - FIRST_QUESTION_TOPIC].about
@@ -189,8 +189,8 @@ static void list_unchecked(const struct sitting *sitting)
 /* A model cannot be held to code that does not run. */
 static bool has_run(const struct sitting *sitting, GError **error)
 {
-	g_autofree char *at_boot = trial_troubles(sitting->trials[AFTER], REF_TOPIC_BOOT);
-	g_autofree char *later = trial_troubles(sitting->trials[AFTER], REF_TOPIC_ENGINE);
+	g_autofree char *at_boot = testbed_troubles(sitting->testbeds[AFTER], REF_TOPIC_BOOT);
+	g_autofree char *later = testbed_troubles(sitting->testbeds[AFTER], REF_TOPIC_ENGINE);
 
 	return (!at_boot && !later) || fail(error, "the tree's code cannot be run: %s%s%s", at_boot ? at_boot : "",
 					    at_boot && later ? "; " : "", later ? later : "");
@@ -202,8 +202,9 @@ static bool sit(struct sitting *sitting, bool counts_trace, GError **error)
 	const struct brief *brief = review->brief;
 	g_auto(GStrv) new_options = edits_new_options(sitting->edits);
 
-	sitting->matrix_request = (struct matrix_request){ { sitting->trials[BEFORE], sitting->trials[AFTER] },
+	sitting->matrix_request = (struct matrix_request){ { sitting->testbeds[BEFORE], sitting->testbeds[AFTER] },
 							   brief->options, (const char *const *)new_options,
+							   brief->asked->detail || brief->asked->base,
 							   brief->asked->on_remark };
 
 	GThread *matrix = brief->model ? NULL : g_thread_new("matrix", run_matrix, sitting);
@@ -218,7 +219,7 @@ static bool sit(struct sitting *sitting, bool counts_trace, GError **error)
 		merge_findings(review);
 		tell_stories(sitting);
 	}
-	if (!account_for_trials(&review->account, sitting->edits, sitting->trials, error))
+	if (!account_for_testbeds(&review->account, sitting->edits, sitting->testbeds, error))
 		return false;
 	list_unchecked(sitting);
 	if (brief->model)
@@ -244,13 +245,13 @@ struct review *review_new(const struct brief *brief, const struct kernel_build *
 	review->unchecked = g_ptr_array_new_with_free_func(g_free);
 
 	const bool ok = (sitting.edits = edits_of(build, error)) &&
-			(sitting.trials[AFTER] = trial_new(build, error)) &&
-			(brief->model || (sitting.trials[BEFORE] = trial_new(build->parent, error))) &&
+			(sitting.testbeds[AFTER] = testbed_new(build, error)) &&
+			(brief->model || (sitting.testbeds[BEFORE] = testbed_new(build->parent, error))) &&
 			sit(&sitting, counts_trace, error);
 
 	g_clear_pointer(&sitting.edits, g_ptr_array_unref);
 	for (enum side side = 0; side < SIDES; side++)
-		trial_free(sitting.trials[side]);
+		testbed_free(sitting.testbeds[side]);
 	if (!ok)
 		g_clear_pointer(&review, review_free);
 	return review;
@@ -262,7 +263,7 @@ void review_free(struct review *review)
 		return;
 	findings_clear(&review->findings);
 	g_ptr_array_unref(review->unchecked);
-	account_clear(&review->account);
+	line_account_clear(&review->account);
 	matrix_clear(&review->matrix);
 	comparison_free(review->comparison);
 	traced_free(review->traced);

@@ -39,7 +39,7 @@ struct review {
 	enum review_verdict verdict;
 	struct findings findings; /* the matrix's are among them */
 	GPtrArray *unchecked;	  /* sentences */
-	struct account account;
+	struct line_account account;
 	struct matrix matrix;
 	struct comparison *comparison; /* NULL if a kernel has failed in it */
 	struct traced *traced;	       /* with the rows before and after, or NULL */

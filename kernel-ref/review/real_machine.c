@@ -12,7 +12,7 @@ enum {
 };
 
 /* What a kernel thread gets on a CPU that has just booted. */
-static struct ref_answer trial_of(struct connection *connection, enum ref_op op, uint32_t value)
+static struct ref_answer fresh_answer(struct connection *connection, enum ref_op op, uint32_t value)
 {
 	const struct ref_request request = { .op = (uint8_t)op, .value = value, .stepped = true };
 	struct ref_answer answer;
@@ -23,14 +23,14 @@ static struct ref_answer trial_of(struct connection *connection, enum ref_op op,
 
 static struct ref_tally pause_in(struct connection *connection, uint32_t state)
 {
-	return trial_of(connection, REF_IDLE, state).pause;
+	return fresh_answer(connection, REF_IDLE, state).pause;
 }
 
 /* A search cannot afford to single-step, so the fills of its steps are looked at once. */
 static void adopt_fills(struct kernel *kernel)
 {
-	kernel->rsb_at_switch = trial_of(kernel->data, REF_SWITCH, 0).end.rsb_entries >= RSB_DEPTH;
-	kernel->fills_after = trial_of(kernel->data, REF_BARRIER, 0).end.rsb_entries >= RSB_DEPTH
+	kernel->rsb_at_switch = fresh_answer(kernel->data, REF_SWITCH, 0).end.rsb_entries >= RSB_DEPTH;
+	kernel->fills_after = fresh_answer(kernel->data, REF_BARRIER, 0).end.rsb_entries >= RSB_DEPTH
 				      ? 1U << CAUSE_SWITCH | 1U << CAUSE_PRCTL
 				      : 0;
 }
@@ -41,7 +41,7 @@ void real_machine_adopt_choices(struct kernel *kernel, struct connection *withou
 	struct idle_rules *idle = &kernel->idle;
 
 	adopt_fills(kernel);
-	kernel->entry_barrier = trial_of(kernel->data, REF_KERNEL_ENTRY, 0).end.barriers;
+	kernel->entry_barrier = fresh_answer(kernel->data, REF_KERNEL_ENTRY, 0).end.barriers;
 	if (!choices->jit_flush)
 		kernel->bpf_stage = BPF_NEVER;
 	else if (kernel->bpf_stage == BPF_NEVER)

@@ -71,14 +71,14 @@ static const struct kernel_build *apply(struct workshop *workshop, const struct 
 }
 
 const struct kernel_build *build_before(struct workshop *workshop, const struct request *request,
-					const struct series *series, GError **error)
+					const struct patchset *series, GError **error)
 {
 	if (!workshop_open(workshop, request->tree, request->config, !request->unconfined, request->on_remark, error))
 		return NULL;
 	return apply(workshop, kernel_build_of_tree(workshop, error), series->prelude, error);
 }
 
-static char *subject_of(const struct series *series)
+static char *subject_of(const struct patchset *series)
 {
 	const GPtrArray *patches = series->patches;
 	const char *first = patches->len ? ((const struct patch *)patches->pdata[0])->subject : "none";
@@ -117,7 +117,7 @@ static bool review_each(struct reviewed *job, const struct kernel_build *build, 
 	return ok;
 }
 
-static bool review_whole(struct reviewed *job, const struct kernel_build *before, const struct series *earlier,
+static bool review_whole(struct reviewed *job, const struct kernel_build *before, const struct patchset *earlier,
 			 GError **error)
 {
 	const struct kernel_build *after = apply(&job->workshop, before, job->series.patches, error);
@@ -161,13 +161,13 @@ static char *title_of(const struct reviewed *job)
 			       brief->asked->operands ? job->series.hash : "none", options);
 }
 
-static bool carry_out(struct reviewed *job, struct series *earlier, bool against_model, GError **error)
+static bool carry_out(struct reviewed *job, struct patchset *earlier, bool against_model, GError **error)
 {
 	const struct request *asked = job->brief.asked;
 
 	if (!read_brief(&job->brief, against_model, error) ||
-	    !series_read(&job->series, asked->tree, asked->operands, error) ||
-	    !series_read(earlier, asked->tree, asked->base, error))
+	    !patchset_read(&job->series, asked->tree, asked->operands, error) ||
+	    !patchset_read(earlier, asked->tree, asked->base, error))
 		return false;
 
 	const struct kernel_build *before = build_before(&job->workshop, asked, &job->series, error);
@@ -181,13 +181,13 @@ static bool carry_out(struct reviewed *job, struct series *earlier, bool against
 struct reviewed *perform_review(const struct request *request, bool against_model, GError **error)
 {
 	struct reviewed *job = g_new0(struct reviewed, 1);
-	struct series earlier = { 0 };
+	struct patchset earlier = { 0 };
 
 	job->brief.asked = request;
 	job->reviews = g_ptr_array_new_with_free_func((GDestroyNotify)review_free);
 	if (!carry_out(job, &earlier, against_model, error))
 		g_clear_pointer(&job, reviewed_free);
-	series_clear(&earlier);
+	patchset_clear(&earlier);
 	return job;
 }
 
@@ -197,7 +197,7 @@ void reviewed_free(struct reviewed *job)
 		return;
 	g_ptr_array_unref(job->reviews);
 	review_free(job->earlier);
-	series_clear(&job->series);
+	patchset_clear(&job->series);
 	workshop_close(&job->workshop);
 	g_free(job->brief.options);
 	g_free(job->title);

@@ -6,7 +6,7 @@
 struct reviewed {
 	struct brief brief;
 	struct workshop workshop;
-	struct series series;
+	struct patchset series;
 	char *title;
 	GPtrArray *reviews;	    /* one, or with --each one for each patch */
 	const struct review *worst; /* the first of those with the worst verdict */
@@ -18,7 +18,7 @@ void reviewed_free(struct reviewed *job);
 
 /* Opens the workshop, and builds the request's tree as the series finds it. */
 const struct kernel_build *build_before(struct workshop *workshop, const struct request *request,
-					const struct series *series, GError **error);
+					const struct patchset *series, GError **error);
 
 /* Reads --boot as one line, in the form that a kernel's own parser takes. It may be NULL. */
 bool read_boot_options(const struct request *request, char **options, GError **error);

@@ -271,7 +271,7 @@ static void write_unchecked(const struct page *page)
 static void write_extent(const struct page *page)
 {
 	const struct review *review = page->review;
-	const struct account *account = &review->account;
+	const struct line_account *account = &review->account;
 	uint64_t states = review->matrix.states;
 
 	for (uint32_t mode = 0; mode < MODES; mode++)

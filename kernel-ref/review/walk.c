@@ -12,7 +12,7 @@ struct walk {
 	const struct processor *processor;
 	char *cmdline;
 	char *sequence;
-	struct series series;
+	struct patchset series;
 	struct workshop workshop;
 	struct pair pair;
 	GArray *story;
@@ -53,7 +53,7 @@ static void write_claims(const struct walk *walk, GString *out)
 
 static void write_table(const struct walk *walk, GString *out)
 {
-	paragraph(out, "", "Linux %s on %s, with %s. Its sysfs files say:", walk->pair.trials[AFTER]->build->release,
+	paragraph(out, "", "Linux %s on %s, with %s. Its sysfs files say:", walk->pair.testbeds[AFTER]->build->release,
 		  walk->processor->name, walk->cmdline && *walk->cmdline ? walk->cmdline : "no boot options");
 	write_claims(walk, out);
 	g_string_append(out, "\nThe plain process A0 runs on CPU 0, and CPU 1 is idle.\n");
@@ -135,23 +135,23 @@ static bool read_operands(struct walk *walk, const struct request *request, GErr
 	walk->sequence = g_strdup(last);
 	walk->processor = !acts ? NULL : request->profiles ? processor_named(last_word(request->profiles), error) : processors;
 	return walk->processor && read_boot_options(request, &walk->cmdline, error) &&
-	       series_read(&walk->series, request->tree, (const char *const *)patches, error);
+	       patchset_read(&walk->series, request->tree, (const char *const *)patches, error);
 }
 
-static bool take(struct walk *walk, struct trial *trials[SIDES], const struct request *request, GError **error)
+static bool take(struct walk *walk, struct testbed *testbeds[SIDES], const struct request *request, GError **error)
 {
 	const GPtrArray *patches = walk->series.patches;
 	const struct kernel_build *before = build_before(&walk->workshop, request, &walk->series, error);
 	const struct kernel_build *after =
 		before ? kernel_build_derive(&walk->workshop, before, (struct patch *const *)patches->pdata, patches->len, error) : NULL;
 
-	if (!after || !(trials[BEFORE] = trial_new(before, error)) || !(trials[AFTER] = trial_new(after, error)))
+	if (!after || !(testbeds[BEFORE] = testbed_new(before, error)) || !(testbeds[AFTER] = testbed_new(after, error)))
 		return false;
-	pair_open(&walk->pair, trials[BEFORE], trials[AFTER]);
+	pair_open(&walk->pair, testbeds[BEFORE], testbeds[AFTER]);
 	walk->story = story_of(&walk->pair, walk->processor, walk->cmdline ? walk->cmdline : "", walk->sequence, error);
 	pair_close(&walk->pair);
 	for (uint32_t topic = REF_TOPIC_BOOT; walk->story && topic <= TOPIC_STORY; topic += TOPIC_STORY) {
-		g_autofree char *troubles = trial_troubles(trials[AFTER], topic);
+		g_autofree char *troubles = testbed_troubles(testbeds[AFTER], topic);
 
 		if (troubles)
 			remark(request->on_remark, "these steps may be wrong: %s", troubles);
@@ -162,16 +162,16 @@ static bool take(struct walk *walk, struct trial *trials[SIDES], const struct re
 bool perform_walk(const struct request *request, enum format format, GString *out, GError **error)
 {
 	g_autofree struct walk *walk = g_new0(struct walk, 1);
-	struct trial *trials[SIDES] = { NULL };
-	const bool ok = read_operands(walk, request, error) && take(walk, trials, request, error);
+	struct testbed *testbeds[SIDES] = { NULL };
+	const bool ok = read_operands(walk, request, error) && take(walk, testbeds, request, error);
 
 	if (ok)
 		(format == FORMAT_JSON ? write_json : format == FORMAT_CSV ? write_csv : write_table)(walk, out);
 	for (enum side side = 0; side < SIDES; side++)
-		trial_free(trials[side]);
+		testbed_free(testbeds[side]);
 	g_clear_pointer(&walk->story, g_array_unref);
 	workshop_close(&walk->workshop);
-	series_clear(&walk->series);
+	patchset_clear(&walk->series);
 	g_free(walk->sequence);
 	g_free(walk->cmdline);
 	return ok;

@@ -9,7 +9,7 @@
 #pragma once
 
 #include "kernel-ref/review/build/confinement.h"
-#include "kernel-ref/review/build/series.h"
+#include "kernel-ref/review/build/patchset.h"
 
 /* What the builds of one command have in common. */
 struct workshop {

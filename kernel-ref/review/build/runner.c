@@ -23,7 +23,7 @@ enum {
 };
 
 struct runner {
-	struct trial *trial;
+	struct testbed *testbed;
 	GPid pid;
 	int socket;
 	FILE *answers; /* NULL once it has ended */
@@ -66,7 +66,7 @@ static GHashTable *read_reviewed_stubs(void)
 	return stubs;
 }
 
-struct trial *trial_new(const struct kernel_build *build, GError **error)
+struct testbed *testbed_new(const struct kernel_build *build, GError **error)
 {
 	g_autofree char *counts = g_build_filename(build->workshop->cache, "counts-XXXXXX", NULL);
 
@@ -75,58 +75,58 @@ struct trial *trial_new(const struct kernel_build *build, GError **error)
 		return NULL;
 	}
 
-	struct trial *trial = g_new(struct trial, 1);
+	struct testbed *testbed = g_new(struct testbed, 1);
 
-	*trial = (struct trial){ build, g_steal_pointer(&counts), read_reviewed_stubs(),
+	*testbed = (struct testbed){ build, g_steal_pointer(&counts), read_reviewed_stubs(),
 				 .assembly_run = g_string_new(NULL) };
-	g_mutex_init(&trial->lock);
+	g_mutex_init(&testbed->lock);
 	for (uint32_t topic = 0; topic < REF_TOPICS; topic++) {
-		trial->failures[topic] = g_ptr_array_new_with_free_func(g_free);
-		trial->new_stubs[topic] = g_ptr_array_new_with_free_func(g_free);
+		testbed->failures[topic] = g_ptr_array_new_with_free_func(g_free);
+		testbed->new_stubs[topic] = g_ptr_array_new_with_free_func(g_free);
 	}
-	return trial;
+	return testbed;
 }
 
-void trial_free(struct trial *trial)
+void testbed_free(struct testbed *testbed)
 {
-	if (!trial)
+	if (!testbed)
 		return;
-	remove_folder(trial->counts);
-	g_free(trial->counts);
-	g_hash_table_unref(trial->reviewed_stubs);
-	g_mutex_clear(&trial->lock);
+	remove_folder(testbed->counts);
+	g_free(testbed->counts);
+	g_hash_table_unref(testbed->reviewed_stubs);
+	g_mutex_clear(&testbed->lock);
 	for (uint32_t topic = 0; topic < REF_TOPICS; topic++) {
-		g_ptr_array_unref(trial->failures[topic]);
-		g_ptr_array_unref(trial->new_stubs[topic]);
+		g_ptr_array_unref(testbed->failures[topic]);
+		g_ptr_array_unref(testbed->new_stubs[topic]);
 	}
-	g_string_free(trial->assembly_run, TRUE);
-	g_free(trial);
+	g_string_free(testbed->assembly_run, TRUE);
+	g_free(testbed);
 }
 
-bool trial_is_void(struct trial *trial, uint32_t topic)
+bool testbed_is_void(struct testbed *testbed, uint32_t topic)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&trial->lock);
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&testbed->lock);
 
 	(void)locker;
-	return trial->new_stubs[topic]->len || trial->new_stubs[REF_TOPIC_BOOT]->len;
+	return testbed->new_stubs[topic]->len || testbed->new_stubs[REF_TOPIC_BOOT]->len;
 }
 
-static void add_once(struct trial *trial, GPtrArray *texts, char *text)
+static void add_once(struct testbed *testbed, GPtrArray *texts, char *text)
 {
-	g_mutex_lock(&trial->lock);
+	g_mutex_lock(&testbed->lock);
 	texts_add_once(texts, text);
-	g_mutex_unlock(&trial->lock);
+	g_mutex_unlock(&testbed->lock);
 }
 
-void trial_add_failure(struct trial *trial, uint32_t topic, char *sentence)
+void testbed_add_failure(struct testbed *testbed, uint32_t topic, char *sentence)
 {
-	add_once(trial, trial->failures[topic], sentence);
+	add_once(testbed, testbed->failures[topic], sentence);
 }
 
-char *trial_troubles(const struct trial *trial, uint32_t topic)
+char *testbed_troubles(const struct testbed *testbed, uint32_t topic)
 {
-	const GPtrArray *failures = trial->failures[topic];
-	const GPtrArray *stubs = trial->new_stubs[topic];
+	const GPtrArray *failures = testbed->failures[topic];
+	const GPtrArray *stubs = testbed->new_stubs[topic];
 	GString *text = g_string_new(NULL);
 
 	for (guint i = 0; i < stubs->len; i++)
@@ -139,16 +139,16 @@ char *trial_troubles(const struct trial *trial, uint32_t topic)
 	return g_string_free(text, !text->len);
 }
 
-static void note_stub(struct trial *trial, uint32_t topic, uint16_t stub)
+static void note_stub(struct testbed *testbed, uint32_t topic, uint16_t stub)
 {
 	const bool is_variable = stub & REF_STUB_IS_VARIABLE;
 	const guint index = (stub & ~(guint)REF_STUB_IS_VARIABLE) - 1;
-	const char *name = index < g_strv_length(trial->build->stubs) ? trial->build->stubs[index] : "?";
+	const char *name = index < g_strv_length(testbed->build->stubs) ? testbed->build->stubs[index] : "?";
 
 	/* Only the first use of a variable is seen, so a new one casts doubt on every topic. */
-	if (!(GPOINTER_TO_UINT(g_hash_table_lookup(trial->reviewed_stubs, name)) &
+	if (!(GPOINTER_TO_UINT(g_hash_table_lookup(testbed->reviewed_stubs, name)) &
 	      (is_variable ? AS_VARIABLE : 1U << topic)))
-		add_once(trial, trial->new_stubs[is_variable ? REF_TOPIC_BOOT : topic],
+		add_once(testbed, testbed->new_stubs[is_variable ? REF_TOPIC_BOOT : topic],
 			 g_strconcat(name, is_variable ? "" : "()", NULL));
 }
 
@@ -188,19 +188,19 @@ static char *count_stripping(const struct kernel_build *build)
 	return g_strdup_printf("GCOV_PREFIX_STRIP=%u", depth);
 }
 
-struct runner *runner_start(struct trial *trial)
+struct runner *runner_start(struct testbed *testbed)
 {
-	const struct kernel_build *build = trial->build;
+	const struct kernel_build *build = testbed->build;
 	struct runner *runner = g_new(struct runner, 1);
 	g_autofree char *program = g_build_filename(build->folder, "runner", NULL);
-	g_autofree char *prefix = g_strconcat("GCOV_PREFIX=", trial->counts, NULL);
+	g_autofree char *prefix = g_strconcat("GCOV_PREFIX=", testbed->counts, NULL);
 	g_autofree char *stripping = count_stripping(build);
-	const struct view view = { build->workshop->is_confined, WORDS(build->folder), trial->counts };
+	const struct view view = { build->workshop->is_confined, WORDS(build->folder), testbed->counts };
 	g_auto(GStrv) argv = confined_command(&view, WORDS("env", prefix, stripping, program));
 	const struct timeval patience = { PATIENCE_S, 0 };
 	int ends[2];
 
-	*runner = (struct runner){ trial, .unsent = g_byte_array_new() };
+	*runner = (struct runner){ testbed, .unsent = g_byte_array_new() };
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
 		return runner;
 	g_spawn_async_with_fds(NULL, argv, NULL,
@@ -238,28 +238,28 @@ bool runner_receive(struct runner *runner, uint32_t topic, void *answer, size_t 
 		if (runner->answers)
 			fclose(g_steal_pointer(&runner->answers));
 		memset(answer, 0, size);
-		trial_add_failure(runner->trial, REF_TOPIC_BOOT,
-				  g_strdup("the runner has ended without a word"));
+		testbed_add_failure(runner->testbed, REF_TOPIC_BOOT,
+				  g_strdup("the runner has ended early"));
 		return false;
 	}
 	for (size_t i = 0; i < G_N_ELEMENTS(health->new_stubs) && health->new_stubs[i]; i++)
-		note_stub(runner->trial, topic, health->new_stubs[i]);
+		note_stub(runner->testbed, topic, health->new_stubs[i]);
 	if (health->status != REF_OK)
-		trial_add_failure(runner->trial, topic, failure_text(runner->trial->build, health));
+		testbed_add_failure(runner->testbed, topic, failure_text(runner->testbed->build, health));
 	return health->status == REF_OK;
 }
 
 void runner_stop(struct runner *runner)
 {
-	struct trial *trial = runner->trial;
+	struct testbed *testbed = runner->testbed;
 	uint64_t address;
 
 	if (runner->answers) {
 		shutdown(runner->socket, SHUT_WR);
-		g_mutex_lock(&trial->lock);
+		g_mutex_lock(&testbed->lock);
 		while (fread(&address, sizeof(address), 1, runner->answers) == 1)
-			g_string_append_printf(trial->assembly_run, "%#" PRIx64 "\n", address);
-		g_mutex_unlock(&trial->lock);
+			g_string_append_printf(testbed->assembly_run, "%#" PRIx64 "\n", address);
+		g_mutex_unlock(&testbed->lock);
 		fclose(runner->answers);
 	}
 	/* Its socket closes only when it has ended. One that is still there is stuck. */

@@ -1,5 +1,5 @@
 /*
- * A trial is everything that one command runs of one build. It starts runners (see build.h), and
+ * A testbed is everything that one command runs of one build. It starts runners (see build.h), and
  * gathers from them which lines have run and what has gone wrong.
  *
  * A topic is a part of that work, such as one question. A trouble is a reason not to trust a
@@ -13,7 +13,7 @@
 #include "kernel-ref/harness/protocol.h"
 #include "kernel-ref/review/build/build.h"
 
-struct trial {
+struct testbed {
 	const struct kernel_build *build;
 	char *counts; /* the folder in which runners leave the counts of lines */
 	GHashTable *reviewed_stubs;
@@ -31,24 +31,24 @@ enum {
 	TOPIC_STORY = REF_TOPICS - 1
 };
 
-struct trial *trial_new(const struct kernel_build *build, GError **error);
+struct testbed *testbed_new(const struct kernel_build *build, GError **error);
 
 /* Its runners must have been stopped. */
-void trial_free(struct trial *trial);
+void testbed_free(struct testbed *testbed);
 
 /* Whether the topic or the boot has reached a new stub, so that its answers may be wrong. */
-bool trial_is_void(struct trial *trial, uint32_t topic);
+bool testbed_is_void(struct testbed *testbed, uint32_t topic);
 
 /* Takes the sentence. */
-void trial_add_failure(struct trial *trial, uint32_t topic, char *sentence);
+void testbed_add_failure(struct testbed *testbed, uint32_t topic, char *sentence);
 
 /* The topic's troubles as one text, or NULL if it has none. */
-char *trial_troubles(const struct trial *trial, uint32_t topic);
+char *testbed_troubles(const struct testbed *testbed, uint32_t topic);
 
 struct runner;
 
 /* A runner that cannot start is one that fails at every message. */
-struct runner *runner_start(struct trial *trial);
+struct runner *runner_start(struct testbed *testbed);
 void runner_stop(struct runner *runner);
 
 /* Messages wait until an answer is asked for, or until runner_flush(). */

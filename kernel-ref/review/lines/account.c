@@ -14,7 +14,7 @@ struct reading {
 	const GPtrArray *edits;
 	const struct edit *edit;
 	enum side side;
-	const struct source *source;
+	const struct listing *source;
 	const char *config;
 	bool is_left_out;
 	GHashTable *states; /* by line number: coverage.sh's letter */
@@ -68,14 +68,14 @@ static const char *option_that_is_off(const struct reading *reading, uint32_t fi
 	return NULL;
 }
 
-static bool is_conditional(const struct source *source, uint32_t token)
+static bool is_conditional(const struct listing *source, uint32_t token)
 {
 	const uint32_t directive = token_at(source, token)->directive;
 
 	return directive && word_is(source, directive, " if ifdef ifndef elif else endif ");
 }
 
-static bool is_changed(const struct source *source, uint32_t first, uint32_t end)
+static bool is_changed(const struct listing *source, uint32_t first, uint32_t end)
 {
 	for (uint32_t i = 0; i < source->lines->len; i++)
 		if (line_at(source, i)->end > first && line_at(source, i)->first < end &&
@@ -88,7 +88,7 @@ static bool is_changed(const struct source *source, uint32_t first, uint32_t end
 static bool is_moved(const struct reading *reading, uint32_t first, uint32_t end)
 {
 	for (guint i = 0; i < reading->edits->len; i++) {
-		const struct source *other = &((const struct edit *)reading->edits->pdata[i])->versions[!reading->side];
+		const struct listing *other = &((const struct edit *)reading->edits->pdata[i])->versions[!reading->side];
 
 		for (uint32_t j = 0; j < other->lines->len; j++) {
 			const struct line *line = line_at(other, j);
@@ -106,7 +106,7 @@ static bool is_moved(const struct reading *reading, uint32_t first, uint32_t end
 }
 
 /* The token of the #if that belongs to this #else or #endif, or of the #endif of this #if. */
-static uint32_t partner_of(const struct source *source, uint32_t hash, int32_t direction)
+static uint32_t partner_of(const struct listing *source, uint32_t hash, int32_t direction)
 {
 	int32_t depth = 0;
 
@@ -122,7 +122,7 @@ static uint32_t partner_of(const struct source *source, uint32_t hash, int32_t d
 
 static const char *judge_directive(const struct reading *reading, uint32_t hash)
 {
-	const struct source *source = reading->source;
+	const struct listing *source = reading->source;
 	uint32_t end = hash;
 
 	while (end < source->tokens->len && token_at(source, end)->directive == hash + 1)
@@ -139,7 +139,7 @@ static const char *judge_directive(const struct reading *reading, uint32_t hash)
 
 	/* A new macro acts through the lines that use it, and those are new too. */
 	const bool is_new = reading->side == AFTER &&
-			    !source_has(&reading->edit->versions[BEFORE], 0, UINT32_MAX, word_at(source, hash + 2));
+			    !listing_has(&reading->edit->versions[BEFORE], 0, UINT32_MAX, word_at(source, hash + 2));
 
 	if (word_is(source, hash + 1, " define ") && is_changed(source, hash, end) &&
 	    (is_new || is_moved(reading, hash, end)))
@@ -150,7 +150,7 @@ static const char *judge_directive(const struct reading *reading, uint32_t hash)
 /* The nearest line with code in the same block, case and arm of an #ifdef; or 0. */
 static int neighbour_state(const struct reading *reading, uint32_t token, int32_t direction)
 {
-	const struct source *source = reading->source;
+	const struct listing *source = reading->source;
 	const uint32_t depth = token_at(source, token)->depth;
 
 	for (; token < source->tokens->len && token_at(source, token)->depth >= depth; token += (uint32_t)direction) {
@@ -177,7 +177,7 @@ static const char *judge_header(const struct reading *reading, const struct item
 /* The compiler has folded the line into others, or left it out. */
 static const char *judge_without_code(const struct reading *reading, const struct line *line)
 {
-	const struct source *source = reading->source;
+	const struct listing *source = reading->source;
 	uint32_t first = line->first;
 	uint32_t end = line->end;
 	int worst = 0;
@@ -200,18 +200,18 @@ static const char *judge_without_code(const struct reading *reading, const struc
 
 	const int earlier = neighbour_state(reading, first, -1);
 	const int later = neighbour_state(reading, first, 1);
-	const bool is_never_true = word_is(source, first, " if while ") && !source_has(source, first, end, "IS_ENABLED");
+	const bool is_never_true = word_is(source, first, " if while ") && !listing_has(source, first, end, "IS_ENABLED");
 
 	if (is_never_true || (!earlier && !later))
 		return "has no code in this build";
 	return earlier == 'N' || later == 'N' ? DID_NOT_RUN : RAN;
 }
 
-static bool shares_its_case(const struct source *source, const struct line *line)
+static bool shares_its_case(const struct listing *source, const struct line *line)
 {
 	return word_is(source, line->first, " case ") &&
 	       (word_is(source, line->first - 1, " : ") || word_is(source, line->end, " case default ") ||
-		source_has(source, line->first, line->end, "."));
+		listing_has(source, line->first, line->end, "."));
 }
 
 static const char *judge_in_function(const struct reading *reading, const struct line *line)
@@ -226,7 +226,7 @@ static const char *judge_in_function(const struct reading *reading, const struct
 	return whole != RAN || !token_at(reading->source, line->first)->depth ? whole : judge_without_code(reading, line);
 }
 
-static bool has_at_top(const struct source *source, const struct item *item, const char *words)
+static bool has_at_top(const struct listing *source, const struct item *item, const char *words)
 {
 	for (uint32_t token = item->first; token < item->end; token++)
 		if (!token_at(source, token)->depth && !token_at(source, token)->directive && word_is(source, token, words))
@@ -236,11 +236,11 @@ static bool has_at_top(const struct source *source, const struct item *item, con
 
 static const char *judge_declaration(const struct reading *reading, const struct line *line)
 {
-	const struct source *source = reading->source;
+	const struct listing *source = reading->source;
 	const struct item *item = item_of(source, line->first);
 	const bool is_whole = is_changed(source, item->first, item->end);
 	const bool has_value = has_at_top(source, item, " = ");
-	g_autofree char *text = source_text(source, item->first, item->end);
+	g_autofree char *text = listing_text(source, item->first, item->end);
 	/* A function's name follows its type, and is in lower case where a macro's is not. */
 	const bool is_prototype = g_regex_match_simple(
 		"^((extern|EXPORT_\\w+|DECLARE_\\w+) [^={]*|([\\w*]+ )+[a-z_][a-z0-9_]* \\( [^={]*\\) );$", text,
@@ -268,7 +268,7 @@ static const char *lost_guard(const struct reading *reading, const struct line *
 			continue;
 		for (guint i = 0; i < reading->edits->len; i++)
 			for (enum side side = 0; side < SIDES; side++) {
-				const struct source *source = &((const struct edit *)reading->edits->pdata[i])->versions[side];
+				const struct listing *source = &((const struct edit *)reading->edits->pdata[i])->versions[side];
 
 				for (uint32_t each = 0; each < source->tokens->len; each++)
 					uses[side] += word_at(source, each) == word;
@@ -281,7 +281,7 @@ static const char *lost_guard(const struct reading *reading, const struct line *
 
 static const char *judge_assembly(const struct reading *reading, const struct line *line)
 {
-	g_autofree char *text = source_text(reading->source, line->first, line->end);
+	g_autofree char *text = listing_text(reading->source, line->first, line->end);
 
 	if (state_at(reading, line->first))
 		return fate_of_state(state_at(reading, line->first));
@@ -317,13 +317,13 @@ static const char *judge_code(const struct reading *reading, const struct line *
 /* An option that is new acts through the code that asks for it. */
 static const char *judge_kconfig(const struct reading *reading, const struct line *line)
 {
-	const struct source *source = reading->source;
+	const struct listing *source = reading->source;
 	const struct line *start = line;
 
 	while (start->first && start->is_changed && !word_is(source, start->first, " config menuconfig "))
 		start--;
 	if (reading->side == AFTER && start->is_changed && word_is(source, start->first, " config menuconfig ") &&
-	    !source_has(&reading->edit->versions[BEFORE], 0, UINT32_MAX, word_at(source, start->first + 1)) &&
+	    !listing_has(&reading->edit->versions[BEFORE], 0, UINT32_MAX, word_at(source, start->first + 1)) &&
 	    !word_is(source, line->first, " select imply "))
 		return HARMLESS;
 	return "changes the configuration, of which only one is built";
@@ -345,8 +345,8 @@ static bool names_new_file(const struct reading *reading, const char *word)
 /* A Makefile's hunk is harmless if all that it does is to add the patch's own new files. */
 static const char *judge_makefile(const struct reading *reading, const struct hunk *hunk)
 {
-	const struct source *before = &reading->edit->versions[BEFORE];
-	const struct source *after = &reading->edit->versions[AFTER];
+	const struct listing *before = &reading->edit->versions[BEFORE];
+	const struct listing *after = &reading->edit->versions[AFTER];
 	uint32_t old, old_end, new, new_end;
 	bool only_adds = true;
 
@@ -382,7 +382,7 @@ static const char *judge(const struct reading *reading, const struct hunk *hunk,
 	}
 }
 
-static void account_for_hunk(struct account *account, const struct reading readings[SIDES], const struct hunk *hunk)
+static void account_for_hunk(struct line_account *account, const struct reading readings[SIDES], const struct hunk *hunk)
 {
 	g_autoptr(GPtrArray) told = g_ptr_array_new();
 
@@ -402,9 +402,9 @@ static void account_for_hunk(struct account *account, const struct reading readi
 	}
 }
 
-void account_for(struct account *account, const GPtrArray *edits, const struct coverage coverage[SIDES])
+void account_for(struct line_account *account, const GPtrArray *edits, const struct coverage coverage[SIDES])
 {
-	*account = (struct account){ .reasons = g_ptr_array_new_with_free_func(g_free) };
+	*account = (struct line_account){ .reasons = g_ptr_array_new_with_free_func(g_free) };
 	for (guint i = 0; i < edits->len; i++) {
 		const struct edit *edit = edits->pdata[i];
 		struct reading readings[SIDES];
@@ -419,7 +419,7 @@ void account_for(struct account *account, const GPtrArray *edits, const struct c
 	}
 }
 
-void account_clear(struct account *account)
+void line_account_clear(struct line_account *account)
 {
 	g_clear_pointer(&account->reasons, g_ptr_array_unref);
 }

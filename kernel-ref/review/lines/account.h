@@ -15,12 +15,12 @@ struct coverage {
 	const char *config; /* the text of its .config */
 };
 
-struct account {
+struct line_account {
 	uint32_t ran;
 	uint32_t harmless; /* comments and blank lines are not counted at all */
 	uint32_t unchecked;
 	GPtrArray *reasons; /* "FILE:LINE: why", once for each run of lines */
 };
 
-void account_for(struct account *account, const GPtrArray *edits, const struct coverage coverage[SIDES]);
-void account_clear(struct account *account);
+void account_for(struct line_account *account, const GPtrArray *edits, const struct coverage coverage[SIDES]);
+void line_account_clear(struct line_account *account);

@@ -30,34 +30,34 @@ GPtrArray *edits_of(const struct kernel_build *build, GError **error)
 	return g_steal_pointer(&edits);
 }
 
-static char *lines_run(const struct trial *trial, const GPtrArray *edits, GError **error)
+static char *lines_run(const struct testbed *testbed, const GPtrArray *edits, GError **error)
 {
-	if (!trial || edits_are_inert(edits))
+	if (!testbed || edits_are_inert(edits))
 		return g_strdup("");
 
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-	g_autofree char *assembly = g_build_filename(trial->counts, "assembly", NULL);
-	g_autofree char *addresses = g_strconcat("0\n", trial->assembly_run->str, NULL);
+	g_autofree char *assembly = g_build_filename(testbed->counts, "assembly", NULL);
+	g_autofree char *addresses = g_strconcat("0\n", testbed->assembly_run->str, NULL);
 
-	g_strv_builder_add_many(builder, trial->build->folder, trial->counts, NULL);
+	g_strv_builder_add_many(builder, testbed->build->folder, testbed->counts, NULL);
 	for (guint i = 0; i < edits->len; i++)
 		g_strv_builder_add(builder, ((const struct edit *)edits->pdata[i])->path);
 
 	g_auto(GStrv) arguments = g_strv_builder_end(builder);
 
 	return g_file_set_contents(assembly, addresses, -1, error)
-		       ? kernel_build_ask(trial->build, "coverage.sh", (const char *const *)arguments, trial->counts, error)
+		       ? kernel_build_ask(testbed->build, "coverage.sh", (const char *const *)arguments, testbed->counts, error)
 		       : NULL;
 }
 
-bool account_for_trials(struct account *account, const GPtrArray *edits,
-			struct trial *const trials[SIDES], GError **error)
+bool account_for_testbeds(struct line_account *account, const GPtrArray *edits,
+			struct testbed *const testbeds[SIDES], GError **error)
 {
-	g_autofree char *before = lines_run(trials[BEFORE], edits, error);
-	g_autofree char *after = before ? lines_run(trials[AFTER], edits, error) : NULL;
-	g_autofree char *old_config = trials[BEFORE] ? kernel_build_text(trials[BEFORE]->build, ".config") : NULL;
-	g_autofree char *new_config = kernel_build_text(trials[AFTER]->build, ".config");
-	const struct coverage coverage[SIDES] = { { trials[BEFORE] ? before : NULL, old_config ? old_config : "" },
+	g_autofree char *before = lines_run(testbeds[BEFORE], edits, error);
+	g_autofree char *after = before ? lines_run(testbeds[AFTER], edits, error) : NULL;
+	g_autofree char *old_config = testbeds[BEFORE] ? kernel_build_text(testbeds[BEFORE]->build, ".config") : NULL;
+	g_autofree char *new_config = kernel_build_text(testbeds[AFTER]->build, ".config");
+	const struct coverage coverage[SIDES] = { { testbeds[BEFORE] ? before : NULL, old_config ? old_config : "" },
 						  { after, new_config ? new_config : "" } };
 
 	if (after)

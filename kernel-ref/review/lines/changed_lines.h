@@ -7,6 +7,6 @@
 /* An array of struct edit, from the build's parent to the build. */
 GPtrArray *edits_of(const struct kernel_build *build, GError **error);
 
-/* The runners must have been stopped. Without the first trial, removed lines are left out. */
-bool account_for_trials(struct account *account, const GPtrArray *edits,
-			struct trial *const trials[SIDES], GError **error);
+/* The runners must have been stopped. Without the first testbed, removed lines are left out. */
+bool account_for_testbeds(struct line_account *account, const GPtrArray *edits,
+			struct testbed *const testbeds[SIDES], GError **error);

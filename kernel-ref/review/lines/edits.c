@@ -20,7 +20,7 @@ static bool can_be_built(const char *path)
 				     path, G_REGEX_RAW, 0);
 }
 
-static char *write_lines(const struct source *source, GError **error)
+static char *write_lines(const struct listing *source, GError **error)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 	g_autofree char *path = NULL;
@@ -31,7 +31,7 @@ static char *write_lines(const struct source *source, GError **error)
 	close(file);
 	for (uint32_t i = 0; i < source->lines->len; i++) {
 		const struct line *line = line_at(source, i);
-		g_autofree char *words = source_text(source, line->first, line->end);
+		g_autofree char *words = listing_text(source, line->first, line->end);
 
 		/* A lost backslash takes the next line out of its macro. */
 		g_string_append_printf(text, "%s%s\n", token_at(source, line->first)->directive ? "# " : "",
@@ -85,8 +85,8 @@ struct edit *edit_new(const char *path, const char *before, const char *after, G
 
 	*edit = (struct edit){ g_strdup(path), language_of(path), can_be_built(path), !before,
 			       .hunks = g_array_new(FALSE, FALSE, sizeof(struct hunk)) };
-	source_read(&edit->versions[BEFORE], edit->language, before);
-	source_read(&edit->versions[AFTER], edit->language, after);
+	listing_read(&edit->versions[BEFORE], edit->language, before);
+	listing_read(&edit->versions[AFTER], edit->language, after);
 	if (!compare(edit, error))
 		g_clear_pointer(&edit, edit_free);
 	return edit;
@@ -95,8 +95,8 @@ struct edit *edit_new(const char *path, const char *before, const char *after, G
 void edit_free(struct edit *edit)
 {
 	g_free(edit->path);
-	source_clear(&edit->versions[BEFORE]);
-	source_clear(&edit->versions[AFTER]);
+	listing_clear(&edit->versions[BEFORE]);
+	listing_clear(&edit->versions[AFTER]);
 	g_array_unref(edit->hunks);
 	g_free(edit);
 }
@@ -104,7 +104,7 @@ void edit_free(struct edit *edit)
 void hunk_tokens(const struct edit *edit, const struct hunk *hunk, enum side side, uint32_t *first,
 		 uint32_t *end)
 {
-	const struct source *source = &edit->versions[side];
+	const struct listing *source = &edit->versions[side];
 	const bool is_empty = hunk->first[side] == hunk->end[side];
 
 	*first = is_empty ? 0 : line_at(source, hunk->first[side])->first;
@@ -151,7 +151,7 @@ static char *option_word(const char *token)
 /* Any short string that the edit adds may be one of an option's values. */
 static void gather_strings(const struct edit *edit, GPtrArray *names, GPtrArray *values)
 {
-	const struct source *after = &edit->versions[AFTER];
+	const struct listing *after = &edit->versions[AFTER];
 
 	for (uint32_t i = 0; i < after->lines->len; i++) {
 		const struct line *line = line_at(after, i);
@@ -159,7 +159,7 @@ static void gather_strings(const struct edit *edit, GPtrArray *names, GPtrArray 
 		for (uint32_t token = line->first; line->is_changed && token < line->end; token++) {
 			const bool is_name = word_is(after, token - 2, " early_param __setup ");
 
-			if (!is_name || !source_has(&edit->versions[BEFORE], 0, UINT32_MAX, word_at(after, token)))
+			if (!is_name || !listing_has(&edit->versions[BEFORE], 0, UINT32_MAX, word_at(after, token)))
 				texts_add_once(is_name ? names : values, option_word(word_at(after, token)));
 		}
 	}

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "kernel-ref/review/lines/source.h"
+#include "kernel-ref/review/lines/listing.h"
 #include "kernel-ref/review/side.h"
 
 /* Lines of the two versions, as indices, that stand in each other's place. Either may be empty. */
@@ -19,7 +19,7 @@ struct edit {
 	enum language language;
 	bool is_built; /* it can have a part in an x86 kernel, as a document cannot */
 	bool is_new;
-	struct source versions[SIDES];
+	struct listing versions[SIDES];
 	GArray *hunks;
 };
 

@@ -9,7 +9,7 @@ struct renamer {
 };
 
 /* Whether only a type stands between the start of a declaration and this name. */
-static bool is_declared_at(const struct source *source, uint32_t index, bool is_in_function)
+static bool is_declared_at(const struct listing *source, uint32_t index, bool is_in_function)
 {
 	uint32_t start = index;
 
@@ -26,7 +26,7 @@ static bool is_declared_at(const struct source *source, uint32_t index, bool is_
 	       (is_parameter || !is_in_function || word_is(source, start - 1, " ; { } "));
 }
 
-static bool is_local(const struct source *source, const struct item *item, const char *name)
+static bool is_local(const struct listing *source, const struct item *item, const char *name)
 {
 	for (uint32_t i = item->first; item->is_function && i < item->end; i++)
 		if (word_at(source, i) == name &&
@@ -36,7 +36,7 @@ static bool is_local(const struct source *source, const struct item *item, const
 	return false;
 }
 
-static bool is_static(const struct source *source, const char *name)
+static bool is_static(const struct listing *source, const char *name)
 {
 	for (guint i = 0; i < source->items->len; i++) {
 		const struct item *item = &g_array_index(source->items, struct item, i);
@@ -53,7 +53,7 @@ static bool is_static(const struct source *source, const char *name)
 }
 
 /* A member of a structure is in no scope of a variable's. */
-static uint32_t count_uses(const struct source *source, uint32_t first, uint32_t end, const char *name,
+static uint32_t count_uses(const struct listing *source, uint32_t first, uint32_t end, const char *name,
 			   bool with_members)
 {
 	uint32_t count = 0;
@@ -97,8 +97,8 @@ static bool is_renamed_in_tree(const struct renamer *renamer, const char *const 
 static bool is_renaming(const struct renamer *renamer, const struct edit *edit,
 			const uint32_t tokens[SIDES])
 {
-	const struct source *before = &edit->versions[BEFORE];
-	const struct source *after = &edit->versions[AFTER];
+	const struct listing *before = &edit->versions[BEFORE];
+	const struct listing *after = &edit->versions[AFTER];
 	const char *const names[SIDES] = { word_at(before, tokens[BEFORE]), word_at(after, tokens[AFTER]) };
 	const struct item *const items[SIDES] = { item_of(before, tokens[BEFORE]), item_of(after, tokens[AFTER]) };
 
@@ -115,8 +115,8 @@ static bool is_renaming(const struct renamer *renamer, const struct edit *edit,
 
 static bool only_renames(const struct renamer *renamer, const struct edit *edit, const struct hunk *hunk)
 {
-	const struct source *before = &edit->versions[BEFORE];
-	const struct source *after = &edit->versions[AFTER];
+	const struct listing *before = &edit->versions[BEFORE];
+	const struct listing *after = &edit->versions[AFTER];
 	uint32_t tokens[SIDES];
 	uint32_t end[SIDES];
 

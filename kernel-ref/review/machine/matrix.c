@@ -470,17 +470,27 @@ static void take_finding(struct matrix *matrix, struct sighting *sighting, bool 
 }
 
 /* What a stub has had a part in is not held against the patch. */
+static bool is_void(const struct survey *survey, const struct sighting *sighting)
+{
+	return testbed_is_void(survey->pair.testbeds[BEFORE], sighting->topic) ||
+	       testbed_is_void(survey->pair.testbeds[AFTER], sighting->topic);
+}
+
+static bool has_violation(const struct survey *survey)
+{
+	for (guint i = 0; i < survey->sightings->len; i++)
+		if (!is_void(survey, survey->sightings->pdata[i]))
+			return true;
+	return false;
+}
+
 static void group_by_cause(struct survey *survey)
 {
 	GPtrArray *sightings = survey->sightings;
 
-	for (guint i = sightings->len; i-- > 0;) {
-		const uint32_t topic = ((const struct sighting *)sightings->pdata[i])->topic;
-
-		if (trial_is_void(survey->pair.trials[BEFORE], topic) ||
-		    trial_is_void(survey->pair.trials[AFTER], topic))
+	for (guint i = sightings->len; i-- > 0;)
+		if (is_void(survey, sightings->pdata[i]))
 			g_ptr_array_remove_index(sightings, i);
-	}
 	g_ptr_array_sort(sightings, compare_ranks);
 	for (guint i = 0; i < sightings->len; i++) {
 		struct sighting *cause = sightings->pdata[i];
@@ -503,20 +513,24 @@ void matrix_run(struct matrix *matrix, const struct matrix_request *request)
 	g_autoptr(GPtrArray) sightings = g_ptr_array_new_with_free_func(free_sighting);
 	struct survey survey = { matrix, request, .outcomes = outcomes, .kinds = kinds, .sightings = sightings };
 
-	*matrix = (struct matrix){ g_strv_length(cmdlines),	 .is_complete = true,
+	*matrix = (struct matrix){ .is_complete = true,
 				   .violations = findings_new(), .mended = findings_new(),
 				   .changes = findings_new(),	 .doubts = findings_new() };
-	pair_open(&survey.pair, request->trials[BEFORE], request->trials[AFTER]);
+	pair_open(&survey.pair, request->testbeds[BEFORE], request->testbeds[AFTER]);
 	survey.glossary = glossary_new(&survey.pair);
 	for (uint32_t i = 0; i < QUESTIONS; i++) {
 		survey.scripts[i] = acts_parse(questions[i].script, NULL);
 		matrix->unproven[i] = question_prove(&questions[i], &survey.pair);
 	}
-	for (uint32_t i = 0; i < matrix->cmdlines; i++) {
-		if (i % (matrix->cmdlines / 4 + 1) == 0)
+	for (const guint count = g_strv_length(cmdlines); matrix->cmdlines < count; matrix->cmdlines++) {
+		const char *cmdline = cmdlines[matrix->cmdlines];
+
+		if (strchr(cmdline, ' ') && !request->is_thorough && has_violation(&survey))
+			break;
+		if (matrix->cmdlines % (count / 4 + 1) == 0)
 			remark(request->progress, "booting on %d CPUs: command line %u of %u", PROCESSORS,
-			       i + 1, matrix->cmdlines);
-		judge_cmdline(&survey, cmdlines[i]);
+			       matrix->cmdlines + 1, count);
+		judge_cmdline(&survey, cmdline);
 	}
 	group_by_cause(&survey);
 	for (uint32_t i = 0; i < QUESTIONS; i++)

@@ -1,6 +1,6 @@
 #include "kernel-ref/review/machine/pair.h"
 
-void pair_open(struct pair *pair, struct trial *before, struct trial *after)
+void pair_open(struct pair *pair, struct testbed *before, struct testbed *after)
 {
 	*pair = (struct pair){ { before, after }, .runners = { runner_start(before), runner_start(after) } };
 }

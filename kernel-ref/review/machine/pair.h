@@ -5,7 +5,7 @@
 #include "kernel-ref/review/side.h"
 
 struct pair {
-	struct trial *trials[SIDES];
+	struct testbed *testbeds[SIDES];
 	struct runner *runners[SIDES];
 	struct ref_started started[SIDES];
 	struct promise promises[SIDES];
@@ -32,12 +32,12 @@ static inline ruleset broken_only(const struct turn *turn, enum side side)
 	return turn->broken[side] & ~turn->broken[!side];
 }
 
-void pair_open(struct pair *pair, struct trial *before, struct trial *after);
+void pair_open(struct pair *pair, struct testbed *before, struct testbed *after);
 void pair_close(struct pair *pair);
 
 /*
  * A boot has two parts, and the second can be left out. These and the functions below return false
- * or NULL if a kernel has failed. Its trial says how.
+ * or NULL if a kernel has failed. Its testbed says how.
  */
 bool pair_select(struct pair *pair, const struct processor *processor, const char *cmdline,
 		 uint64_t outcomes[SIDES]);

@@ -163,7 +163,7 @@ static const char *const single_options[] = {
 	"mitigations=auto,no_guest_host,no_guest_guest",
 	"mitigations=auto,no_user_kernel,no_user_user,no_guest_host",
 	"mitigations=auto,no_user_kernel,no_guest_host,no_guest_guest",
-	"intel_idle.ibrs_off", "intel_idle.ibrs_off spectre_v2=ibrs", "intel_idle.max_cstate=1",
+	"intel_idle.ibrs_off", "intel_idle.max_cstate=1",
 	"l1d_flush=on", "pti=on", "pti=off", "tsx=on", "tsx=off", "mds=off", "mds=full,nosmt",
 	"l1tf=off", "l1tf=full", "tsx_async_abort=off", "mmio_stale_data=off", "srbds=off",
 	"gather_data_sampling=off", "reg_file_data_sampling=off", "tsa=off", "tsa=user", "tsa=vm",

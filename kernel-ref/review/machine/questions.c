@@ -130,7 +130,7 @@ const char *question_prove(const struct question *question, struct pair *pair)
 	const bool sees_absence = !has_failed && breaks_rule(question, pair, &promise, &has_failed);
 
 	if (has_failed)
-		return NULL; /* the trial has the reason */
+		return NULL; /* the testbed has the reason */
 	if (misses_it)
 		return "it does not see its protection on the unpatched kernel";
 	return sees_absence ? NULL : "it does not notice when its protection is absent";

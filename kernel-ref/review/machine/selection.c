@@ -61,8 +61,8 @@ struct glossary *glossary_new(const struct pair *pair)
 	struct glossary *glossary = g_new(struct glossary, 1);
 
 	for (enum side side = 0; side < SIDES; side++) {
-		glossary->variables[side] = read_variables(pair->trials[side]->build);
-		glossary->features[side] = read_features(pair->trials[side]->build);
+		glossary->variables[side] = read_variables(pair->testbeds[side]->build);
+		glossary->features[side] = read_features(pair->testbeds[side]->build);
 	}
 	return glossary;
 }
@@ -122,7 +122,7 @@ void compare_variables(const struct glossary *glossary, struct pair *pair, GPtrA
 		runner_send(pair->runners[side], REF_MESSAGE_VARIABLES, NULL, 0);
 		runner_receive(pair->runners[side], REF_TOPIC_BOOT, variables, sizeof(*variables));
 		for (uint32_t i = 0; i < MIN(variables->count, REF_VARIABLES); i++)
-			read_word(pair->trials[side]->build, &variables->words[i],
+			read_word(pair->testbeds[side]->build, &variables->words[i],
 				  variables->originals[i], values[side]);
 	}
 	for (enum side side = 0; side < SIDES; side++) {

@@ -158,8 +158,8 @@ static GArray *play(struct pair *pair, const struct processor *processor, const 
 				: NULL;
 
 	for (enum side side = 0; !turns && side < SIDES; side++) {
-		g_autofree char *at_boot = trial_troubles(pair->trials[side], REF_TOPIC_BOOT);
-		g_autofree char *later = trial_troubles(pair->trials[side], TOPIC_STORY);
+		g_autofree char *at_boot = testbed_troubles(pair->testbeds[side], REF_TOPIC_BOOT);
+		g_autofree char *later = testbed_troubles(pair->testbeds[side], TOPIC_STORY);
 
 		if (at_boot || later) {
 			fail(error, "the sequence cannot be run: %s", later ? later : at_boot);

@@ -1,4 +1,4 @@
-#include "kernel-ref/review/build/series.h"
+#include "kernel-ref/review/build/patchset.h"
 
 #include <glib/gstdio.h>
 #include <string.h>
@@ -141,7 +141,7 @@ static gint compare_numbers(gconstpointer a, gconstpointer b)
 	return (gint)((const struct mail *)a)->number - (gint)((const struct mail *)b)->number;
 }
 
-static void note_absent(struct series *series, const GArray *mails, uint32_t total)
+static void note_absent(struct patchset *series, const GArray *mails, uint32_t total)
 {
 	g_autoptr(GString) absent = g_string_new(NULL);
 	uint32_t count = 0;
@@ -160,7 +160,7 @@ static void note_absent(struct series *series, const GArray *mails, uint32_t tot
 }
 
 /* A thread may hold several versions, in the order of arrival, and some mails twice. */
-static void take_thread(struct series *series, GArray *all, bool may_be_whole)
+static void take_thread(struct patchset *series, GArray *all, bool may_be_whole)
 {
 	g_autoptr(GArray) mails = g_array_new(FALSE, FALSE, sizeof(struct mail));
 	uint32_t newest = 0;
@@ -200,7 +200,7 @@ static void take_thread(struct series *series, GArray *all, bool may_be_whole)
 		note_absent(series, mails, total);
 }
 
-static bool read_mbox(struct series *series, const char *path, const char *text, bool is_alone,
+static bool read_mbox(struct patchset *series, const char *path, const char *text, bool is_alone,
 		      GError **error)
 {
 	/* Each mail begins with such a line, and a header follows it. */
@@ -225,7 +225,7 @@ static bool read_mbox(struct series *series, const char *path, const char *text,
 	return ok;
 }
 
-static bool read_file(struct series *series, GChecksum *hash, const char *path, bool is_alone,
+static bool read_file(struct patchset *series, GChecksum *hash, const char *path, bool is_alone,
 		      GError **error)
 {
 	g_autofree char *bytes = NULL;
@@ -263,7 +263,7 @@ static bool add_diff(GPtrArray *patches, const char *subject, const char *range,
 	return diff != NULL;
 }
 
-static bool read_range(struct series *series, GChecksum *hash, const char *tree, const char *range,
+static bool read_range(struct patchset *series, GChecksum *hash, const char *tree, const char *range,
 		       GError **error)
 {
 	g_autofree char *log = output_of(WORDS("git", "-C", tree, "rev-list", "--reverse",
@@ -301,13 +301,13 @@ bool names_range(const char *operand)
 	return matches("(^|[^./])\\.\\.([^/]|$)", operand) && !g_file_test(operand, G_FILE_TEST_EXISTS);
 }
 
-bool series_read(struct series *series, const char *tree, const char *const *operands,
+bool patchset_read(struct patchset *series, const char *tree, const char *const *operands,
 		 GError **error)
 {
 	g_autoptr(GChecksum) hash = g_checksum_new(G_CHECKSUM_SHA256);
 	const bool is_alone = word_count(operands) == 1;
 
-	*series = (struct series){ g_ptr_array_new_with_free_func(free_patch),
+	*series = (struct patchset){ g_ptr_array_new_with_free_func(free_patch),
 				   g_ptr_array_new_with_free_func(free_patch),
 				   g_ptr_array_new_with_free_func(g_free), .hash = NULL };
 	for (; operands && *operands; operands++) {
@@ -325,7 +325,7 @@ bool series_read(struct series *series, const char *tree, const char *const *ope
 	return true;
 }
 
-void series_clear(struct series *series)
+void patchset_clear(struct patchset *series)
 {
 	g_clear_pointer(&series->patches, g_ptr_array_unref);
 	g_clear_pointer(&series->prelude, g_ptr_array_unref);

@@ -1,4 +1,4 @@
-#include "kernel-ref/review/lines/source.h"
+#include "kernel-ref/review/lines/listing.h"
 
 #include <string.h>
 
@@ -26,7 +26,7 @@ bool is_identifier(const char *word)
 	return is_word_letter(*word) && !g_ascii_isdigit(*word) && !strchr(word, '(');
 }
 
-static void add_token(struct source *source, const char *start, size_t length, uint32_t line,
+static void add_token(struct listing *source, const char *start, size_t length, uint32_t line,
 		      uint32_t directive)
 {
 	g_autofree char *text = g_strndup(start, length);
@@ -57,7 +57,7 @@ static size_t token_length(const char *at)
 	return length + (strchr("+-*/%&|^<>=!", *at) && at[length] == '=');
 }
 
-static void read_tokens(struct source *source, const char *at)
+static void read_tokens(struct listing *source, const char *at)
 {
 	uint32_t line = 1;
 	uint32_t directive = 0;
@@ -101,7 +101,7 @@ static size_t indentation_of(const char *line)
 	return column;
 }
 
-static void read_words(struct source *source, enum language language, const char *text)
+static void read_words(struct listing *source, enum language language, const char *text)
 {
 	g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
 	size_t help_column = SIZE_MAX; /* a help text is indented by at least this */
@@ -127,12 +127,12 @@ static void read_words(struct source *source, enum language language, const char
 	}
 }
 
-const char *word_at(const struct source *source, uint32_t index)
+const char *word_at(const struct listing *source, uint32_t index)
 {
 	return index < source->tokens->len ? token_at(source, index)->text : "";
 }
 
-bool word_is(const struct source *source, uint32_t index, const char *words)
+bool word_is(const struct listing *source, uint32_t index, const char *words)
 {
 	const char *word = word_at(source, index);
 	const size_t length = strlen(word);
@@ -144,13 +144,13 @@ bool word_is(const struct source *source, uint32_t index, const char *words)
 }
 
 /* The two arms of an #ifdef may each open a brace. A brace alone on its line sets that right. */
-static bool closes_function(const struct source *source, uint32_t index, const char *const *lines)
+static bool closes_function(const struct listing *source, uint32_t index, const char *const *lines)
 {
 	return word_is(source, index, " } ") && lines[token_at(source, index)->line - 1][0] == '}' &&
 	       token_at(source, index - 1)->line != token_at(source, index)->line;
 }
 
-static void find_items(struct source *source, const char *text)
+static void find_items(struct listing *source, const char *text)
 {
 	g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
 	struct item item = { 0 };
@@ -187,9 +187,9 @@ static void find_items(struct source *source, const char *text)
 	g_array_append_val(source->items, item);
 }
 
-void source_read(struct source *source, enum language language, const char *text)
+void listing_read(struct listing *source, enum language language, const char *text)
 {
-	*source = (struct source){ g_array_new(FALSE, FALSE, sizeof(struct token)),
+	*source = (struct listing){ g_array_new(FALSE, FALSE, sizeof(struct token)),
 				   g_array_new(FALSE, FALSE, sizeof(struct item)),
 				   g_array_new(FALSE, FALSE, sizeof(struct line)) };
 	text = text ? text : "";
@@ -207,14 +207,14 @@ void source_read(struct source *source, enum language language, const char *text
 	}
 }
 
-void source_clear(struct source *source)
+void listing_clear(struct listing *source)
 {
 	g_array_unref(source->tokens);
 	g_array_unref(source->items);
 	g_array_unref(source->lines);
 }
 
-bool source_has(const struct source *source, uint32_t first, uint32_t end, const char *word)
+bool listing_has(const struct listing *source, uint32_t first, uint32_t end, const char *word)
 {
 	const char *interned = g_intern_string(word);
 
@@ -224,7 +224,7 @@ bool source_has(const struct source *source, uint32_t first, uint32_t end, const
 	return false;
 }
 
-char *source_text(const struct source *source, uint32_t first, uint32_t end)
+char *listing_text(const struct listing *source, uint32_t first, uint32_t end)
 {
 	GString *text = g_string_new(NULL);
 

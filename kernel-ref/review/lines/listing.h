@@ -39,7 +39,7 @@ struct line {
 	bool is_changed;
 };
 
-struct source {
+struct listing {
 	GArray *tokens;
 	GArray *items;
 	GArray *lines;
@@ -48,32 +48,32 @@ struct source {
 enum language language_of(const char *path);
 
 /* `text` is NULL for a file that does not exist. */
-void source_read(struct source *source, enum language language, const char *text);
-void source_clear(struct source *source);
+void listing_read(struct listing *source, enum language language, const char *text);
+void listing_clear(struct listing *source);
 
-static inline const struct token *token_at(const struct source *source, uint32_t index)
+static inline const struct token *token_at(const struct listing *source, uint32_t index)
 {
 	return &g_array_index(source->tokens, struct token, index);
 }
 
-static inline struct line *line_at(const struct source *source, uint32_t index)
+static inline struct line *line_at(const struct listing *source, uint32_t index)
 {
 	return &g_array_index(source->lines, struct line, index);
 }
 
-static inline const struct item *item_of(const struct source *source, uint32_t token)
+static inline const struct item *item_of(const struct listing *source, uint32_t token)
 {
 	return &g_array_index(source->items, struct item, token_at(source, token)->item);
 }
 
 /* The token's text, or "" if there is no such token. */
-const char *word_at(const struct source *source, uint32_t index);
+const char *word_at(const struct listing *source, uint32_t index);
 
 /* Whether the token is one of `words`, which have a space before and after each. */
-bool word_is(const struct source *source, uint32_t index, const char *words);
+bool word_is(const struct listing *source, uint32_t index, const char *words);
 
 bool is_identifier(const char *word);
-bool source_has(const struct source *source, uint32_t first, uint32_t end, const char *word);
+bool listing_has(const struct listing *source, uint32_t first, uint32_t end, const char *word);
 
 /* The tokens, with a space between them. */
-char *source_text(const struct source *source, uint32_t first, uint32_t end);
+char *listing_text(const struct listing *source, uint32_t first, uint32_t end);

@@ -12,7 +12,7 @@ struct patch {
 	char *diff;
 };
 
-struct series {
+struct patchset {
 	GPtrArray *patches;
 	GPtrArray *prelude; /* for a range: what takes the tree's files to the range's start */
 	GPtrArray *notes;   /* sentences on what was left out, or is absent */
@@ -24,6 +24,6 @@ struct series {
 bool names_range(const char *operand);
 
 /* `operands` may be NULL. Whatever it returns, the series must be cleared. */
-bool series_read(struct series *series, const char *tree, const char *const *operands,
+bool patchset_read(struct patchset *series, const char *tree, const char *const *operands,
 		 GError **error);
-void series_clear(struct series *series);
+void patchset_clear(struct patchset *series);
