@@ -10,6 +10,8 @@ static const struct named_cpu no_controls = {
 	"intel-no-microcode", "broadwell -ibpb -stibp -ibrs -ssbd -ssbd_in_spec_ctrl"
 };
 static const struct named_cpu zen_2 = { "zen2", "zen2 -ibpb_no_ret" };
+static const struct named_cpu zen_3 = { "zen3", "zen3" };
+static const struct named_cpu zen_5 = { "zen5-server", "zen5-server" };
 static const struct named_cpu zen_4 = { "zen4", "zen4" };
 
 struct setting {
@@ -72,6 +74,14 @@ static const struct setting guest_settings[] = {
 	{ &zen_2, "spec_rstack_overflow=ibpb nosmt" },
 	{ &zen_2, "spec_rstack_overflow=ibpb nosmt=force" },
 	{ &zen_2, "spec_rstack_overflow=ibpb-vmexit" },
+	{ &skylake_x, "spectre_v2=on" },
+	{ &skylake_x, "mitigations=auto,no_user_user" },
+	{ &skylake_x, "mitigations=auto,no_guest_host" },
+	{ &skylake_x, "mitigations=auto,no_user_user,no_guest_guest" },
+	{ &skylake_x, "mitigations=auto,no_user_kernel,no_guest_host" },
+	{ &zen_3, "quiet" },
+	{ &zen_3, "spec_rstack_overflow=ibpb" },
+	{ &zen_5, "quiet" },
 	{ &zen_4, "quiet" },
 	{ &zen_4, "spectre_v2=retpoline" },
 	{ &zen_4, "spectre_v2=eibrs,retpoline" },
@@ -179,6 +189,7 @@ static void ask_guest(struct interview *interview)
 	visit_user_mode(interview, "the second after a guest");
 	load_vcpu(interview, "the same again");
 	run_guest(interview, 0, "the guest has 0");
+	take(interview, (struct step){ .kind = STEP_NESTED_EXIT }, NULL);
 	play(interview, ">B", "to a thread without a vCPU");
 	visit_user_mode(interview, "after another task's guest");
 	load_vcpu(interview, "another vCPU");

@@ -115,7 +115,7 @@ static void json_extent(struct json *json, const struct review *review)
 		json_count(json, mode_names[i], review_states(review, i));
 	json_close_object(json);
 	json_open_object(json, "matrix");
-	json_count(json, "boots", (uint64_t)review->matrix.cmdlines * PROCESSORS);
+	json_count(json, "boots", review->matrix.boots);
 	json_count(json, "outcomes", review->matrix.outcomes);
 	json_count(json, "searches", review->matrix.searches);
 	json_count(json, "states", review->matrix.states);

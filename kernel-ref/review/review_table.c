@@ -278,7 +278,7 @@ static void write_extent(const struct page *page)
 		states += review_states(review, mode);
 
 	g_autofree char *searched = text_count(states);
-	g_autofree char *boots = text_count((uint64_t)review->matrix.cmdlines * PROCESSORS);
+	g_autofree char *boots = text_count(review->matrix.boots);
 	g_autofree char *outcomes = text_count(review->matrix.outcomes);
 
 	g_string_append_c(page->out, '\n');

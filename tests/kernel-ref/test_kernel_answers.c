@@ -31,7 +31,7 @@ static const char *first_difference(const struct pairing *pairing)
 	g_auto(GStrv) modelled = g_strsplit(modelled_text, "\n", -1);
 	g_auto(GStrv) recorded = g_strsplit(strchr(text, '\n') + 1, "\n", -1);
 
-	cr_assert(g_regex_match_simple("^# Linux 6\\.[0-9.]+, patch SHA-256 ", text, 0, 0));
+	cr_assert(g_regex_match_simple("^# Linux [67]\\.[0-9.]+, patch SHA-256 ", text, 0, 0));
 	cr_assert_eq(g_strv_length(recorded), g_strv_length(modelled));
 	for (size_t i = 0; recorded[i]; i++)
 		if (!g_str_equal(recorded[i], modelled[i]))
@@ -44,6 +44,7 @@ Test(kernel_answers, each_model_answers_as_its_kernel)
 	static const struct pairing pairings[] = {
 		{ "6.1", &policy_prctl, &linux_6_1, NULL },
 		{ "6.12", &policy_prctl, &linux_6_12, NULL },
+		{ "7.3", &policy_prctl, &linux_7_3, NULL },
 		{ "6.1-rfc-v2", &policy_rfc_v2, &linux_6_1, NULL },
 		{ "6.1-rfc-v2", &policy_in_out, &linux_6_1, NULL },
 		{ "6.1-in-out", &policy_in_out, &linux_6_1, NULL },

@@ -13,6 +13,7 @@ enum {
 /* A violation, with the outcomes that show it. Those tell which violations have one cause. */
 struct sighting {
 	struct finding finding;
+	const char *key; /* interned; violations with the same are taken for one */
 	uint32_t topic;
 	uint32_t rank; /* the lower, the nearer to a cause */
 	uint64_t outcomes[MAX_OUTCOMES / 64];
@@ -53,14 +54,14 @@ static struct finding finding_here(const struct survey *survey, const char *kind
 }
 
 /* Notes that this outcome shows it too. Returns NULL if it is new. */
-static struct sighting *see_again(struct survey *survey, const char *kind)
+static struct sighting *see_again(struct survey *survey, const char *key)
 {
 	const uint32_t outcome = MIN(survey->matrix->outcomes, MAX_OUTCOMES - 1);
 
 	for (guint i = 0; i < survey->sightings->len; i++) {
 		struct sighting *sighting = survey->sightings->pdata[i];
 
-		if (!g_str_equal(sighting->finding.kind, kind))
+		if (!g_str_equal(sighting->key, key))
 			continue;
 		sighting->outcomes[outcome / 64] |= 1ULL << outcome % 64;
 		if (g_str_equal(sighting->finding.cmdline, survey->cmdline))
@@ -76,15 +77,16 @@ static uint32_t rank_of(const struct survey *survey, guint steps, enum rule rule
 	return (survey->option_count * 256 + steps + (rule == RULE_STATUS ? 2 : 0)) * RULES + rule;
 }
 
-static void add_sighting(struct survey *survey, struct finding finding, uint32_t topic, uint32_t rank)
+static void add_sighting(struct survey *survey, const char *key, struct finding finding, uint32_t topic, uint32_t rank)
 {
 	struct sighting *sighting = g_new0(struct sighting, 1);
 
 	sighting->finding = finding;
+	sighting->key = g_intern_string(key);
 	sighting->topic = topic;
 	sighting->rank = rank;
 	g_ptr_array_add(survey->sightings, sighting);
-	see_again(survey, finding.kind);
+	see_again(survey, key);
 }
 
 static void free_sighting(gpointer sighting)
@@ -166,6 +168,12 @@ static struct finding breach_here(struct survey *survey, enum rule rule, const G
 	return finding;
 }
 
+/* Idle, hotplug and suspend each put IBRS back in their own way, and so can each fail to. */
+static const char *key_of(const struct question *question, enum rule rule)
+{
+	return rule == RULE_KERNEL_IBRS && question->rule == rule ? question->about : rule_kinds[rule].id;
+}
+
 static void note_breach(struct survey *survey, const struct question *question, enum rule rule,
 			const GArray *acts)
 {
@@ -175,7 +183,7 @@ static void note_breach(struct survey *survey, const struct question *question, 
 		return;
 	}
 
-	struct sighting *known = see_again(survey, rule_kinds[rule].id);
+	struct sighting *known = see_again(survey, key_of(question, rule));
 	const bool is_same_boot = known && known->finding.cpu == survey->processor->name &&
 				  g_str_equal(known->finding.cmdline, survey->cmdline);
 
@@ -186,7 +194,7 @@ static void note_breach(struct survey *survey, const struct question *question, 
 	const uint32_t rank = rank_of(survey, fewest->len, rule);
 
 	if (!known) {
-		add_sighting(survey, breach_here(survey, rule, fewest), topic_of(question), rank);
+		add_sighting(survey, key_of(question, rule), breach_here(survey, rule, fewest), topic_of(question), rank);
 	} else if (rank < known->rank) {
 		finding_clear(&known->finding);
 		known->finding = breach_here(survey, rule, fewest);
@@ -330,7 +338,7 @@ static void ask(struct survey *survey, const struct question *question)
 
 	for (enum rule rule = 0; found && *found >> rule && !survey->is_opted_in; rule++)
 		if (*found & rule_bit(rule))
-			see_again(survey, rule_kinds[rule].id);
+			see_again(survey, key_of(question, rule));
 	if (found)
 		return;
 	found = g_new0(ruleset, 1);
@@ -383,7 +391,7 @@ static void compare_claims(struct survey *survey)
 				survey, kind, g_strconcat("The kernel claims less protection: ", text, NULL), NULL);
 
 			finding.property = "claim";
-			add_sighting(survey, finding, REF_TOPIC_BOOT, rank_of(survey, 0, 0));
+			add_sighting(survey, kind, finding, REF_TOPIC_BOOT, rank_of(survey, 0, 0));
 		}
 	}
 }
@@ -440,10 +448,12 @@ static void judge_cmdline(struct survey *survey, const char *own)
 	survey->cmdline = g_strstrip(cmdline);
 	survey->option_count = !*own ? 0 : strchr(own, ' ') ? 2 : 1;
 	survey->is_opted_in = request->further && g_strv_contains(request->further, own);
-	for (survey->processor = processors; survey->processor < processors + PROCESSORS &&
-					     survey->failures[REF_TOPIC_BOOT] < MAX_FAILURES;
-	     survey->processor++)
+	for (uint32_t i = 0; i < (survey->option_count < 2 ? PROCESSORS : PAIRED_PROCESSORS) &&
+			     survey->failures[REF_TOPIC_BOOT] < MAX_FAILURES; i++) {
+		survey->processor = &processors[i];
+		survey->matrix->boots++;
 		judge_boot(survey);
+	}
 }
 
 static gint compare_ranks(gconstpointer a, gconstpointer b)
@@ -522,15 +532,13 @@ void matrix_run(struct matrix *matrix, const struct matrix_request *request)
 		survey.scripts[i] = acts_parse(questions[i].script, NULL);
 		matrix->unproven[i] = question_prove(&questions[i], &survey.pair);
 	}
-	for (const guint count = g_strv_length(cmdlines); matrix->cmdlines < count; matrix->cmdlines++) {
-		const char *cmdline = cmdlines[matrix->cmdlines];
-
-		if (strchr(cmdline, ' ') && !request->is_thorough && has_violation(&survey))
+	for (guint i = 0, count = g_strv_length(cmdlines); i < count; i++) {
+		/* The verdict is certain, and more options would only add to the consequences. */
+		if (!request->is_thorough && has_violation(&survey))
 			break;
-		if (matrix->cmdlines % (count / 4 + 1) == 0)
-			remark(request->progress, "booting on %d CPUs: command line %u of %u", PROCESSORS,
-			       matrix->cmdlines + 1, count);
-		judge_cmdline(&survey, cmdline);
+		if (i % (count / 4 + 1) == 0)
+			remark(request->progress, "booting both kernels: command line %u of %u", i + 1, count);
+		judge_cmdline(&survey, cmdlines[i]);
 	}
 	group_by_cause(&survey);
 	for (uint32_t i = 0; i < QUESTIONS; i++)

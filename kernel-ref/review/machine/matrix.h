@@ -11,12 +11,12 @@ struct matrix_request {
 	struct testbed *testbeds[SIDES];
 	const char *options;	    /* put at the end of every command line; may be NULL */
 	const char *const *further; /* options that the patch adds; may be NULL */
-	bool is_thorough;	    /* it goes on to pairs of options though it has found a violation */
+	bool is_thorough;	    /* it goes on to further command lines after a violation */
 	remark_handler progress;
 };
 
 struct matrix {
-	uint32_t cmdlines; /* that were booted */
+	uint32_t boots;
 	uint32_t outcomes;
 	uint32_t searches;
 	uint64_t states;

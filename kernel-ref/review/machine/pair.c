@@ -60,6 +60,9 @@ void pair_send(struct pair *pair, const struct ref_action *action, const uint32_
 		struct ref_action own = *action;
 
 		own.from = from ? from[side] : own.from;
+		/* There a guest's write never reaches the host's MSR. */
+		if (own.op == REF_GUEST && processor_swaps_spec_ctrl(pair->promises[side].processor))
+			own.which = REF_AS_HOST;
 		runner_send(pair->runners[side], REF_MESSAGE_ACT, &own, sizeof(own));
 	}
 }

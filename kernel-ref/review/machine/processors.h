@@ -12,7 +12,8 @@ struct processor {
 };
 
 enum {
-	PROCESSORS = 17
+	PROCESSORS = 17,
+	PAIRED_PROCESSORS = 7, /* the first so many are booted with pairs of options too */
 };
 
 /* The commonest come first, since a finding is told on the first that shows it. */

@@ -75,8 +75,7 @@ const struct question questions[QUESTIONS] = {
 		"eBPF+large(2), free(2), free(0), classic+large(2)",
 		.sees = SEES_BARRIERS, .heeds = CLAIM_SPECTRE_V2 | CLAIM_RETPOLINES,
 		.prelude = "", .most_tasks = 1,
-		.moves = "classic(0), classic(1), eBPF(0), eBPF(1), free(0), free(1), eBPF+large(2), "
-			 "classic+large(0), free(2)",
+		.moves = "classic(0), classic(1), eBPF(1), free(0), free(1), eBPF+large(1), classic+large(0)",
 		.rule = RULE_JIT, "ice-lake-server", "",
 	}, {
 		"idle states",

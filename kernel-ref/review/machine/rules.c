@@ -13,7 +13,7 @@ const struct rule_kind rule_kinds[RULES] = {
 	[RULE_REQUEST] = { "request", "exposure",
 		"A task that asks for protection gets no IBPB, and runs on with another process's training" },
 	[RULE_SWITCH] = { "switch", "exposure",
-		"A switch to or from a task that asked for protection issues no IBPB, so one process runs on another's training" },
+		"A switch to a task that asked for protection issues no IBPB, so it runs on another process's training" },
 	[RULE_SWITCH_ALWAYS] = { "switch-always", "claim",
 		"A switch between two processes issues no IBPB, although sysfs says 'IBPB: always-on'" },
 	[RULE_STIBP] = { "sibling", "sibling",
@@ -331,19 +331,27 @@ static void hear_jit(struct hearing *hearing)
 	struct jit_range *range = hearing->ledger->freed;
 	const struct jit_range *last = range + JIT_RANGES - 1;
 
+	/* Retpolines leave the kernel with no indirect branch to be trained. */
+	if (!claims(hearing, CLAIM_SPECTRE_V2) || claims(hearing, CLAIM_RETPOLINES) ||
+	    !processor_has_ibpb(hearing->promise->processor))
+		return;
 	if (action->op == REF_JIT_FREE) {
 		while (range < last && range->cpus && range->start != program->start)
 			range++;
 		*range = (struct jit_range){ program->start, MAX(program->size, range->size),
 					     (1U << REF_CPUS) - 1 };
 		*program = (struct jit_range){ 0 };
+		/* In a standard order, so that a search knows equal ledgers. */
+		for (; range > hearing->ledger->freed && range[-1].start > range->start; range--) {
+			const struct jit_range higher = range[-1];
+
+			range[-1] = *range;
+			*range = higher;
+		}
 		return;
 	}
 	*program = (struct jit_range){ (uint32_t)hearing->effect->result, action->value, 0 };
-	if (!action->which || !claims(hearing, CLAIM_SPECTRE_V2) || claims(hearing, CLAIM_RETPOLINES) ||
-	    !processor_has_ibpb(hearing->promise->processor))
-		return;
-	for (; range <= last; range++)
+	for (; action->which && range <= last; range++)
 		require(hearing, RULE_JIT,
 			range->start >= program->start + program->size ||
 				program->start >= range->start + range->size);
