@@ -2,6 +2,7 @@
 # make demo     replay a real recording
 # make test     run the tests
 # make test-kernel    hold the models to real kernel code (test-code) and booted kernels (test-guest)
+# make test-samples   review every patch in SAMPLES, whose verdicts are known
 # make answers  record what real kernel code says
 # make install | uninstall [PREFIX=/usr/local] [DESTDIR=]; make dist builds a release's tarball
 # make bench    measure speed and memory
@@ -22,13 +23,14 @@ PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 TREES ?= $(BUILD)/linux
 PATCHES ?= ../shared/patches
+SAMPLES ?= ../shared/review
 # The kernels that the models are held to, as real code and as booted guests.
 KERNELS := 6.1 6.12 7.3
 SOURCE_TREES := $(KERNELS:%=$(TREES)/linux-source-%)
 
 BUILD_PACKAGES := gcc libc6-dev pkgconf libglib2.0-dev libsqlite3-dev libzstd-dev zlib1g-dev nettle-dev
 RECORD_PACKAGES := libtracefs-dev libtraceevent-dev
-TEST_PACKAGES := $(BUILD_PACKAGES) $(RECORD_PACKAGES) libcriterion-dev gnuplot-nox parallel sqlite3
+TEST_PACKAGES := $(BUILD_PACKAGES) $(RECORD_PACKAGES) libcriterion-dev git gnuplot-nox parallel sqlite3
 PEER_PACKAGES := $(RECORD_PACKAGES) libtracecmd-dev
 LINT_PACKAGES := $(TEST_PACKAGES) $(PEER_PACKAGES) clang-format clang-tidy
 FUZZ_PACKAGES := $(BUILD_PACKAGES) clang libclang-rt-dev zstd trace-cmd
@@ -83,7 +85,7 @@ BENCH_PROGRAMS := $(patsubst tools/%.c,$(BUILD)/%,$(BENCH_SOURCES))
 SUBMAKE = $(MAKE) --no-print-directory -s -j$(JOBS)
 CACHE = XDG_CACHE_HOME=$(abspath $(BUILD))/cache
 
-.PHONY: all demo prepare install uninstall dist test test-units test-install test-programs test-kernel test-code test-guest answers sanitize fuzz fuzzers lint strict format corpus bench clean libraries
+.PHONY: all demo prepare install uninstall dist test test-units test-install test-programs test-kernel test-code test-samples test-guest answers sanitize fuzz fuzzers lint strict format corpus bench clean libraries
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/ibpbsim
@@ -201,6 +203,14 @@ test-code answers: | $(SOURCE_TREES)
 	@tools/install-packages $(KERNEL_PACKAGES)
 	@$(SUBMAKE) all
 	$(CACHE) tests/kernel $(BUILD)/ibpbsim $(TREES) $(PATCHES) $(if $(filter answers,$@),record)
+	$(if $(filter test-code,$@),$(if $(wildcard $(SAMPLES)),$(CACHE) tests/samples $(BUILD)/ibpbsim $(TREES) $(SAMPLES) '$(FEW_SAMPLES)'))
+
+# One patch each for 7.3's hardest search, a historical bug, and a harmless move to a new file.
+FEW_SAMPLES := 7.3-f14|h08|c02
+test-samples: | $(SOURCE_TREES)
+	@tools/install-packages $(KERNEL_PACKAGES)
+	@$(SUBMAKE) all
+	$(CACHE) tests/samples $(BUILD)/ibpbsim $(TREES) $(SAMPLES)
 
 LONG_SEARCHES := verify/each_historical_bug* verify/the_default_searches* verify/in_seccomp_mode_tsync* \
 	plugin/*unbounded_state* host_search/with_the_barriers_on* boot_choice/verify_remarks_only*
@@ -255,6 +265,9 @@ bench:
 	@$(SUBMAKE) all $(BENCH_PROGRAMS)
 	@tools/bench/replay $(BUILD) $(TRACE)
 	@tools/bench/simulate $(BUILD)
+	@tools/install-packages $(KERNEL_PACKAGES)
+	@$(SUBMAKE) $(TREES)/linux-source-7.3
+	@tools/bench/review $(BUILD) $(TREES)/linux-source-7.3
 
 clean:
 	rm -rf $(BUILD)

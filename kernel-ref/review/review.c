@@ -4,6 +4,9 @@
 
 #include "sim/base/draft.h"
 
+static const struct output_kind answers_kind = { "file of answers", "# Linux ",
+						 .mark = ", patch SHA-256 " };
+
 bool read_boot_options(const struct request *request, char **options, GError **error)
 {
 	enum {
@@ -52,7 +55,8 @@ static bool read_brief(struct brief *brief, bool against_model, GError **error)
 {
 	const struct request *asked = brief->asked;
 
-	if (!lineup_check(NULL, asked->boots, error))
+	if (!lineup_check(NULL, asked->boots, error) ||
+	    (asked->record && !output_check(asked->record, &answers_kind, error)))
 		return false;
 	if (!asked->tree || word_count(asked->policies) > 1)
 		return fail(error, "give --tree DIR, a Linux source tree, and at most one --policy");
@@ -144,7 +148,7 @@ static bool record_answers(const struct reviewed *job, GError **error)
 	g_autofree char *text = g_strdup_printf("# Linux %s, patch SHA-256 %s\n%s", job->worst->build->release,
 						job->brief.asked->operands ? job->series.hash : "none", lines);
 
-	return draft_write(job->brief.asked->record, text, error);
+	return draft_write(job->brief.asked->record, &answers_kind, text, error);
 }
 
 static char *title_of(const struct reviewed *job)

@@ -248,6 +248,7 @@ Test(verify, a_search_that_reaches_its_limit_says_so_in_every_format)
 	const struct run csv = ibpbsim("verify --policy prctl --max-states 100 --format csv");
 	const struct run table = ibpbsim("verify --policy prctl --max-states 100");
 
+	cr_expect_eq(json.status, 3);
 	expect_field(json, "complete", "false");
 	expect_field(json, "searches[0].complete", "false");
 	expect_part(field(json, "verdict"), "no new violation so far");
