@@ -111,7 +111,7 @@ static struct finding violation_of(enum gap gap, const struct sequence *sequence
 {
 	g_autofree char *cmdline = g_strconcat(boards[sequence->board].cmdline, " spectre_v2_user=", mode, NULL);
 
-	return (struct finding){ gap_kinds[gap].id, mode, g_strdup(causes[gap]), gap_kinds[gap].property,
+	return (struct finding){ gap_kinds[gap].id, mode, g_strdup(causes[gap] ? causes[gap] : gap_kinds[gap].cause), gap_kinds[gap].property,
 				 sequence_text(sequence),
 				 .cpu = sequence->board == BOARD_SMT_EIBRS ? "ice-lake-server" : "haswell",
 				 .cmdline = g_intern_string(g_strstrip(cmdline)) };

@@ -36,12 +36,12 @@ static void write_rest(const struct page *page, guint count, guint shown)
 static const char *meaning_of(const struct review *review)
 {
 	if (review->brief->model)
-		return (const char *const[]){ "The model and the code agree.", "A search was cut short.",
-					      "The model and the code differ." }[review->verdict];
+		return (const char *const[]){ " The model and the code agree.", " A search was cut short.",
+					      " The model and the code differ." }[review->verdict];
 	if (review->verdict == VERDICT_CLEAN)
-		return review->account.ran ? "No violation was found, and every changed line ran or cannot affect the built code."
-					   : "No changed line can affect the built code.";
-	return review->verdict == VERDICT_NOT_CHECKED ? "No violation was found, but part of the patch could not be judged." : "";
+		return review->account.ran ? " No violation was found, and every changed line ran or cannot affect the built code."
+					   : " No changed line can affect the built code.";
+	return review->verdict == VERDICT_NOT_CHECKED ? " No violation was found, but part of the patch could not be judged." : "";
 }
 
 static void write_head(const struct page *page)
@@ -49,7 +49,7 @@ static void write_head(const struct page *page)
 	const struct reviewed *job = page->job;
 	const struct request *asked = job->brief.asked;
 
-	say(page->out, "Verdict: ", "%s. %s", verdict_names[job->worst->verdict], meaning_of(job->worst));
+	say(page->out, "Verdict: ", "%s.%s", verdict_names[job->worst->verdict], meaning_of(job->worst));
 	if (job->brief.model) {
 		say(page->out, "", "%s", job->title);
 		return;
