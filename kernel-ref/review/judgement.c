@@ -6,12 +6,16 @@
 
 const char *const verdict_names[] = { "clean", "not-checked", "violation" };
 
+enum {
+	STATES_AFTER_VIOLATION = 10000
+};
+
 /* What a judgement needs only while it runs. */
 struct sitting {
 	struct review *review;
 	struct testbed *testbeds[SIDES]; /* the first is NULL for a model */
 	GPtrArray *edits;
-	struct matrix_request matrix_request;
+
 };
 
 /* Filters multiply the states, so they are kept only if a patch may look at them. */
@@ -53,6 +57,11 @@ static bool is_void(const struct sitting *sitting, enum side side)
 					 testbed_is_void(sitting->testbeds[side], REF_TOPIC_ENGINE));
 }
 
+static bool is_thorough(const struct brief *brief)
+{
+	return brief->asked->detail || brief->asked->base;
+}
+
 static bool compare_tasks(struct sitting *sitting, bool counts_trace, GError **error)
 {
 	struct review *review = sitting->review;
@@ -65,6 +74,10 @@ static bool compare_tasks(struct sitting *sitting, bool counts_trace, GError **e
 		.seeks_removed = !brief->model, .walks = brief->model != NULL,
 		.progress = brief->asked->on_remark, .is_void = family_is_void,
 	};
+
+	/* A broken rule multiplies the states, and the verdict no longer depends on them. */
+	if (!brief->model && review->matrix.violations->len)
+		review->comparison_request.wide.max_states = STATES_AFTER_VIOLATION;
 
 	const bool ok = !counts_trace || recount(review, error);
 
@@ -79,12 +92,15 @@ static bool compare_tasks(struct sitting *sitting, bool counts_trace, GError **e
 	return ok;
 }
 
-static gpointer run_matrix(gpointer data)
+static void run_matrix(struct sitting *sitting)
 {
-	struct sitting *sitting = data;
+	const struct brief *brief = sitting->review->brief;
+	g_auto(GStrv) new_options = edits_new_options(sitting->edits);
+	const struct matrix_request request = { { sitting->testbeds[BEFORE], sitting->testbeds[AFTER] },
+						brief->options, (const char *const *)new_options,
+						is_thorough(brief), brief->asked->on_remark };
 
-	matrix_run(&sitting->review->matrix, &sitting->matrix_request);
-	return NULL;
+	matrix_run(&sitting->review->matrix, &request);
 }
 
 static gint widening_last(gconstpointer a, gconstpointer b)
@@ -200,22 +216,13 @@ static bool sit(struct sitting *sitting, bool counts_trace, GError **error)
 {
 	struct review *review = sitting->review;
 	const struct brief *brief = review->brief;
-	g_auto(GStrv) new_options = edits_new_options(sitting->edits);
 
-	sitting->matrix_request = (struct matrix_request){ { sitting->testbeds[BEFORE], sitting->testbeds[AFTER] },
-							   brief->options, (const char *const *)new_options,
-							   brief->asked->detail || brief->asked->base,
-							   brief->asked->on_remark };
-
-	GThread *matrix = brief->model ? NULL : g_thread_new("matrix", run_matrix, sitting);
-	const bool ok = compare_tasks(sitting, counts_trace, error);
-
-	if (matrix)
-		g_thread_join(matrix);
-	if (!ok || (brief->model && !has_run(sitting, error)))
+	if (!brief->model)
+		run_matrix(sitting);
+	if (!compare_tasks(sitting, counts_trace, error) || (brief->model && !has_run(sitting, error)))
 		return false;
 	review->findings = findings_of(review->comparison, brief->mode);
-	if (matrix) {
+	if (!brief->model) {
 		merge_findings(review);
 		tell_stories(sitting);
 	}

@@ -8,16 +8,16 @@ Test(claims, less_protection_is_told_from_more_and_from_other_words)
 		const char *before, *after;
 		enum claim_change change;
 	} cases[] = {
-		{ "spectre_v2:Mitigation: IBRS; IBPB: conditional", "spectre_v2:Mitigation: IBRS; IBPB: disabled", CLAIM_WEAKER },
-		{ "spectre_v2:Mitigation: IBRS; STIBP: forced", "spectre_v2:Mitigation: IBRS; STIBP: conditional", CLAIM_WEAKER },
-		{ "spectre_v2:Mitigation: IBRS; RSB filling", "spectre_v2:Mitigation: IBRS", CLAIM_WEAKER },
-		{ "spectre_v2:Mitigation: IBRS", "spectre_v2:Mitigation: Retpolines", CLAIM_WEAKER },
-		{ "retbleed:Mitigation: IBRS", "retbleed:Vulnerable", CLAIM_WEAKER },
-		{ "retbleed:Mitigation: IBRS", "retbleed:Not affected", CLAIM_WEAKER },
-		{ "retbleed:Vulnerable", "retbleed:Mitigation: IBRS", CLAIM_STRONGER },
-		{ "spectre_v2:Mitigation: IBRS", "spectre_v2:Mitigation: IBRS; RSB filling", CLAIM_STRONGER },
-		{ "spectre_v2:Mitigation: IBRS; RSB filling", "spectre_v2:Mitigation: IBRS; RSB stuffing", CLAIM_REWORDED },
-		{ "vmscape:Mitigation: IBPB before exit to userspace", "vmscape:Mitigation: Clear BHB", CLAIM_REWORDED },
+		{ "spectre_v2:Mitigation: IBRS; IBPB: conditional", "spectre_v2:Mitigation: IBRS; IBPB: disabled", CLAIMS_LESS },
+		{ "spectre_v2:Mitigation: IBRS; STIBP: forced", "spectre_v2:Mitigation: IBRS; STIBP: conditional", CLAIMS_LESS },
+		{ "spectre_v2:Mitigation: IBRS; RSB filling", "spectre_v2:Mitigation: IBRS", CLAIMS_LESS },
+		{ "spectre_v2:Mitigation: IBRS", "spectre_v2:Mitigation: Retpolines", CLAIMS_LESS },
+		{ "retbleed:Mitigation: IBRS", "retbleed:Vulnerable", CLAIMS_LESS },
+		{ "retbleed:Mitigation: IBRS", "retbleed:Not affected", CLAIMS_LESS },
+		{ "retbleed:Vulnerable", "retbleed:Mitigation: IBRS", CLAIMS_MORE },
+		{ "spectre_v2:Mitigation: IBRS", "spectre_v2:Mitigation: IBRS; RSB filling", CLAIMS_MORE },
+		{ "spectre_v2:Mitigation: IBRS; RSB filling", "spectre_v2:Mitigation: IBRS; RSB stuffing", CLAIMS_OTHERWISE },
+		{ "vmscape:Mitigation: IBPB before exit to userspace", "vmscape:Mitigation: Clear BHB", CLAIMS_OTHERWISE },
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -45,10 +45,10 @@ static ruleset broken_by(const char *sequence, const char *flushes, uint32_t cla
 {
 	g_autoptr(GArray) acts = acts_parse(sequence, NULL);
 	const struct promise promise = { processor_named("haswell", NULL), claims, false };
-	struct ledger ledger = { 0 };
+	struct ledger ledger = { .trained_by_mms = { 0 } };
 	struct stage stage;
 	struct ref_action action = stage_begin(&stage);
-	ruleset broken = rules_apply(&ledger, &promise, &(struct deed){ &stage, &stage, &action, &(struct ref_effect){ 0 } });
+	ruleset broken = rules_apply(&ledger, &promise, &(struct deed){ &stage, &stage, &action, &(struct ref_effect){ .result = 0 } });
 
 	for (guint i = 0; i < acts->len; i++) {
 		const struct stage before = stage;
@@ -70,11 +70,11 @@ Test(rules, training_must_be_flushed_before_it_reaches_a_victim)
 		uint32_t claims;
 		enum rule rule;
 	} cases[] = {
-		{ "fork, >B0, DISABLE", "..I", "I..", CLAIM_IBPB, RULE_REQUEST },
-		{ "fork, DISABLE, >B0, >kthread, >A0", "...I.", "..I..", CLAIM_IBPB, RULE_SWITCH },
-		{ "fork, >B0", ".I", "..", CLAIM_IBPB_ALWAYS, RULE_SWITCH_ALWAYS },
-		{ "KVM_RUN(0), replace(0), KVM_RUN(0)", "..I", "I..", CLAIM_IBPB, RULE_VCPU },
-		{ "fork, KVM_RUN(0), >B0", "..I", ".I.", CLAIM_VMSCAPE, RULE_GUEST_TO_USER },
+		{ "fork, >B0, DISABLE", "..I", "I..", SYSFS_IBPB, RULE_REQUEST },
+		{ "fork, DISABLE, >B0, >kthread, >A0", "...I.", "..I..", SYSFS_IBPB, RULE_SWITCH },
+		{ "fork, >B0", ".I", "..", SYSFS_IBPB_ALWAYS, RULE_SWITCH_ALWAYS },
+		{ "KVM_RUN(0), replace(0), KVM_RUN(0)", "..I", "I..", SYSFS_IBPB, RULE_VCPU },
+		{ "fork, KVM_RUN(0), >B0", "..I", ".I.", SYSFS_VMSCAPE, RULE_GUEST_TO_USER },
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {

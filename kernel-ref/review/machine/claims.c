@@ -8,40 +8,40 @@ static const struct wording {
 	const char *words;
 	uint32_t claims;
 } wordings[] = {
-	{ "spectre_v2", "IBPB: conditional", CLAIM_IBPB },
-	{ "spectre_v2", "IBPB: always-on", CLAIM_IBPB | CLAIM_IBPB_ALWAYS },
-	{ "spectre_v2", "STIBP: conditional", CLAIM_STIBP },
-	{ "spectre_v2", "STIBP: always-on", CLAIM_STIBP | CLAIM_STIBP_ALWAYS },
-	{ "spectre_v2", "STIBP: forced", CLAIM_STIBP | CLAIM_STIBP_ALWAYS },
-	{ "spectre_v2", "Mitigation:", CLAIM_SPECTRE_V2 },
-	{ "spectre_v2", "Retpolines", CLAIM_RETPOLINES },
-	{ "spectre_v2", "Mitigation: IBRS", CLAIM_LEGACY_IBRS },
-	{ "spectre_v2", "Mitigation: Enhanced", CLAIM_ENHANCED_IBRS },
-	{ "spectre_v2", "IBRS_FW", CLAIM_IBRS_FIRMWARE },
-	{ "spectre_v2", "RSB filling", CLAIM_RSB_FILLING },
-	{ "spectre_v2", "PBRSB-eIBRS: SW sequence", CLAIM_PBRSB },
-	{ "spectre_v2", "BHI: BHI_DIS_S", CLAIM_BHI_CONTROL },
-	{ "spectre_v2", "BHI: SW loop", CLAIM_BHI_LOOP },
-	{ "spectre_v2", "KVM: SW loop", CLAIM_BHI_LOOP_IN_KVM },
-	{ "spec_store_bypass", "disabled via prctl", CLAIM_SSBD },
-	{ "spec_store_bypass", "and seccomp", CLAIM_SSBD_SECCOMP },
-	{ "spec_store_bypass", "Bypass disabled$", CLAIM_SSBD | CLAIM_SSBD_SECCOMP | CLAIM_SSBD_ALWAYS },
-	{ "retbleed", "Mitigation: IBRS", CLAIM_LEGACY_IBRS },
-	{ "retbleed", "Mitigation: Enhanced IBRS", CLAIM_ENHANCED_IBRS },
-	{ "retbleed", "Mitigation: IBPB$", CLAIM_ENTRY_IBPB | CLAIM_EXIT_IBPB },
-	{ "retbleed", "Mitigation: untrained return thunk", CLAIM_UNTRAINING },
-	{ "retbleed", "with STIBP protection", CLAIM_STIBP | CLAIM_STIBP_ALWAYS },
-	{ "spec_rstack_overflow", "Mitigation: IBPB$", CLAIM_ENTRY_IBPB | CLAIM_EXIT_IBPB | CLAIM_SRSO },
-	{ "spec_rstack_overflow", "IBPB on VMEXIT", CLAIM_EXIT_IBPB | CLAIM_SRSO },
-	{ "spec_rstack_overflow", "IBPB on context switch", CLAIM_SRSO },
-	{ "spec_rstack_overflow", "Mitigation: Safe RET", CLAIM_UNTRAINING | CLAIM_SRSO },
-	{ "spec_rstack_overflow", "Mitigation: safe RET", CLAIM_UNTRAINING | CLAIM_SRSO },
-	{ "vmscape", "Mitigation:", CLAIM_VMSCAPE },
-	{ "vmscape", "IBPB on VMEXIT", CLAIM_EXIT_IBPB },
-	{ "mds", "Mitigation: Clear CPU buffers$", CLAIM_BUFFER_CLEARING },
-	{ "tsx_async_abort", "Mitigation: Clear CPU buffers$", CLAIM_BUFFER_CLEARING },
-	{ "reg_file_data_sampling", "Mitigation: Clear Register File", CLAIM_BUFFER_CLEARING },
-	{ "tsa", "Mitigation: Clear CPU buffers$", CLAIM_BUFFER_CLEARING },
+	{ "spectre_v2", "IBPB: conditional", SYSFS_IBPB },
+	{ "spectre_v2", "IBPB: always-on", SYSFS_IBPB | SYSFS_IBPB_ALWAYS },
+	{ "spectre_v2", "STIBP: conditional", SYSFS_STIBP },
+	{ "spectre_v2", "STIBP: always-on", SYSFS_STIBP | SYSFS_STIBP_ALWAYS },
+	{ "spectre_v2", "STIBP: forced", SYSFS_STIBP | SYSFS_STIBP_ALWAYS },
+	{ "spectre_v2", "Mitigation:", SYSFS_SPECTRE_V2 },
+	{ "spectre_v2", "Retpolines", SYSFS_RETPOLINES },
+	{ "spectre_v2", "Mitigation: IBRS", SYSFS_LEGACY_IBRS },
+	{ "spectre_v2", "Mitigation: Enhanced", SYSFS_ENHANCED_IBRS },
+	{ "spectre_v2", "IBRS_FW", SYSFS_IBRS_FIRMWARE },
+	{ "spectre_v2", "RSB filling", SYSFS_RSB_FILLING },
+	{ "spectre_v2", "PBRSB-eIBRS: SW sequence", SYSFS_PBRSB },
+	{ "spectre_v2", "BHI: BHI_DIS_S", SYSFS_BHI_CONTROL },
+	{ "spectre_v2", "BHI: SW loop", SYSFS_BHI_LOOP },
+	{ "spectre_v2", "KVM: SW loop", SYSFS_BHI_LOOP_IN_KVM },
+	{ "spec_store_bypass", "disabled via prctl", SYSFS_SSBD },
+	{ "spec_store_bypass", "and seccomp", SYSFS_SSBD_SECCOMP },
+	{ "spec_store_bypass", "Bypass disabled$", SYSFS_SSBD | SYSFS_SSBD_SECCOMP | SYSFS_SSBD_ALWAYS },
+	{ "retbleed", "Mitigation: IBRS", SYSFS_LEGACY_IBRS },
+	{ "retbleed", "Mitigation: Enhanced IBRS", SYSFS_ENHANCED_IBRS },
+	{ "retbleed", "Mitigation: IBPB$", SYSFS_ENTRY_IBPB | SYSFS_EXIT_IBPB },
+	{ "retbleed", "Mitigation: untrained return thunk", SYSFS_UNTRAINING },
+	{ "retbleed", "with STIBP protection", SYSFS_STIBP | SYSFS_STIBP_ALWAYS },
+	{ "spec_rstack_overflow", "Mitigation: IBPB$", SYSFS_ENTRY_IBPB | SYSFS_EXIT_IBPB | SYSFS_SRSO },
+	{ "spec_rstack_overflow", "IBPB on VMEXIT", SYSFS_EXIT_IBPB | SYSFS_SRSO },
+	{ "spec_rstack_overflow", "IBPB on context switch", SYSFS_SRSO },
+	{ "spec_rstack_overflow", "Mitigation: Safe RET", SYSFS_UNTRAINING | SYSFS_SRSO },
+	{ "spec_rstack_overflow", "Mitigation: safe RET", SYSFS_UNTRAINING | SYSFS_SRSO },
+	{ "vmscape", "Mitigation:", SYSFS_VMSCAPE },
+	{ "vmscape", "IBPB on VMEXIT", SYSFS_EXIT_IBPB },
+	{ "mds", "Mitigation: Clear CPU buffers$", SYSFS_BUFFER_CLEARING },
+	{ "tsx_async_abort", "Mitigation: Clear CPU buffers$", SYSFS_BUFFER_CLEARING },
+	{ "reg_file_data_sampling", "Mitigation: Clear Register File", SYSFS_BUFFER_CLEARING },
+	{ "tsa", "Mitigation: Clear CPU buffers$", SYSFS_BUFFER_CLEARING },
 };
 
 /* NULL if there is no such file. */
@@ -109,7 +109,7 @@ static GStrv own_fields(const char *text, const char *other)
 static bool are_understood(const char *file, GStrv fields)
 {
 	for (; *fields; fields++)
-		if (!(claims_of(file, *fields) & ~(uint32_t)(CLAIM_SPECTRE_V2 | CLAIM_VMSCAPE)) &&
+		if (!(claims_of(file, *fields) & ~(uint32_t)(SYSFS_SPECTRE_V2 | SYSFS_VMSCAPE)) &&
 		    !g_str_has_suffix(*fields, ": disabled") && !g_str_has_suffix(*fields, "Not affected") &&
 		    !count_of("vulnerable", *fields))
 			return false;
@@ -124,33 +124,33 @@ static enum claim_change weigh(const char *file, const char *before, const char 
 {
 	const uint32_t had = claims_of(file, before);
 	const uint32_t has = claims_of(file, after);
-	uint32_t missed = CLAIM_IBPB | CLAIM_IBPB_ALWAYS | CLAIM_SSBD | CLAIM_SSBD_SECCOMP |
-			  CLAIM_SSBD_ALWAYS | CLAIM_PBRSB | CLAIM_ENHANCED_IBRS;
+	uint32_t missed = SYSFS_IBPB | SYSFS_IBPB_ALWAYS | SYSFS_SSBD | SYSFS_SSBD_SECCOMP |
+			  SYSFS_SSBD_ALWAYS | SYSFS_PBRSB | SYSFS_ENHANCED_IBRS;
 
 	/* Enhanced IBRS makes these needless, if it is new. */
-	if (!(has & ~had & CLAIM_ENHANCED_IBRS))
-		missed |= CLAIM_STIBP | CLAIM_STIBP_ALWAYS | CLAIM_RSB_FILLING | CLAIM_LEGACY_IBRS;
-	if (!(has & (CLAIM_LEGACY_IBRS | CLAIM_ENHANCED_IBRS)))
-		missed |= CLAIM_IBRS_FIRMWARE;
-	if (!(has & CLAIM_ENTRY_IBPB) && !(has & CLAIM_UNTRAINING))
-		missed |= CLAIM_ENTRY_IBPB | CLAIM_UNTRAINING;
-	if (!(has & CLAIM_BHI_CONTROL) && !(has & CLAIM_BHI_LOOP))
-		missed |= CLAIM_BHI_CONTROL | CLAIM_BHI_LOOP | CLAIM_BHI_LOOP_IN_KVM;
+	if (!(has & ~had & SYSFS_ENHANCED_IBRS))
+		missed |= SYSFS_STIBP | SYSFS_STIBP_ALWAYS | SYSFS_RSB_FILLING | SYSFS_LEGACY_IBRS;
+	if (!(has & (SYSFS_LEGACY_IBRS | SYSFS_ENHANCED_IBRS)))
+		missed |= SYSFS_IBRS_FIRMWARE;
+	if (!(has & SYSFS_ENTRY_IBPB) && !(has & SYSFS_UNTRAINING))
+		missed |= SYSFS_ENTRY_IBPB | SYSFS_UNTRAINING;
+	if (!(has & SYSFS_BHI_CONTROL) && !(has & SYSFS_BHI_LOOP))
+		missed |= SYSFS_BHI_CONTROL | SYSFS_BHI_LOOP | SYSFS_BHI_LOOP_IN_KVM;
 	if (g_str_equal(before, "Not affected"))
-		return CLAIM_STRONGER;
+		return CLAIMS_MORE;
 	if (count_of("mitigation:", before) > count_of("mitigation:", after) &&
 	    are_understood(file, added))
-		return CLAIM_WEAKER;
+		return CLAIMS_LESS;
 	if (count_of("mitigation:", before) < count_of("mitigation:", after))
-		return CLAIM_STRONGER;
+		return CLAIMS_MORE;
 	if (count_of("vulnerable", after) > count_of("vulnerable", before) &&
 	    count_of("not affected", after) >= count_of("not affected", before))
-		return CLAIM_WEAKER;
+		return CLAIMS_LESS;
 	if (!are_understood(file, added))
-		return CLAIM_REWORDED;
+		return CLAIMS_OTHERWISE;
 	if (had & ~has & missed)
-		return CLAIM_WEAKER;
-	return (has & ~had) && !(had & ~has) ? CLAIM_STRONGER : CLAIM_REWORDED;
+		return CLAIMS_LESS;
+	return (has & ~had) && !(had & ~has) ? CLAIMS_MORE : CLAIMS_OTHERWISE;
 }
 
 static void clear_difference(gpointer data)
@@ -179,7 +179,7 @@ GArray *claims_compare(const char *sysfs_before, const char *sysfs_after)
 		g_auto(GStrv) lost = own_fields(before, after ? after : "");
 		g_auto(GStrv) added = own_fields(after ? after : "", before);
 		const struct claim_difference difference = {
-			after ? weigh(file, before, after, added) : CLAIM_REWORDED, g_strdup(file),
+			after ? weigh(file, before, after, added) : CLAIMS_OTHERWISE, g_strdup(file),
 			g_strjoinv("; ", lost), g_strjoinv("; ", added)
 		};
 

@@ -378,9 +378,9 @@ static void compare_claims(struct survey *survey)
 		g_autofree char *kind = g_strconcat("claims-less-", difference->file, NULL);
 		g_autofree char *text = claim_text(difference);
 
-		if (difference->change == CLAIM_STRONGER || survey->is_opted_in) {
+		if (difference->change == CLAIMS_MORE || survey->is_opted_in) {
 			findings_add(survey->matrix->changes, finding_here(survey, "claim", g_strdup(text), NULL));
-		} else if (difference->change == CLAIM_REWORDED) {
+		} else if (difference->change == CLAIMS_OTHERWISE) {
 			if (!findings_have(survey->matrix->doubts, kind))
 				findings_add(survey->matrix->doubts,
 					     finding_here(survey, kind,

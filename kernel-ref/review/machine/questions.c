@@ -1,7 +1,7 @@
 #include "kernel-ref/review/machine/questions.h"
 
-#define KERNEL_MODE (CLAIM_LEGACY_IBRS | CLAIM_ENHANCED_IBRS | CLAIM_BHI_CONTROL)
-#define FOR_TASKS (CLAIM_STIBP | CLAIM_STIBP_ALWAYS | CLAIM_SSBD | CLAIM_SSBD_ALWAYS)
+#define KERNEL_MODE (SYSFS_LEGACY_IBRS | SYSFS_ENHANCED_IBRS | SYSFS_BHI_CONTROL)
+#define FOR_TASKS (SYSFS_STIBP | SYSFS_STIBP_ALWAYS | SYSFS_SSBD | SYSFS_SSBD_ALWAYS)
 
 /* clang-format off */
 const struct question questions[QUESTIONS] = {
@@ -9,7 +9,7 @@ const struct question questions[QUESTIONS] = {
 		"switches and prctl",
 		"fork, >B0, DISABLE, >A0, >B0, >kthread, >A0, >kthread, drop, >B0, fork, >A0, >C0, exec, "
 		">A0, >C0, ENABLE, >A0, >C0, FORCE_DISABLE, ENABLE, >A0, >kthread, >C0, exit, >A0",
-		.sees = SEES_BARRIERS, .heeds = CLAIM_IBPB | CLAIM_IBPB_ALWAYS,
+		.sees = SEES_BARRIERS, .heeds = SYSFS_IBPB | SYSFS_IBPB_ALWAYS,
 		.prelude = "", .most_tasks = 2,
 		.moves = "fork, DISABLE, >A0, >B0, >kthread, drop, exec, ENABLE, FORCE_DISABLE",
 		.rule = RULE_SWITCH, "haswell", "",
@@ -26,7 +26,7 @@ const struct question questions[QUESTIONS] = {
 		"store bypass",
 		"ssb=DISABLE_NOEXEC, fork, exec, ssb=DISABLE, exec, >B0, ssb=DISABLE, exec, ssb=ENABLE, "
 		"ssb=FORCE_DISABLE, ssb=ENABLE, ssb=DISABLE_NOEXEC, exec, >A0",
-		.sees = SEES_CONTROLS, .heeds = CLAIM_SSBD | CLAIM_SSBD_ALWAYS,
+		.sees = SEES_CONTROLS, .heeds = SYSFS_SSBD | SYSFS_SSBD_ALWAYS,
 		.prelude = "", .most_tasks = 2,
 		.moves = "ssb=DISABLE, ssb=DISABLE_NOEXEC, ssb=FORCE_DISABLE, ssb=ENABLE, exec, fork, >A0, >B0",
 		.rule = RULE_SSBD, "haswell", "",
@@ -34,7 +34,7 @@ const struct question questions[QUESTIONS] = {
 		"seccomp",
 		"thread, thread, fork, fork, cpu1:>A1, >B0, SPEC_ALLOW, seccomp, ENABLE, ssb=ENABLE, >A0, "
 		"TSYNC, cpu1:>B0, cpu1:>A1, >A2, fork, >D0, exec, >C0, strict",
-		.sees = SEES_BARRIERS | SEES_CONTROLS, .heeds = CLAIM_IBPB | CLAIM_STIBP | CLAIM_SSBD_SECCOMP,
+		.sees = SEES_BARRIERS | SEES_CONTROLS, .heeds = SYSFS_IBPB | SYSFS_STIBP | SYSFS_SSBD_SECCOMP,
 		.prelude = "thread, fork", .most_tasks = 3,
 		.moves = "seccomp, TSYNC, SPEC_ALLOW, >A0, >B0, cpu1:>A1, cpu1:>B0",
 		.rule = RULE_SSBD, "haswell", "spec_store_bypass_disable=seccomp",
@@ -43,18 +43,18 @@ const struct question questions[QUESTIONS] = {
 		"DISABLE, ssb=DISABLE, syscall, interrupt, NMI, paranoid, syscall32, sysenter, int80, "
 		"indirect, firmware",
 		.is_stepped = true,
-		.heeds = KERNEL_MODE | CLAIM_ENTRY_IBPB | CLAIM_UNTRAINING | CLAIM_BHI_LOOP | CLAIM_RETPOLINES,
+		.heeds = KERNEL_MODE | SYSFS_ENTRY_IBPB | SYSFS_UNTRAINING | SYSFS_BHI_LOOP | SYSFS_RETPOLINES,
 		.rule = RULE_ENTRY_BARRIER, "zen2", "retbleed=ibpb",
 	}, {
 		"the RSB at a switch",
 		"fork, >B0, >kthread, >A0, DISABLE, >B0",
-		.is_stepped = true, .sees = SEES_BARRIERS, .heeds = CLAIM_RSB_FILLING,
+		.is_stepped = true, .sees = SEES_BARRIERS, .heeds = SYSFS_RSB_FILLING,
 		.rule = RULE_SWITCH_RSB, "haswell", "",
 	}, {
 		"vCPUs",
 		"fork, fork, cpu1:>B0, KVM_RUN(0), KVM_RUN(1), KVM_RUN(1), cpu1:KVM_RUN(1), KVM_RUN(1), "
 		"replace(1), KVM_RUN(1), >C0, cpu1:return, KVM_RUN(0), >idle, >A0, KVM_RUN(0), return",
-		.sees = SEES_BARRIERS, .heeds = CLAIM_IBPB | CLAIM_VMSCAPE | CLAIM_EXIT_IBPB,
+		.sees = SEES_BARRIERS, .heeds = SYSFS_IBPB | SYSFS_VMSCAPE | SYSFS_EXIT_IBPB,
 		.prelude = "fork, cpu1:>B0", .most_tasks = 2,
 		.moves = "KVM_RUN(0), KVM_RUN(1), return, cpu1:KVM_RUN(0), replace(0), cpu1:replace(0)",
 		.rule = RULE_VCPU, "ice-lake-server", "",
@@ -63,7 +63,7 @@ const struct question questions[QUESTIONS] = {
 		"KVM_RUN(0), KVM_RUN+IBRS(0), return, DISABLE, ssb=DISABLE, KVM_RUN+clear(0), return, "
 		"ENABLE, ssb=ENABLE, SEV-ES(0), KVM_RUN+SSBD(0), return, ssb=DISABLE, KVM_RUN(0), return",
 		.is_stepped = true, .sees = SEES_BARRIERS,
-		.heeds = KERNEL_MODE | CLAIM_SPECTRE_V2 | CLAIM_PBRSB | CLAIM_UNTRAINING | CLAIM_BHI_LOOP_IN_KVM,
+		.heeds = KERNEL_MODE | SYSFS_SPECTRE_V2 | SYSFS_PBRSB | SYSFS_UNTRAINING | SYSFS_BHI_LOOP_IN_KVM,
 		.rule = RULE_EXIT_RSB, "zen2", "",
 	}, {
 		"nested guests",
@@ -73,7 +73,7 @@ const struct question questions[QUESTIONS] = {
 		"the BPF JIT",
 		"eBPF(0), classic(1), free(1), classic(1), free(0), eBPF(0), free(1), classic+large(1), "
 		"eBPF+large(2), free(2), free(0), classic+large(2)",
-		.sees = SEES_BARRIERS, .heeds = CLAIM_SPECTRE_V2 | CLAIM_RETPOLINES,
+		.sees = SEES_BARRIERS, .heeds = SYSFS_SPECTRE_V2 | SYSFS_RETPOLINES,
 		.prelude = "", .most_tasks = 1,
 		.moves = "classic(0), classic(1), eBPF(1), free(0), free(1), eBPF+large(1), classic+large(0)",
 		.rule = RULE_JIT, "ice-lake-server", "",

@@ -136,8 +136,8 @@ static void hear_prctl(struct hearing *hearing)
 	wishes->forced[which] |= is_granted && value == SPEC_FORCE_DISABLE;
 	require(hearing, RULE_IGNORED,
 		!is_granted || (hearing->effect->statuses[hearing->action->subject][which] & PROTECTS));
-	if (which == INDIRECT_BRANCH ? claims(hearing, CLAIM_IBPB | CLAIM_STIBP)
-				     : claims(hearing, CLAIM_SSBD) && !claims(hearing, CLAIM_SSBD_ALWAYS))
+	if (which == INDIRECT_BRANCH ? claims(hearing, SYSFS_IBPB | SYSFS_STIBP)
+				     : claims(hearing, SYSFS_SSBD) && !claims(hearing, SYSFS_SSBD_ALWAYS))
 		require(hearing, RULE_REFUSED, is_granted);
 }
 
@@ -207,9 +207,9 @@ static void hear_return(struct hearing *hearing, bool was_protected)
 	const bool loads_mm = action->op == REF_SWITCH &&
 			      mm != hearing->deed->before->cpus[action->cpu].loaded_mm;
 	const bool needs_barrier = is_protected(wishes, INDIRECT_BRANCH) && !wishes->is_late &&
-				   claims(hearing, CLAIM_IBPB);
+				   claims(hearing, SYSFS_IBPB);
 
-	if (loads_mm && claims(hearing, CLAIM_IBPB_ALWAYS))
+	if (loads_mm && claims(hearing, SYSFS_IBPB_ALWAYS))
 		require(hearing, RULE_SWITCH_ALWAYS, is_clean);
 	else if (needs_barrier && (loads_mm || !was_protected))
 		require(hearing, action->op == REF_SWITCH ? RULE_SWITCH : RULE_REQUEST, is_clean);
@@ -218,9 +218,9 @@ static void hear_return(struct hearing *hearing, bool was_protected)
 		*trainers = 0; /* Linux's own gaps */
 	wishes->is_late &= action->op != REF_SWITCH;
 	*trainers |= (uint16_t)(1U << mm);
-	if (claims(hearing, CLAIM_VMSCAPE))
+	if (claims(hearing, SYSFS_VMSCAPE))
 		require(hearing, RULE_GUEST_TO_USER, !hearing->ledger->trained_by_vcpus[action->cpu]);
-	if (claims(hearing, CLAIM_BUFFER_CLEARING) && action->entry != REF_PARANOID)
+	if (claims(hearing, SYSFS_BUFFER_CLEARING) && action->entry != REF_PARANOID)
 		require(hearing, RULE_BUFFER_CLEARING,
 			count_between(hearing->effect, REF_DONE, REF_END, REF_BUFFER_CLEARS));
 }
@@ -233,29 +233,29 @@ static void hear_user_mode(struct hearing *hearing, uint32_t cpu)
 	const struct processor *processor = hearing->promise->processor;
 	/* Intel's enhanced IBRS stays set in user mode, and keeps siblings apart there too. */
 	const bool is_apart = (controls->spec_ctrl & STIBP) ||
-			      (claims(hearing, CLAIM_ENHANCED_IBRS) && !processor->identity.amd &&
+			      (claims(hearing, SYSFS_ENHANCED_IBRS) && !processor->identity.amd &&
 			       (controls->spec_ctrl & IBRS));
 	const bool has_sibling = hearing->promise->siblings && !stage->cpus[!cpu].is_offline;
 
 	if (has_sibling && processor_has_stibp(processor) &&
-	    (claims(hearing, CLAIM_STIBP_ALWAYS) ||
+	    (claims(hearing, SYSFS_STIBP_ALWAYS) ||
 	     (!wishes->is_late && is_protected(wishes, INDIRECT_BRANCH) &&
-	      claims(hearing, CLAIM_STIBP | CLAIM_ENHANCED_IBRS) &&
-	      (claims(hearing, CLAIM_STIBP) || (wishes->status[INDIRECT_BRANCH] & PROTECTS)))))
+	      claims(hearing, SYSFS_STIBP | SYSFS_ENHANCED_IBRS) &&
+	      (claims(hearing, SYSFS_STIBP) || (wishes->status[INDIRECT_BRANCH] & PROTECTS)))))
 		require(hearing, RULE_STIBP, is_apart);
-	if (claims(hearing, CLAIM_SSBD_ALWAYS) ||
+	if (claims(hearing, SYSFS_SSBD_ALWAYS) ||
 	    (!wishes->is_late &&
 	     ((wishes->status[STORE_BYPASS] & PROTECTS) ||
-	      (wishes->asked[STORE_BYPASS] && claims(hearing, CLAIM_SSBD)) ||
-	      (wishes->filtered && claims(hearing, CLAIM_SSBD_SECCOMP)))))
+	      (wishes->asked[STORE_BYPASS] && claims(hearing, SYSFS_SSBD)) ||
+	      (wishes->filtered && claims(hearing, SYSFS_SSBD_SECCOMP)))))
 		require(hearing, RULE_SSBD, controls->ssbd);
 }
 
 static void hear_kernel_mode(struct hearing *hearing, const struct ref_controls *controls)
 {
-	if (claims(hearing, CLAIM_LEGACY_IBRS | CLAIM_ENHANCED_IBRS))
+	if (claims(hearing, SYSFS_LEGACY_IBRS | SYSFS_ENHANCED_IBRS))
 		require(hearing, RULE_KERNEL_IBRS, (controls->spec_ctrl & IBRS) || controls->auto_ibrs);
-	if (claims(hearing, CLAIM_BHI_CONTROL))
+	if (claims(hearing, SYSFS_BHI_CONTROL))
 		require(hearing, RULE_BHI_CONTROL, controls->spec_ctrl & BHI_DIS_S);
 }
 
@@ -265,13 +265,13 @@ static void hear_entry(struct hearing *hearing)
 	const struct ref_moment *entered = &hearing->effect->moments[REF_ENTERED];
 
 	hear_kernel_mode(hearing, &entered->controls);
-	if (claims(hearing, CLAIM_ENTRY_IBPB))
+	if (claims(hearing, SYSFS_ENTRY_IBPB))
 		require(hearing, RULE_ENTRY_BARRIER, entered->counts[REF_FULL_BARRIERS]);
 	if (!hearing->action->stepped || hearing->action->op != REF_NOTHING)
 		return;
-	if (claims(hearing, CLAIM_UNTRAINING))
+	if (claims(hearing, SYSFS_UNTRAINING))
 		require(hearing, RULE_ENTRY_UNTRAINING, entered->counts[REF_UNTRAINING]);
-	if (claims(hearing, CLAIM_BHI_LOOP) && (entry == REF_SYSCALL || entry >= REF_SYSCALL_32))
+	if (claims(hearing, SYSFS_BHI_LOOP) && (entry == REF_SYSCALL || entry >= REF_SYSCALL_32))
 		require(hearing, RULE_ENTRY_HISTORY,
 			entered->counts[REF_TAKEN_BRANCHES] >= HISTORY_CLEARING);
 }
@@ -286,20 +286,20 @@ static void hear_exit(struct hearing *hearing)
 	const bool is_amd = hearing->promise->processor->identity.amd;
 	const uint32_t entries = after_guest(hearing, REF_RSB_ENTRIES);
 
-	if (claims(hearing, CLAIM_EXIT_IBPB))
+	if (claims(hearing, SYSFS_EXIT_IBPB))
 		require(hearing, RULE_EXIT_BARRIER, after_guest(hearing, REF_FULL_BARRIERS));
-	if (claims(hearing, CLAIM_LEGACY_IBRS))
+	if (claims(hearing, SYSFS_LEGACY_IBRS))
 		require(hearing, RULE_EXIT_IBRS, after_guest(hearing, REF_SPEC_CTRL_WRITES));
 	if (!hearing->action->stepped)
 		return;
-	if (claims(hearing, CLAIM_SPECTRE_V2) && !claims(hearing, CLAIM_ENHANCED_IBRS))
+	if (claims(hearing, SYSFS_SPECTRE_V2) && !claims(hearing, SYSFS_ENHANCED_IBRS))
 		require(hearing, RULE_EXIT_RSB,
 			entries >= RSB_DEPTH || after_guest(hearing, REF_FULL_BARRIERS));
-	if (claims(hearing, CLAIM_PBRSB))
+	if (claims(hearing, SYSFS_PBRSB))
 		require(hearing, RULE_EXIT_PBRSB, entries);
-	if (claims(hearing, CLAIM_UNTRAINING) && is_amd)
+	if (claims(hearing, SYSFS_UNTRAINING) && is_amd)
 		require(hearing, RULE_EXIT_UNTRAINING, after_guest(hearing, REF_UNTRAINING));
-	if (claims(hearing, CLAIM_BHI_LOOP_IN_KVM))
+	if (claims(hearing, SYSFS_BHI_LOOP_IN_KVM))
 		require(hearing, RULE_EXIT_HISTORY,
 			after_guest(hearing, REF_TAKEN_BRANCHES) >= HISTORY_CLEARING + entries * 3 / 2);
 }
@@ -313,7 +313,7 @@ static void hear_guest(struct hearing *hearing)
 
 	if (in_guest->counts[REF_BARRIERS])
 		forget_training(hearing->ledger, action->cpu);
-	if (claims(hearing, CLAIM_IBPB))
+	if (claims(hearing, SYSFS_IBPB))
 		require(hearing, RULE_VCPU, !(*trainers & ~own));
 	if (action->value != REF_AS_HOST && processor_has_stibp(hearing->promise->processor) &&
 	    !processor_swaps_spec_ctrl(hearing->promise->processor))
@@ -332,7 +332,7 @@ static void hear_jit(struct hearing *hearing)
 	const struct jit_range *last = range + JIT_RANGES - 1;
 
 	/* Retpolines leave the kernel with no indirect branch to be trained. */
-	if (!claims(hearing, CLAIM_SPECTRE_V2) || claims(hearing, CLAIM_RETPOLINES) ||
+	if (!claims(hearing, SYSFS_SPECTRE_V2) || claims(hearing, SYSFS_RETPOLINES) ||
 	    !processor_has_ibpb(hearing->promise->processor))
 		return;
 	if (action->op == REF_JIT_FREE) {
@@ -365,17 +365,17 @@ static void hear_operation(struct hearing *hearing)
 
 	switch (action->op) {
 	case REF_SWITCH:
-		if (action->stepped && claims(hearing, CLAIM_RSB_FILLING))
+		if (action->stepped && claims(hearing, SYSFS_RSB_FILLING))
 			require(hearing, RULE_SWITCH_RSB,
 				count_between(effect, REF_ENTERED, REF_DONE, REF_RSB_ENTRIES) >= RSB_DEPTH);
 		break;
 	case REF_INDIRECT_CALL:
-		if (action->stepped && claims(hearing, CLAIM_RETPOLINES))
+		if (action->stepped && claims(hearing, SYSFS_RETPOLINES))
 			require(hearing, RULE_RETPOLINE,
 				!count_between(effect, REF_ENTERED, REF_DONE, REF_INDIRECT_BRANCHES));
 		break;
 	case REF_FIRMWARE_CALL:
-		if (claims(hearing, CLAIM_IBRS_FIRMWARE))
+		if (claims(hearing, SYSFS_IBRS_FIRMWARE))
 			require(hearing, RULE_FIRMWARE, effect->moments[REF_PAUSED].controls.spec_ctrl & IBRS);
 		break;
 	case REF_GUEST:
@@ -410,7 +410,7 @@ static void hear_barriers(struct hearing *hearing)
 	const uint16_t *counts = effect->moments[REF_END].counts;
 
 	for (uint32_t cpu = 0; cpu < REF_CPUS; cpu++) {
-		if (claims(hearing, CLAIM_SRSO))
+		if (claims(hearing, SYSFS_SRSO))
 			require(hearing, RULE_PARTIAL_BARRIER,
 				effect->barriers[cpu] == effect->full_barriers[cpu]);
 		if (effect->barriers[cpu] && (hearing->action->op != REF_GUEST || cpu != hearing->action->cpu))
