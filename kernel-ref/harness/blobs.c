@@ -131,7 +131,8 @@ static void restore(struct owner owner, uint16_t number)
 	const struct blob *blob = blobs[number];
 
 	for (const struct word *word = blob->words; word < blob->words + blob->count; word++)
-		*(uint64_t *)((uintptr_t)owner.memory.start + word->offset) = value_of(word, &owner);
+		*(uint64_t *)((uintptr_t)owner.memory.start + word->offset) =
+			value_of(word, &owner);
 }
 
 static bool refer_to_mm(struct word *word, struct owner *owner, uint8_t mm)

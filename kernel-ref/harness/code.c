@@ -9,7 +9,7 @@ enum {
 };
 
 static uint8_t *original;
-static uint16_t *has_run;	/* by offset: a bit for each topic */
+static uint16_t *has_run;      /* by offset: a bit for each topic */
 static uint32_t *replacements; /* likewise: the offset of what an ALTERNATIVE has put there */
 static uint32_t *offsets_run;
 static uint32_t run_count;

@@ -63,7 +63,8 @@ static uint64_t place_of(uint64_t address)
 		return (uintptr_t)tasks.start +
 		       (address - (uintptr_t)tasks.start) % (tasks.size / REF_TASKS);
 	if (within(address, mms.start, mms.size))
-		return (uintptr_t)mms.start + (address - (uintptr_t)mms.start) % (mms.size / REF_MMS);
+		return (uintptr_t)mms.start +
+		       (address - (uintptr_t)mms.start) % (mms.size / REF_MMS);
 	return address;
 }
 
@@ -128,7 +129,8 @@ static uint32_t keep_steady(struct candidate *candidates, uint32_t count)
 		const uint32_t stride = *each->address - each->last;
 
 		if (stride && (!each->stride || stride == each->stride))
-			candidates[kept++] = (struct candidate){ each->address, *each->address, stride };
+			candidates[kept++] =
+				(struct candidate){ each->address, *each->address, stride };
 	}
 	return kept;
 }

@@ -46,8 +46,9 @@ static void protect(void *page, int protection)
 
 static void *map(uint64_t address, size_t size, int protection)
 {
-	void *start = mmap((void *)address, size, protection,
-			   MAP_FIXED_NOREPLACE | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	void *start =
+		mmap((void *)address, size, protection,
+		     MAP_FIXED_NOREPLACE | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
 	return start == MAP_FAILED ? NULL : start;
 }
@@ -62,7 +63,8 @@ bool memory_init(void)
 	/* A stub may be a per-CPU variable, so it has a slot for each CPU. */
 	return second && map(REF_STUB_BASE, stubs_size, PROT_NONE) &&
 	       map(REF_STUB_BASE + REF_CPU_DISTANCE, stubs_size, PROT_NONE) &&
-	       mprotect(memcpy(second, per_cpu_start, per_cpu_size), per_cpu_size, PROT_READ) == 0 &&
+	       mprotect(memcpy(second, per_cpu_start, per_cpu_size), per_cpu_size, PROT_READ) ==
+		       0 &&
 	       mprotect(data_start, (uintptr_t)data_end - (uintptr_t)data_start, PROT_READ) == 0;
 }
 
@@ -152,7 +154,9 @@ const struct ref_word *memory_changes(uint32_t *count)
 				continue;
 			for (size_t i = line; i < line + LINE_WORDS; i++) {
 				originals[change_count] = page->original[i];
-				changes[change_count] = (struct ref_word){ (uintptr_t)&page->start[i], page->start[i] };
+				changes[change_count] =
+					(struct ref_word){ (uintptr_t)&page->start[i],
+							   page->start[i] };
 				change_count += page->start[i] != page->original[i];
 			}
 		}

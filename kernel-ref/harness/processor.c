@@ -136,7 +136,10 @@ void runner_step(int on)
 {
 	begin_stepping(on && may_step ? UNTIL_TOLD : NOT_STEPPING);
 	if (stepping)
-		__asm__ volatile("pushfq; orq %0, (%%rsp); popfq" : : "i"(FLAG_TRAP) : "cc", "memory");
+		__asm__ volatile("pushfq; orq %0, (%%rsp); popfq"
+				 :
+				 : "i"(FLAG_TRAP)
+				 : "cc", "memory");
 }
 
 /* What follows a barrier or a VM exit counts only up to the first RET that may use the old RSB. */

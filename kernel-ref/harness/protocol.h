@@ -10,8 +10,8 @@
 
 /* A message is one of these bytes, then the first structure. The second comes back. */
 enum ref_message {
-	REF_MESSAGE_SELECT,    /* ref_boot, ref_selection: boots as far as the choice of mitigations */
-	REF_MESSAGE_START,     /* nothing, ref_started: finishes that boot */
+	REF_MESSAGE_SELECT, /* ref_boot, ref_selection: boots as far as the choice of mitigations */
+	REF_MESSAGE_START,  /* nothing, ref_started: finishes that boot */
 	REF_MESSAGE_VARIABLES, /* nothing, ref_variables: what the selection has written */
 	REF_MESSAGE_ACT,       /* ref_action, ref_effect */
 	REF_MESSAGE_REQUEST,   /* ref_request, ref_reply */
@@ -49,7 +49,7 @@ enum ref_op {
 	REF_FIRMWARE_CALL,
 	REF_CPU_ONLINE,
 	REF_SUSPEND,
-	REF_VCPU_REPLACE, /* destroys the vCPU, and makes one at its address; `value`: SEV-ES */
+	REF_VCPU_REPLACE,  /* destroys the vCPU, and makes one at its address; `value`: SEV-ES */
 	REF_GUEST_BARRIER, /* KVM emulates the guest's write to PRED_CMD */
 	REF_JIT_LOAD,	   /* `which` is true for classic BPF, and `value` is the size */
 	REF_JIT_FREE,
@@ -57,7 +57,8 @@ enum ref_op {
 	/* Each of these must reach a pause. */
 	REF_CPU_OFFLINE,
 	REF_IDLE,  /* a whole stay in the state `value` */
-	REF_GUEST, /* enters with SPEC_CTRL at `value`; in an action, the guest then writes `which` */
+	REF_GUEST, /* enters with SPEC_CTRL at `value`; in an action, the guest then writes `which`
+		    */
 };
 
 /* For a guest's SPEC_CTRL: the host's value at entry, and no write afterwards. */
@@ -186,7 +187,8 @@ struct ref_idle_state {
 
 struct ref_started {
 	struct ref_health health;
-	uint64_t paths[REF_TOPICS]; /* a hash of the code that each has stepped through, as it is now */
+	uint64_t paths[REF_TOPICS]; /* a hash of the code that each has stepped through, as it is
+				       now */
 	uint32_t features[REF_FEATURE_WORDS];		    /* boot_cpu_data.x86_capability */
 	struct ref_idle_state idle_states[REF_IDLE_STATES]; /* after polling */
 	uint8_t idle_count;

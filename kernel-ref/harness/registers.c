@@ -17,12 +17,11 @@ enum kept {
 };
 
 static const uint32_t numbers[KEPT] = {
-	MSR_SPEC_CTRL, 0xc0000080, 0xc0011020, 0xc001011f,
-	0x122,	    /* TSX_CTRL */
-	0x123,	    /* MCU_OPT_CTRL */
-	0xc0011029, /* DE_CFG */
-	0xc001102e, /* ZEN4_BP_CFG */
-	0xc00110e3, /* ZEN2_SPECTRAL_CHICKEN */
+	MSR_SPEC_CTRL, 0xc0000080, 0xc0011020, 0xc001011f, 0x122, /* TSX_CTRL */
+	0x123,							  /* MCU_OPT_CTRL */
+	0xc0011029,						  /* DE_CFG */
+	0xc001102e,						  /* ZEN4_BP_CFG */
+	0xc00110e3,						  /* ZEN2_SPECTRAL_CHICKEN */
 };
 
 /* Among the kernel's per-CPU variables, so that they are saved and restored with those. */
@@ -222,7 +221,8 @@ static struct leaf leaf_of(uint32_t number, uint32_t index)
 
 void registers_cpuid(greg_t *registers)
 {
-	const struct leaf leaf = leaf_of((uint32_t)registers[REG_RAX], (uint32_t)registers[REG_RCX]);
+	const struct leaf leaf =
+		leaf_of((uint32_t)registers[REG_RAX], (uint32_t)registers[REG_RCX]);
 
 	registers[REG_RAX] = leaf.eax;
 	registers[REG_RBX] = leaf.ebx;

@@ -299,8 +299,8 @@ int main(void)
 	if (!prepare())
 		return EXIT_FAILURE;
 	/* A step that does not end would do so at every boot, so the first is the runner's last. */
-	while (!has_timed_out && receive(&message, sizeof(message)) && message <= REF_MESSAGE_REQUEST &&
-	       receive(&in, handlers[message].in_size)) {
+	while (!has_timed_out && receive(&message, sizeof(message)) &&
+	       message <= REF_MESSAGE_REQUEST && receive(&in, handlers[message].in_size)) {
 		handle(message);
 		if (message == REF_MESSAGE_ACT)
 			stubs_report(in.action.topic, &out.health);

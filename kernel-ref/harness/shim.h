@@ -18,7 +18,7 @@
 #define UNSAVED __section(".bss.unsaved") __aligned(64)
 
 /* Defines the kernel's function `name`, whatever prototype this version of the kernel gives it. */
-#define STAND_IN(type, name, ...)                    \
+#define STAND_IN(type, name, ...)                     \
 	type stand_in_##name(__VA_ARGS__) asm(#name); \
 	type stand_in_##name(__VA_ARGS__)
 

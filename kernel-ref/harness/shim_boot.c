@@ -231,7 +231,7 @@ static void identify_this_cpu(void)
 
 	*info = boot_cpu_data;
 	identify(__same_type(identify_secondary_cpu, void(unsigned int)) ? smp_processor_id()
-									   : (unsigned long)info);
+									 : (unsigned long)info);
 }
 
 /* start_secondary(), and what the CPU that has asked for it does next */

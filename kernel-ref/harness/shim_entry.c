@@ -1,4 +1,5 @@
-/* Stands in for the CPU before the entry code, and for the C functions that the entry code calls. */
+/* Stands in for the CPU before the entry code, and for the C functions that the entry code calls.
+ */
 #include <linux/entry-common.h>
 
 #include "shim.h"
@@ -53,7 +54,8 @@ static void enter(void)
 	/* A kernel without 32-bit system calls has only the first way for them. */
 	asm volatile("mov %0, %%rsp; mov %2, %%r11; jmp *%1"
 		     :
-		     : "D"(stack), "S"(ways[visit.entry] ?: by_syscall), "i"(USER_FLAGS), "c"(USER_CODE)
+		     : "D"(stack), "S"(ways[visit.entry] ?: by_syscall), "i"(USER_FLAGS),
+		       "c"(USER_CODE)
 		     : "memory");
 }
 

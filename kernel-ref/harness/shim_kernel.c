@@ -164,15 +164,15 @@ STAND_IN(struct cpu_entry_area *, get_cpu_entry_area, int cpu)
 	return &area;
 }
 
-#define FORMAT(buffer, size, format)                                   \
-	({                                                             \
-		va_list arguments;                                     \
-		int length;                                            \
-                                                                       \
-		va_start(arguments, format);                           \
+#define FORMAT(buffer, size, format)                                     \
+	({                                                               \
+		va_list arguments;                                       \
+		int length;                                              \
+                                                                         \
+		va_start(arguments, format);                             \
 		length = runner_format(buffer, size, format, arguments); \
-		va_end(arguments);                                     \
-		length;                                                \
+		va_end(arguments);                                       \
+		length;                                                  \
 	})
 
 STAND_IN(int, sysfs_emit, char *buffer, const char *format, ...)

@@ -59,7 +59,8 @@ static void pass_spec_ctrl_through(void)
 	};
 
 	memset(intercepts, ~0, sizeof(intercepts));
-	__clear_bit(has_vmx() ? VMX_WRITES + MSR_IA32_SPEC_CTRL : 2 * MSR_IA32_SPEC_CTRL + 1, intercepts);
+	__clear_bit(has_vmx() ? VMX_WRITES + MSR_IA32_SPEC_CTRL : 2 * MSR_IA32_SPEC_CTRL + 1,
+		    intercepts);
 }
 
 /* Older kernels keep the area's struct page. */

@@ -55,7 +55,8 @@ static void patch_site(struct alt_instr *first, struct alt_instr *end)
 		chosen = chosen << 1 | applies(each);
 		size = max(size, each->instrlen);
 		if (chosen & 1)
-			runner_note_replacement(site, (uint8_t *)&each->repl_offset + each->repl_offset);
+			runner_note_replacement(site,
+						(uint8_t *)&each->repl_offset + each->repl_offset);
 	}
 	if (chosen == 1U << (end - first))
 		return;

@@ -270,7 +270,8 @@ void ref_act(const struct ref_action *action, struct ref_effect *effect)
 		if (!tasks[i].mm)
 			continue;
 		effect->statuses[i][0] = arch_prctl_spec_ctrl_get(&tasks[i], PR_SPEC_STORE_BYPASS);
-		effect->statuses[i][1] = arch_prctl_spec_ctrl_get(&tasks[i], PR_SPEC_INDIRECT_BRANCH);
+		effect->statuses[i][1] =
+			arch_prctl_spec_ctrl_get(&tasks[i], PR_SPEC_INDIRECT_BRANCH);
 	}
 }
 
@@ -310,13 +311,13 @@ static void answer_alone(const struct ref_request *request)
 void ref_answer(const struct ref_request *request, struct ref_answer *answer)
 {
 
-
 	step = (struct ref_action){ .which = request->which,
 				    .value = request->value,
 				    .op = request->op,
 				    .subject = request->subject,
-				    .mm = request->op == REF_FORK ? request->task_mms[request->subject]
-								  : request->new_mm };
+				    .mm = request->op == REF_FORK
+						  ? request->task_mms[request->subject]
+						  : request->new_mm };
 	result = 0;
 	this_cpu_write(HOT(current_task), &tasks[REF_RUNNING]);
 	for (unsigned int i = 0; i < REF_REQUEST_TASKS; i++) {

@@ -55,7 +55,7 @@ static struct ref_request request_for(const struct call *call, const struct exch
 }
 
 struct ref_answer call_try(const struct kernel *kernel, const struct step *step,
-			  const struct exchange *exchange, const struct call *call)
+			   const struct exchange *exchange, const struct call *call)
 {
 	const struct ref_request request =
 		request_for(call, exchange, step->cpu, &(struct numbering){ 0 });
@@ -66,7 +66,7 @@ struct ref_answer call_try(const struct kernel *kernel, const struct step *step,
 }
 
 struct ref_answer call_perform(const struct kernel *kernel, const struct step *step,
-			      struct exchange *exchange, const struct call *call)
+			       struct exchange *exchange, const struct call *call)
 {
 	struct numbering numbering = { 0 };
 	const struct ref_request request = request_for(call, exchange, step->cpu, &numbering);

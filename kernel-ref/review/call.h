@@ -1,6 +1,6 @@
 /*
- * A call asks the runner (see build/build.h) to perform one operation, such as a switch or a prctl. This
- * module turns the engine's records into the runner's request, and the reply back into those
+ * A call asks the runner (see build/build.h) to perform one operation, such as a switch or a prctl.
+ * This module turns the engine's records into the runner's request, and the reply back into those
  * records. The running thread is the one on the CPU, and the subject is the thread that the
  * operation is about, which may be the same one.
  */
@@ -23,11 +23,11 @@ struct call {
 
 /* Stores the state that the call leaves, and adds its barrier and writes to the exchange. */
 struct ref_answer call_perform(const struct kernel *kernel, const struct step *step,
-			      struct exchange *exchange, const struct call *call);
+			       struct exchange *exchange, const struct call *call);
 
 /* What the call would do. Nothing is stored. */
 struct ref_answer call_try(const struct kernel *kernel, const struct step *step,
-			  const struct exchange *exchange, const struct call *call);
+			   const struct exchange *exchange, const struct call *call);
 
 /* The subject alone, running on a CPU, for a step that the real machine did not take. */
 struct call call_aside(enum ref_op op, struct ibpb_cpu *cpu, struct ibpb_thread *subject,

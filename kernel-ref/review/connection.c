@@ -131,9 +131,10 @@ struct connection *connection_open(struct switchboard *switchboard, uint32_t fea
 		return connection;
 	boot(connection, &started);
 	if (started.idle_count > MAX_IDLE_STATES) {
-		testbed_add_failure(switchboard->testbed, REF_TOPIC_ENGINE,
-				  g_strdup_printf("intel_idle has %d states, and there is room for %d",
-						  started.idle_count, MAX_IDLE_STATES));
+		testbed_add_failure(
+			switchboard->testbed, REF_TOPIC_ENGINE,
+			g_strdup_printf("intel_idle has %d states, and there is room for %d",
+					started.idle_count, MAX_IDLE_STATES));
 		g_atomic_int_set(&switchboard->has_failed, true);
 	}
 	for (size_t i = 0; i < REF_IDLE_STATES; i++)
@@ -148,7 +149,8 @@ const struct ref_started *connection_boot(const struct connection *connection)
 	return &connection->started;
 }
 
-static struct ref_answer ask_runner(struct connection *connection, const struct ref_request *request)
+static struct ref_answer ask_runner(struct connection *connection,
+				    const struct ref_request *request)
 {
 	struct remembered *known = g_hash_table_lookup(connection->answers, request);
 	struct ref_reply reply;

@@ -13,8 +13,9 @@ static struct kernel boot(const struct booter *booter, const struct hardware *ha
 
 	if (family->tracks_filters)
 		model.config.ibpb = IBPB_SCOPE_SECCOMP;
-	return family->switchboard ? real_kernel_boot(family->switchboard, &model, hardware, cmdline)
-				   : model;
+	return family->switchboard
+		       ? real_kernel_boot(family->switchboard, &model, hardware, cmdline)
+		       : model;
 }
 
 void family_of_model(struct family *family, const struct ibpb_policy *policy,

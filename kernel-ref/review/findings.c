@@ -18,13 +18,14 @@ static void add_cell(GArray *list, const struct mode_comparison *mode, const cha
 	for (uint32_t i = 0; i < INTERLUDE_COUNT; i++) {
 		if (after->ibpb[i] == after->baseline_ibpb[i])
 			continue;
-		findings_add(list, (struct finding){ "cell", name,
-					    .text = g_strdup_printf(
-						    "%s to %s%s: %s becomes %s (%srequired)",
-						    role_names[from], role_names[to], interludes[i],
-						    barrier_text(after->baseline_ibpb[i]),
-						    barrier_text(after->ibpb[i]),
-						    after->required ? "" : "not ") });
+		findings_add(list, (struct finding){
+					   "cell", name,
+					   .text = g_strdup_printf(
+						   "%s to %s%s: %s becomes %s (%srequired)",
+						   role_names[from], role_names[to], interludes[i],
+						   barrier_text(after->baseline_ibpb[i]),
+						   barrier_text(after->ibpb[i]),
+						   after->required ? "" : "not ") });
 		return;
 	}
 }
@@ -61,8 +62,8 @@ static char *answer_text(uint32_t aspect, int32_t answer)
 		return text_result(-answer);
 	if (aspect == ASPECT_WRITES)
 		return text_quantity((uint64_t)answer, "SPEC_CTRL write", "SPEC_CTRL writes");
-	return answer ? g_strconcat("SPEC_CTRL with", answer & 1 ? " IBRS" : "", answer & 2 ? " STIBP" : "",
-				    answer & 4 ? " SSBD" : "", NULL)
+	return answer ? g_strconcat("SPEC_CTRL with", answer & 1 ? " IBRS" : "",
+				    answer & 2 ? " STIBP" : "", answer & 4 ? " SSBD" : "", NULL)
 		      : g_strdup("SPEC_CTRL with no bit");
 }
 
@@ -81,9 +82,10 @@ static void add_step(GArray *list, const struct change *change, const char *mode
 					: move_text(&(struct move){ .kind = change->kind });
 
 	findings_add(list, (struct finding){ "step", mode,
-				    change_text(step, change->aspect, change->answers[ROW_BASELINE],
-						change->answers[ROW_POLICY]),
-				    .steps = sequence_text(&change->sequence) });
+					     change_text(step, change->aspect,
+							 change->answers[ROW_BASELINE],
+							 change->answers[ROW_POLICY]),
+					     .steps = sequence_text(&change->sequence) });
 }
 
 /* The causes of sim/verify/judge.c, for a reader who knows Linux and not this program. */
@@ -109,11 +111,16 @@ static const char *const causes[GAP_COUNT] = {
 /* The boot of the matrix that is most like the board. */
 static struct finding violation_of(enum gap gap, const struct sequence *sequence, const char *mode)
 {
-	g_autofree char *cmdline = g_strconcat(boards[sequence->board].cmdline, " spectre_v2_user=", mode, NULL);
+	g_autofree char *cmdline =
+		g_strconcat(boards[sequence->board].cmdline, " spectre_v2_user=", mode, NULL);
 
-	return (struct finding){ gap_kinds[gap].id, mode, g_strdup(causes[gap] ? causes[gap] : gap_kinds[gap].cause), gap_kinds[gap].property,
+	return (struct finding){ gap_kinds[gap].id,
+				 mode,
+				 g_strdup(causes[gap] ? causes[gap] : gap_kinds[gap].cause),
+				 gap_kinds[gap].property,
 				 sequence_text(sequence),
-				 .cpu = sequence->board == BOARD_SMT_EIBRS ? "ice-lake-server" : "haswell",
+				 .cpu = sequence->board == BOARD_SMT_EIBRS ? "ice-lake-server"
+									   : "haswell",
 				 .cmdline = g_intern_string(g_strstrip(cmdline)) };
 }
 
@@ -136,13 +143,16 @@ static struct gaps gaps_of(const struct comparison *comparison)
 {
 	struct gaps gaps = { .before = 1U << GAP_LINGERING };
 
-	for (const struct mode_comparison *mode = comparison->modes; mode < comparison->modes + MODES; mode++) {
+	for (const struct mode_comparison *mode = comparison->modes;
+	     mode < comparison->modes + MODES; mode++) {
 		/* With no barriers at all, every switch is a gap. */
 		if (g_str_equal(mode_names[mode - comparison->modes], "off"))
 			continue;
-		gaps.before |= gaps_in(mode->verification, BLAME_SHARED) | gaps_in(mode->swapped, BLAME_SHARED) |
+		gaps.before |= gaps_in(mode->verification, BLAME_SHARED) |
+			       gaps_in(mode->swapped, BLAME_SHARED) |
 			       gaps_in(mode->swapped, BLAME_FRESH);
-		gaps.after |= gaps_in(mode->verification, BLAME_SHARED) | gaps_in(mode->verification, BLAME_FRESH) |
+		gaps.after |= gaps_in(mode->verification, BLAME_SHARED) |
+			      gaps_in(mode->verification, BLAME_FRESH) |
 			      gaps_in(mode->verification, BLAME_LUCK);
 	}
 	return gaps;
@@ -152,15 +162,20 @@ static void add_violations(const struct findings *findings, const struct mode_co
 			   const char *name, struct gaps gaps)
 {
 	for (enum gap gap = 0; gap < GAP_COUNT; gap++) {
-		const struct sequence *fresh = verification_witness(mode->verification, gap, BLAME_FRESH);
-		const struct sequence *lucky = verification_witness(mode->verification, gap, BLAME_LUCK);
-		const struct sequence *gone = mode->swapped ? verification_witness(mode->swapped, gap, BLAME_FRESH) : NULL;
+		const struct sequence *fresh =
+			verification_witness(mode->verification, gap, BLAME_FRESH);
+		const struct sequence *lucky =
+			verification_witness(mode->verification, gap, BLAME_LUCK);
+		const struct sequence *gone =
+			mode->swapped ? verification_witness(mode->swapped, gap, BLAME_FRESH)
+				      : NULL;
 		struct finding finding;
 
 		if (fresh || lucky) {
 			finding = violation_of(gap, fresh ? fresh : lucky, name);
 			finding.widens = gaps.before >> gap & 1;
-			findings_add(fresh || !finding.widens ? findings->added : findings->excused, finding);
+			findings_add(fresh || !finding.widens ? findings->added : findings->excused,
+				     finding);
 		}
 		if (gone && gap != GAP_LINGERING) {
 			finding = violation_of(gap, gone, name);
@@ -189,12 +204,13 @@ static void add_reply(GArray *list, const struct answer *before, const struct an
 		if (from->aspects[aspect] == to->aspects[aspect] || implied)
 			continue;
 		findings_add(list,
-		    (struct finding){ "answer",
-				      .text = change_text(from->step, aspect, from->aspects[aspect],
-							  to->aspects[aspect]),
-				      .question = g_strdup_printf("step %u%s of '%s'", index + 1,
-								  detail ? detail : "",
-								  before->question) });
+			     (struct finding){
+				     "answer",
+				     .text = change_text(from->step, aspect, from->aspects[aspect],
+							 to->aspects[aspect]),
+				     .question = g_strdup_printf("step %u%s of '%s'", index + 1,
+								 detail ? detail : "",
+								 before->question) });
 		if (!before->independent)
 			return;
 	}
@@ -208,12 +224,13 @@ static void add_answer(GArray *list, const struct answer *before, const struct a
 		return;
 	if (g_strcmp0(before->idle_states, after->idle_states) != 0) {
 		findings_add(list, (struct finding){
-				  "answer",
-				  .text = g_strdup_printf("The idle states (name, exit latency, "
-							  "residency, T if the mm is dropped) "
-							  "[%s] become [%s]",
-							  before->idle_states, after->idle_states),
-				  .question = g_strdup_printf("'%s'", before->question) });
+					   "answer",
+					   .text = g_strdup_printf(
+						   "The idle states (name, exit latency, "
+						   "residency, T if the mm is dropped) "
+						   "[%s] become [%s]",
+						   before->idle_states, after->idle_states),
+					   .question = g_strdup_printf("'%s'", before->question) });
 		return;
 	}
 	add_reply(list, before, after, (guint)first);
@@ -223,7 +240,8 @@ static void add_answer(GArray *list, const struct answer *before, const struct a
 
 struct findings findings_of(const struct comparison *comparison, uint32_t first)
 {
-	const struct findings findings = { findings_new(), findings_new(), findings_new(), findings_new() };
+	const struct findings findings = { findings_new(), findings_new(), findings_new(),
+					   findings_new() };
 
 	if (!comparison)
 		return findings;

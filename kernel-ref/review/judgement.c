@@ -15,20 +15,24 @@ struct sitting {
 	struct review *review;
 	struct testbed *testbeds[SIDES]; /* the first is NULL for a model */
 	GPtrArray *edits;
-
 };
 
 /* Filters multiply the states, so they are kept only if a patch may look at them. */
 static bool reads_filters(const GPtrArray *edits)
 {
 	for (guint i = 0; i < edits->len; i++) {
-		const struct listing *after = &((const struct edit *)edits->pdata[i])->versions[AFTER];
+		const struct listing *after =
+			&((const struct edit *)edits->pdata[i])->versions[AFTER];
 
 		for (uint32_t j = 0; j < after->lines->len; j++) {
 			const struct line *line = line_at(after, j);
-			g_autofree char *text = line->is_changed ? listing_text(after, line->first, line->end) : NULL;
+			g_autofree char *text =
+				line->is_changed ? listing_text(after, line->first, line->end)
+						 : NULL;
 
-			if (text && g_regex_match_simple("seccomp \\. mode|seccomp_mode|SECCOMP_MODE", text, G_REGEX_RAW, 0))
+			if (text &&
+			    g_regex_match_simple("seccomp \\. mode|seccomp_mode|SECCOMP_MODE", text,
+						 G_REGEX_RAW, 0))
 				return true;
 		}
 	}
@@ -42,19 +46,22 @@ static void found_families(struct sitting *sitting)
 
 	family_of_testbed(&families[AFTER], sitting->testbeds[AFTER]);
 	if (brief->model)
-		family_of_model(&families[BEFORE], brief->model, brief->version ? brief->version : families[AFTER].version);
+		family_of_model(&families[BEFORE], brief->model,
+				brief->version ? brief->version : families[AFTER].version);
 	else
 		family_of_testbed(&families[BEFORE], sitting->testbeds[BEFORE]);
 	for (enum side side = 0; side < SIDES; side++) {
-		families[side].tracks_filters = families[side].switchboard && reads_filters(sitting->edits);
+		families[side].tracks_filters =
+			families[side].switchboard && reads_filters(sitting->edits);
 		families[side].options = brief->model && side == AFTER ? NULL : brief->options;
 	}
 }
 
 static bool is_void(const struct sitting *sitting, enum side side)
 {
-	return sitting->testbeds[side] && (family_is_void(&sitting->review->families[side].booter) ||
-					 testbed_is_void(sitting->testbeds[side], REF_TOPIC_ENGINE));
+	return sitting->testbeds[side] &&
+	       (family_is_void(&sitting->review->families[side].booter) ||
+		testbed_is_void(sitting->testbeds[side], REF_TOPIC_ENGINE));
 }
 
 static bool is_thorough(const struct brief *brief)
@@ -69,10 +76,14 @@ static bool compare_tasks(struct sitting *sitting, bool counts_trace, GError **e
 
 	found_families(sitting);
 	review->comparison_request = (struct comparison_request){
-		&review->families[AFTER].booter, &review->families[BEFORE].booter, brief->bounds,
+		&review->families[AFTER].booter,
+		&review->families[BEFORE].booter,
+		brief->bounds,
 		.wide_modes = brief->model ? UINT32_MAX : 1U << brief->mode,
-		.seeks_removed = !brief->model, .walks = brief->model != NULL,
-		.progress = brief->asked->on_remark, .is_void = family_is_void,
+		.seeks_removed = !brief->model,
+		.walks = brief->model != NULL,
+		.progress = brief->asked->on_remark,
+		.is_void = family_is_void,
 	};
 
 	/* A broken rule multiplies the states, and the verdict no longer depends on them. */
@@ -96,9 +107,12 @@ static void run_matrix(struct sitting *sitting)
 {
 	const struct brief *brief = sitting->review->brief;
 	g_auto(GStrv) new_options = edits_new_options(sitting->edits);
-	const struct matrix_request request = { { sitting->testbeds[BEFORE], sitting->testbeds[AFTER] },
-						brief->options, (const char *const *)new_options,
-						is_thorough(brief), brief->asked->on_remark };
+	const struct matrix_request request = { { sitting->testbeds[BEFORE],
+						  sitting->testbeds[AFTER] },
+						brief->options,
+						(const char *const *)new_options,
+						is_thorough(brief),
+						brief->asked->on_remark };
 
 	matrix_run(&sitting->review->matrix, &request);
 }
@@ -108,7 +122,8 @@ static gint widening_last(gconstpointer a, gconstpointer b)
 	return ((const struct finding *)a)->widens - ((const struct finding *)b)->widens;
 }
 
-/* The searches of tasks use plain CPUs, so what they find follows from what the matrix has found. */
+/* The searches of tasks use plain CPUs, so what they find follows from what the matrix has found.
+ */
 static void merge_findings(struct review *review)
 {
 	struct findings *findings = &review->findings;
@@ -135,14 +150,17 @@ static void merge_findings(struct review *review)
 
 static void tell(struct pair *pair, struct finding *finding, const char *options)
 {
-	g_autofree char *cmdline = g_strjoin(" ", finding->cmdline, finding->mode ? options : NULL, NULL);
-	g_autoptr(GArray) story = story_of(pair, processor_named(finding->cpu, NULL), cmdline, finding->steps, NULL);
+	g_autofree char *cmdline =
+		g_strjoin(" ", finding->cmdline, finding->mode ? options : NULL, NULL);
+	g_autoptr(GArray) story =
+		story_of(pair, processor_named(finding->cpu, NULL), cmdline, finding->steps, NULL);
 	g_autoptr(GStrvBuilder) sentences = g_strv_builder_new();
 
 	finding->cmdline = g_intern_string(cmdline);
 	for (guint i = 0; story && i < story->len; i++) {
 		const struct scene_told *scene = &g_array_index(story, struct scene_told, i);
-		g_autofree char *sentence = g_strconcat(scene->sentence, scene->contrast ? ". " : ".", scene->contrast, NULL);
+		g_autofree char *sentence = g_strconcat(
+			scene->sentence, scene->contrast ? ". " : ".", scene->contrast, NULL);
 
 		g_strv_builder_add(sentences, sentence);
 	}
@@ -159,25 +177,34 @@ static void tell_stories(const struct sitting *sitting)
 	for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
 		for (guint j = 0; j < lists[i]->len; j++)
 			if (finding_at(lists[i], j)->steps)
-				tell(&pair, finding_at(lists[i], j), sitting->review->brief->options);
+				tell(&pair, finding_at(lists[i], j),
+				     sitting->review->brief->options);
 	pair_close(&pair);
 }
 
 static void note_troubles(const struct sitting *sitting, uint32_t topic)
 {
-	g_autofree char *before = sitting->testbeds[BEFORE] ? testbed_troubles(sitting->testbeds[BEFORE], topic) : NULL;
+	g_autofree char *before = sitting->testbeds[BEFORE]
+					  ? testbed_troubles(sitting->testbeds[BEFORE], topic)
+					  : NULL;
 	g_autofree char *after = testbed_troubles(sitting->testbeds[AFTER], topic);
 	const bool is_question = topic >= FIRST_QUESTION_TOPIC;
-	const char *unproven = is_question ? sitting->review->matrix.unproven[topic - FIRST_QUESTION_TOPIC] : NULL;
+	const char *unproven =
+		is_question ? sitting->review->matrix.unproven[topic - FIRST_QUESTION_TOPIC] : NULL;
 	const char *name = is_question		     ? questions[topic - FIRST_QUESTION_TOPIC].about
 			   : topic == REF_TOPIC_BOOT ? "The boot"
 						     : "The searches of tasks";
 
 	if (before || after || unproven)
 		g_ptr_array_add(sitting->review->unchecked,
-				g_strdup_printf("%s%s%s: %s", is_question ? "The question on " : "", name,
-						before && (!after || g_str_equal(before, after)) ? ", even without the patch" : "",
-						after ? after : before ? before : unproven));
+				g_strdup_printf("%s%s%s: %s", is_question ? "The question on " : "",
+						name,
+						before && (!after || g_str_equal(before, after))
+							? ", even without the patch"
+							: "",
+						after	 ? after
+						: before ? before
+							 : unproven));
 }
 
 static void list_unchecked(const struct sitting *sitting)
@@ -192,13 +219,15 @@ static void list_unchecked(const struct sitting *sitting)
 		return;
 	for (uint32_t topic = 0; topic < FIRST_QUESTION_TOPIC + QUESTIONS; topic++)
 		note_troubles(sitting, topic);
-	if ((review->comparison && !review->comparison->complete) || (doubts && !review->matrix.is_complete))
+	if ((review->comparison && !review->comparison->complete) ||
+	    (doubts && !review->matrix.is_complete))
 		g_ptr_array_add(review->unchecked, g_strdup("A search was cut short"));
 	for (guint i = 0; doubts && i < doubts->len; i++) {
 		const struct finding *doubt = finding_at(doubts, i);
 
-		g_ptr_array_add(review->unchecked, g_strdup_printf("%s (%s, %s)", doubt->text, doubt->cpu,
-								   *doubt->cmdline ? doubt->cmdline : "no options"));
+		g_ptr_array_add(review->unchecked,
+				g_strdup_printf("%s (%s, %s)", doubt->text, doubt->cpu,
+						*doubt->cmdline ? doubt->cmdline : "no options"));
 	}
 }
 
@@ -208,8 +237,9 @@ static bool has_run(const struct sitting *sitting, GError **error)
 	g_autofree char *at_boot = testbed_troubles(sitting->testbeds[AFTER], REF_TOPIC_BOOT);
 	g_autofree char *later = testbed_troubles(sitting->testbeds[AFTER], REF_TOPIC_ENGINE);
 
-	return (!at_boot && !later) || fail(error, "the tree's code cannot be run: %s%s%s", at_boot ? at_boot : "",
-					    at_boot && later ? "; " : "", later ? later : "");
+	return (!at_boot && !later) ||
+	       fail(error, "the tree's code cannot be run: %s%s%s", at_boot ? at_boot : "",
+		    at_boot && later ? "; " : "", later ? later : "");
 }
 
 static bool sit(struct sitting *sitting, bool counts_trace, GError **error)
@@ -219,7 +249,8 @@ static bool sit(struct sitting *sitting, bool counts_trace, GError **error)
 
 	if (!brief->model)
 		run_matrix(sitting);
-	if (!compare_tasks(sitting, counts_trace, error) || (brief->model && !has_run(sitting, error)))
+	if (!compare_tasks(sitting, counts_trace, error) ||
+	    (brief->model && !has_run(sitting, error)))
 		return false;
 	review->findings = findings_of(review->comparison, brief->mode);
 	if (!brief->model) {
@@ -240,8 +271,8 @@ static bool sit(struct sitting *sitting, bool counts_trace, GError **error)
 	return true;
 }
 
-struct review *review_new(const struct brief *brief, const struct kernel_build *build, char *subject,
-			  bool counts_trace, GError **error)
+struct review *review_new(const struct brief *brief, const struct kernel_build *build,
+			  char *subject, bool counts_trace, GError **error)
 {
 	struct review *review = g_new0(struct review, 1);
 	struct sitting sitting = { .review = review };
@@ -251,10 +282,11 @@ struct review *review_new(const struct brief *brief, const struct kernel_build *
 	review->subject = subject;
 	review->unchecked = g_ptr_array_new_with_free_func(g_free);
 
-	const bool ok = (sitting.edits = edits_of(build, error)) &&
-			(sitting.testbeds[AFTER] = testbed_new(build, error)) &&
-			(brief->model || (sitting.testbeds[BEFORE] = testbed_new(build->parent, error))) &&
-			sit(&sitting, counts_trace, error);
+	const bool ok =
+		(sitting.edits = edits_of(build, error)) &&
+		(sitting.testbeds[AFTER] = testbed_new(build, error)) &&
+		(brief->model || (sitting.testbeds[BEFORE] = testbed_new(build->parent, error))) &&
+		sit(&sitting, counts_trace, error);
 
 	g_clear_pointer(&sitting.edits, g_ptr_array_unref);
 	for (enum side side = 0; side < SIDES; side++)

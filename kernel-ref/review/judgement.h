@@ -49,8 +49,8 @@ struct review {
 };
 
 /* Takes the subject. With `counts_trace`, it also replays the trace that the user has named. */
-struct review *review_new(const struct brief *brief, const struct kernel_build *build, char *subject,
-			  bool counts_trace, GError **error);
+struct review *review_new(const struct brief *brief, const struct kernel_build *build,
+			  char *subject, bool counts_trace, GError **error);
 void review_free(struct review *review);
 
 /* Whether every search has come to its end. */

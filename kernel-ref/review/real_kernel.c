@@ -115,8 +115,9 @@ static void real_step(const struct kernel *kernel, const struct step *step,
 	 */
 	if (exchange->host->saved)
 		call.cpu->spec_ctrl = spec_ctrl;
-	exchange->extras[EXTRA_RSB_FILL] = (uint8_t)((step->kind == STEP_SWITCH && kernel->rsb_at_switch) +
-						     (kernel->fills_after && exchange->call.barrier));
+	exchange->extras[EXTRA_RSB_FILL] =
+		(uint8_t)((step->kind == STEP_SWITCH && kernel->rsb_at_switch) +
+			  (kernel->fills_after && exchange->call.barrier));
 	if (step->kind != STEP_SWITCH)
 		real_machine_step(kernel, step, exchange, &call);
 }
@@ -172,8 +173,9 @@ struct kernel real_kernel_boot(struct switchboard *switchboard, const struct ker
 	kernel.step = real_step;
 	kernel.has_switch_cases = false;
 	kernel.data = connection_open(switchboard, features, cmdline);
-	real_machine_adopt_choices(&kernel, strstr(cmdline, "intel_idle.ibrs_off")
-						    ? connection_open(switchboard, features, without)
-						    : kernel.data);
+	real_machine_adopt_choices(&kernel,
+				   strstr(cmdline, "intel_idle.ibrs_off")
+					   ? connection_open(switchboard, features, without)
+					   : kernel.data);
 	return kernel;
 }

@@ -2,9 +2,9 @@
  * Makes real kernel code a row of the engine, so that a search or a replay treats it like any
  * policy.
  *
- * The runner (see build/build.h) keeps each distinct value of the kernel's data as a numbered blob, and
- * the engine's records hold only those numbers. A thread's number is in `pfa`. A CPU's number, and
- * that of the global variables, is in `own`.
+ * The runner (see build/build.h) keeps each distinct value of the kernel's data as a numbered blob,
+ * and the engine's records hold only those numbers. A thread's number is in `pfa`. A CPU's number,
+ * and that of the global variables, is in `own`.
  */
 #pragma once
 

@@ -29,10 +29,12 @@ static struct ref_tally pause_in(struct connection *connection, uint32_t state)
 /* A search cannot afford to single-step, so the fills of its steps are looked at once. */
 static void adopt_fills(struct kernel *kernel)
 {
-	kernel->rsb_at_switch = fresh_answer(kernel->data, REF_SWITCH, 0).end.rsb_entries >= RSB_DEPTH;
-	kernel->fills_after = fresh_answer(kernel->data, REF_BARRIER, 0).end.rsb_entries >= RSB_DEPTH
-				      ? 1U << CAUSE_SWITCH | 1U << CAUSE_PRCTL
-				      : 0;
+	kernel->rsb_at_switch =
+		fresh_answer(kernel->data, REF_SWITCH, 0).end.rsb_entries >= RSB_DEPTH;
+	kernel->fills_after =
+		fresh_answer(kernel->data, REF_BARRIER, 0).end.rsb_entries >= RSB_DEPTH
+			? 1U << CAUSE_SWITCH | 1U << CAUSE_PRCTL
+			: 0;
 }
 
 void real_machine_adopt_choices(struct kernel *kernel, struct connection *without_ibrs_off)

@@ -28,14 +28,16 @@ static bool brief_review(struct brief *brief, GError **error)
 
 	if (!asked->operands)
 		return fail(error, "review takes at least one patch; see 'ibpbsim review --help'");
-	if (asked->policies && !choose("policy", asked->policies[0], mode_names, &brief->mode, error))
+	if (asked->policies &&
+	    !choose("policy", asked->policies[0], mode_names, &brief->mode, error))
 		return false;
 	if (brief->options && strstr(brief->options, "ibpbsim."))
 		return fail(error, "an ibpbsim. option changes only a model, and review runs none");
 	if (brief->options && strstr(brief->options, "spectre_v2_user"))
 		return fail(error, "review tries each spectre_v2_user= mode; see --policy");
 	if (asked->each && (asked->base || asked->trace))
-		return fail(error, "--base and --trace are about a whole series, so they do not go with --each");
+		return fail(error, "--base and --trace are about a whole series, so they do not go "
+				   "with --each");
 	if (!asked->threads)
 		brief->bounds.threads = NARROW_THREADS;
 	brief->bounds.reuse = true;
@@ -47,7 +49,8 @@ static bool brief_conform(struct brief *brief, GError **error)
 {
 	const struct request *asked = brief->asked;
 
-	brief->model = asked->policies ? choose_policy(asked->policies[0], WORDS(NULL), error) : &policy_prctl;
+	brief->model = asked->policies ? choose_policy(asked->policies[0], WORDS(NULL), error)
+				       : &policy_prctl;
 	return brief->model && choose_kernel(asked->kernel, &brief->version, error);
 }
 
@@ -59,8 +62,10 @@ static bool read_brief(struct brief *brief, bool against_model, GError **error)
 	    (asked->record && !output_check(asked->record, &answers_kind, error)))
 		return false;
 	if (!asked->tree || word_count(asked->policies) > 1)
-		return fail(error, "give --tree DIR, a Linux source tree, and at most one --policy");
-	if (!read_boot_options(asked, &brief->options, error) || !choose_bounds(asked, &brief->bounds, error) ||
+		return fail(error,
+			    "give --tree DIR, a Linux source tree, and at most one --policy");
+	if (!read_boot_options(asked, &brief->options, error) ||
+	    !choose_bounds(asked, &brief->bounds, error) ||
 	    !(against_model ? brief_conform : brief_review)(brief, error))
 		return false;
 	if (brief->bounds.threads <= NARROW_THREADS)
@@ -71,13 +76,16 @@ static bool read_brief(struct brief *brief, bool against_model, GError **error)
 static const struct kernel_build *apply(struct workshop *workshop, const struct kernel_build *build,
 					const GPtrArray *patches, GError **error)
 {
-	return build ? kernel_build_derive(workshop, build, (struct patch *const *)patches->pdata, patches->len, error) : NULL;
+	return build ? kernel_build_derive(workshop, build, (struct patch *const *)patches->pdata,
+					   patches->len, error)
+		     : NULL;
 }
 
 const struct kernel_build *build_before(struct workshop *workshop, const struct request *request,
 					const struct patchset *series, GError **error)
 {
-	if (!workshop_open(workshop, request->tree, request->config, !request->unconfined, request->on_remark, error))
+	if (!workshop_open(workshop, request->tree, request->config, !request->unconfined,
+			   request->on_remark, error))
 		return NULL;
 	return apply(workshop, kernel_build_of_tree(workshop, error), series->prelude, error);
 }
@@ -85,14 +93,19 @@ const struct kernel_build *build_before(struct workshop *workshop, const struct 
 static char *subject_of(const struct patchset *series)
 {
 	const GPtrArray *patches = series->patches;
-	const char *first = patches->len ? ((const struct patch *)patches->pdata[0])->subject : "none";
+	const char *first =
+		patches->len ? ((const struct patch *)patches->pdata[0])->subject : "none";
 
-	return patches->len > 1 ? g_strdup_printf("%s, and %u more", first, patches->len - 1) : g_strdup(first);
+	return patches->len > 1 ? g_strdup_printf("%s, and %u more", first, patches->len - 1)
+				: g_strdup(first);
 }
 
-static bool add_review(struct reviewed *job, const struct kernel_build *build, const char *subject, GError **error)
+static bool add_review(struct reviewed *job, const struct kernel_build *build, const char *subject,
+		       GError **error)
 {
-	struct review *review = build ? review_new(&job->brief, build, g_strdup(subject), job->brief.asked->trace != NULL, error) : NULL;
+	struct review *review = build ? review_new(&job->brief, build, g_strdup(subject),
+						   job->brief.asked->trace != NULL, error)
+				      : NULL;
 
 	if (!review)
 		return false;
@@ -121,10 +134,11 @@ static bool review_each(struct reviewed *job, const struct kernel_build *build, 
 	return ok;
 }
 
-static bool review_whole(struct reviewed *job, const struct kernel_build *before, const struct patchset *earlier,
-			 GError **error)
+static bool review_whole(struct reviewed *job, const struct kernel_build *before,
+			 const struct patchset *earlier, GError **error)
 {
-	const struct kernel_build *after = apply(&job->workshop, before, job->series.patches, error);
+	const struct kernel_build *after =
+		apply(&job->workshop, before, job->series.patches, error);
 	g_autofree char *subject = subject_of(&job->series);
 
 	if (!after || !earlier->patches->len)
@@ -132,12 +146,16 @@ static bool review_whole(struct reviewed *job, const struct kernel_build *before
 
 	/* A range brings its own start. A file is taken to start where the newer version does. */
 	const struct kernel_build *start =
-		earlier->is_range ? apply(&job->workshop, kernel_build_of_tree(&job->workshop, error), earlier->prelude, error) : before;
+		earlier->is_range
+			? apply(&job->workshop, kernel_build_of_tree(&job->workshop, error),
+				earlier->prelude, error)
+			: before;
 	const struct kernel_build *build = apply(&job->workshop, start, earlier->patches, error);
 
 	if (build)
 		remark(job->brief.asked->on_remark, "reviewing the earlier version first");
-	job->earlier = build ? review_new(&job->brief, build, subject_of(earlier), false, error) : NULL;
+	job->earlier =
+		build ? review_new(&job->brief, build, subject_of(earlier), false, error) : NULL;
 	return job->earlier && add_review(job, after, subject, error);
 }
 
@@ -145,8 +163,9 @@ static bool review_whole(struct reviewed *job, const struct kernel_build *before
 static bool record_answers(const struct reviewed *job, GError **error)
 {
 	g_autofree char *lines = answers_text(job->worst->comparison->subject_answers);
-	g_autofree char *text = g_strdup_printf("# Linux %s, patch SHA-256 %s\n%s", job->worst->build->release,
-						job->brief.asked->operands ? job->series.hash : "none", lines);
+	g_autofree char *text =
+		g_strdup_printf("# Linux %s, patch SHA-256 %s\n%s", job->worst->build->release,
+				job->brief.asked->operands ? job->series.hash : "none", lines);
 
 	return draft_write(job->brief.asked->record, &answers_kind, text, error);
 }
@@ -155,17 +174,26 @@ static char *title_of(const struct reviewed *job)
 {
 	const struct brief *brief = &job->brief;
 	const char *release = job->worst->build->release;
-	g_autofree char *options = brief->options ? g_strdup_printf(" %s '%s'.", brief->model ? "The model is also booted with" : "Every command line ends with", brief->options) : g_strdup("");
+	g_autofree char *options =
+		brief->options ? g_strdup_printf(" %s '%s'.",
+						 brief->model ? "The model is also booted with"
+							      : "Every command line ends with",
+						 brief->options)
+			       : g_strdup("");
 
 	if (!brief->model)
-		return g_strdup_printf("Linux %s before and after the patch (SHA-256 %s), by running its own code.%s",
+		return g_strdup_printf("Linux %s before and after the patch (SHA-256 %s), by "
+				       "running its own code.%s",
 				       release, job->series.hash, options);
-	return g_strdup_printf("The model %s of Linux %s (before) against the code of %s (after), with patches of SHA-256 %s.%s",
-			       brief->model->name, job->worst->families[BEFORE].version->name, release,
-			       brief->asked->operands ? job->series.hash : "none", options);
+	return g_strdup_printf("The model %s of Linux %s (before) against the code of %s (after), "
+			       "with patches of SHA-256 %s.%s",
+			       brief->model->name, job->worst->families[BEFORE].version->name,
+			       release, brief->asked->operands ? job->series.hash : "none",
+			       options);
 }
 
-static bool carry_out(struct reviewed *job, struct patchset *earlier, bool against_model, GError **error)
+static bool carry_out(struct reviewed *job, struct patchset *earlier, bool against_model,
+		      GError **error)
 {
 	const struct request *asked = job->brief.asked;
 
@@ -174,9 +202,11 @@ static bool carry_out(struct reviewed *job, struct patchset *earlier, bool again
 	    !patchset_read(earlier, asked->tree, asked->base, error))
 		return false;
 
-	const struct kernel_build *before = build_before(&job->workshop, asked, &job->series, error);
+	const struct kernel_build *before =
+		build_before(&job->workshop, asked, &job->series, error);
 
-	if (!before || !(asked->each ? review_each(job, before, error) : review_whole(job, before, earlier, error)))
+	if (!before || !(asked->each ? review_each(job, before, error)
+				     : review_whole(job, before, earlier, error)))
 		return false;
 	job->title = title_of(job);
 	return !asked->record || record_answers(job, error);

@@ -12,7 +12,8 @@ GPtrArray *findings_standing(const struct reviewed *job, enum standing standing)
 	GPtrArray *chosen = g_ptr_array_new();
 
 	for (guint i = 0; i < list->len; i++)
-		if (findings_have(list == now ? earlier : now, finding_at(list, i)->kind) == (standing == STANDING_KEPT))
+		if (findings_have(list == now ? earlier : now, finding_at(list, i)->kind) ==
+		    (standing == STANDING_KEPT))
 			g_ptr_array_add(chosen, finding_at(list, i));
 	return chosen;
 }
@@ -188,18 +189,20 @@ void review_report_json(const struct reviewed *job, GString *out)
 	json_close_object(&json);
 }
 
-static void csv_line(GString *out, const struct review *review, const char *list, const struct finding *finding)
+static void csv_line(GString *out, const struct review *review, const char *list,
+		     const struct finding *finding)
 {
-	const char *const fields[] = { list,	       finding->kind,	  finding->mode, finding->text,
-				       finding->steps, finding->question, finding->cpu,	 finding->cmdline,
-				       review->subject };
+	const char *const fields[] = { list,	      finding->kind,	finding->mode,
+				       finding->text, finding->steps,	finding->question,
+				       finding->cpu,  finding->cmdline, review->subject };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
 		csv_text(out, fields[i] ? fields[i] : "");
 	csv_end_line(out);
 }
 
-static void csv_findings(GString *out, const struct review *review, const char *name, const GArray *list)
+static void csv_findings(GString *out, const struct review *review, const char *name,
+			 const GArray *list)
 {
 	for (guint i = 0; i < list->len; i++)
 		csv_line(out, review, name, finding_at(list, i));
@@ -211,12 +214,14 @@ void review_report_csv(const struct reviewed *job, GString *out)
 	for (guint i = 0; i < job->reviews->len; i++) {
 		const struct review *review = job->reviews->pdata[i];
 
-		csv_line(out, review, "verdict", &(struct finding){ .kind = verdict_names[review->verdict] });
+		csv_line(out, review, "verdict",
+			 &(struct finding){ .kind = verdict_names[review->verdict] });
 		csv_findings(out, review, "changed", review->findings.changed);
 		csv_findings(out, review, "new_violations", review->findings.added);
 		csv_findings(out, review, "removed_violations", review->findings.removed);
 		csv_findings(out, review, "excused", review->findings.excused);
 		for (guint j = 0; j < review->unchecked->len; j++)
-			csv_line(out, review, "unchecked", &(struct finding){ .text = review->unchecked->pdata[j] });
+			csv_line(out, review, "unchecked",
+				 &(struct finding){ .text = review->unchecked->pdata[j] });
 	}
 }

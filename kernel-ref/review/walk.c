@@ -45,7 +45,8 @@ static void write_claims(const struct walk *walk, GString *out)
 		if (!g_str_equal(before[i], after[i])) {
 			paragraph(out, "  before: ", "%s", before[i]);
 			paragraph(out, "  after:  ", "%s", after[i]);
-		} else if (g_str_has_prefix(after[i], "spectre_v2:") || g_str_has_prefix(after[i], "spec_store_bypass:")) {
+		} else if (g_str_has_prefix(after[i], "spectre_v2:") ||
+			   g_str_has_prefix(after[i], "spec_store_bypass:")) {
 			paragraph(out, "  ", "%s", after[i]);
 		}
 	}
@@ -53,8 +54,9 @@ static void write_claims(const struct walk *walk, GString *out)
 
 static void write_table(const struct walk *walk, GString *out)
 {
-	paragraph(out, "", "Linux %s on %s, with %s. Its sysfs files say:", walk->pair.testbeds[AFTER]->build->release,
-		  walk->processor->name, walk->cmdline && *walk->cmdline ? walk->cmdline : "no boot options");
+	paragraph(out, "", "Linux %s on %s, with %s. Its sysfs files say:",
+		  walk->pair.testbeds[AFTER]->build->release, walk->processor->name,
+		  walk->cmdline && *walk->cmdline ? walk->cmdline : "no boot options");
 	write_claims(walk, out);
 	g_string_append(out, "\nThe plain process A0 runs on CPU 0, and CPU 1 is idle.\n");
 	for (guint i = 0; i < walk->story->len; i++) {
@@ -65,7 +67,11 @@ static void write_table(const struct walk *walk, GString *out)
 		for (enum side side = first_side(walk); side < SIDES; side++) {
 			g_auto(GStrv) breaches = breaches_of(scene->broken[side]);
 
-			paragraph(out, first_side(walk) == AFTER ? "    " : side == BEFORE ? "    before: " : "    after:  ", "%s", scene->deeds[side]);
+			paragraph(out,
+				  first_side(walk) == AFTER ? "    "
+				  : side == BEFORE	    ? "    before: "
+							    : "    after:  ",
+				  "%s", scene->deeds[side]);
 			for (char **breach = breaches; *breach; breach++)
 				paragraph(out, "            ! ", "%s.", *breach);
 		}
@@ -109,7 +115,9 @@ static void write_csv(const struct walk *walk, GString *out)
 		for (enum side side = first_side(walk); side < SIDES; side++) {
 			g_auto(GStrv) breaches = breaches_of(scene->broken[side]);
 			g_autofree char *joined = g_strjoinv(". ", breaches);
-			const char *const fields[] = { scene->step, scene->sentence, side_names[side], scene->deeds[side], joined };
+			const char *const fields[] = { scene->step, scene->sentence,
+						       side_names[side], scene->deeds[side],
+						       joined };
 
 			for (size_t j = 0; j < G_N_ELEMENTS(fields); j++)
 				csv_text(out, fields[j]);
@@ -124,33 +132,46 @@ static bool read_operands(struct walk *walk, const struct request *request, GErr
 	const char *last = last_word(request->operands);
 
 	if (!last || g_file_test(last, G_FILE_TEST_IS_REGULAR) || names_range(last))
-		return fail(error, "explain --tree takes any patches, and then a sequence such as 'fork, >B0, DISABLE'");
-	if (request->trace || request->policies || request->kernel || request->threat || request_has_window(request) || request_describes_trace(request))
-		return fail(error, "explain --tree runs a sequence on real code, so it takes no trace, policy or model");
+		return fail(error, "explain --tree takes any patches, and then a sequence such as "
+				   "'fork, >B0, DISABLE'");
+	if (request->trace || request->policies || request->kernel || request->threat ||
+	    request_has_window(request) || request_describes_trace(request))
+		return fail(error, "explain --tree runs a sequence on real code, so it takes no "
+				   "trace, policy or model");
 
 	g_autoptr(GArray) acts = acts_parse(last, error);
 	g_auto(GStrv) patches = g_strdupv((GStrv)request->operands);
 
 	g_clear_pointer(&patches[word_count(request->operands) - 1], g_free);
 	walk->sequence = g_strdup(last);
-	walk->processor = !acts ? NULL : request->profiles ? processor_named(last_word(request->profiles), error) : processors;
+	walk->processor = !acts		      ? NULL
+			  : request->profiles ? processor_named(last_word(request->profiles), error)
+					      : processors;
 	return walk->processor && read_boot_options(request, &walk->cmdline, error) &&
 	       patchset_read(&walk->series, request->tree, (const char *const *)patches, error);
 }
 
-static bool take(struct walk *walk, struct testbed *testbeds[SIDES], const struct request *request, GError **error)
+static bool take(struct walk *walk, struct testbed *testbeds[SIDES], const struct request *request,
+		 GError **error)
 {
 	const GPtrArray *patches = walk->series.patches;
-	const struct kernel_build *before = build_before(&walk->workshop, request, &walk->series, error);
+	const struct kernel_build *before =
+		build_before(&walk->workshop, request, &walk->series, error);
 	const struct kernel_build *after =
-		before ? kernel_build_derive(&walk->workshop, before, (struct patch *const *)patches->pdata, patches->len, error) : NULL;
+		before ? kernel_build_derive(&walk->workshop, before,
+					     (struct patch *const *)patches->pdata, patches->len,
+					     error)
+		       : NULL;
 
-	if (!after || !(testbeds[BEFORE] = testbed_new(before, error)) || !(testbeds[AFTER] = testbed_new(after, error)))
+	if (!after || !(testbeds[BEFORE] = testbed_new(before, error)) ||
+	    !(testbeds[AFTER] = testbed_new(after, error)))
 		return false;
 	pair_open(&walk->pair, testbeds[BEFORE], testbeds[AFTER]);
-	walk->story = story_of(&walk->pair, walk->processor, walk->cmdline ? walk->cmdline : "", walk->sequence, error);
+	walk->story = story_of(&walk->pair, walk->processor, walk->cmdline ? walk->cmdline : "",
+			       walk->sequence, error);
 	pair_close(&walk->pair);
-	for (uint32_t topic = REF_TOPIC_BOOT; walk->story && topic <= TOPIC_STORY; topic += TOPIC_STORY) {
+	for (uint32_t topic = REF_TOPIC_BOOT; walk->story && topic <= TOPIC_STORY;
+	     topic += TOPIC_STORY) {
 		g_autofree char *troubles = testbed_troubles(testbeds[AFTER], topic);
 
 		if (troubles)
@@ -166,7 +187,9 @@ bool perform_walk(const struct request *request, enum format format, GString *ou
 	const bool ok = read_operands(walk, request, error) && take(walk, testbeds, request, error);
 
 	if (ok)
-		(format == FORMAT_JSON ? write_json : format == FORMAT_CSV ? write_csv : write_table)(walk, out);
+		(format == FORMAT_JSON	? write_json
+		 : format == FORMAT_CSV ? write_csv
+					: write_table)(walk, out);
 	for (enum side side = 0; side < SIDES; side++)
 		testbed_free(testbeds[side]);
 	g_clear_pointer(&walk->story, g_array_unref);

@@ -1,4 +1,5 @@
-/* The command explain --tree: steps through a sequence on a tree's own code, with and without patches. */
+/* The command explain --tree: steps through a sequence on a tree's own code, with and without
+ * patches. */
 #pragma once
 
 #include "sim/setup/choices.h"

@@ -19,10 +19,10 @@ struct bounds {
 	bool spec_allow;  /* seccomp installs with that flag are among the moves */
 	bool reuse;
 	uint32_t max_states;
-	uint32_t vcpus;	   /* on a host: how many of the threads may run a guest */
-	uint32_t programs; /* and how many programs the JIT may hold */
-	bool domains;	   /* a process may join either of two */
-	bool no_modes;	   /* PR_SPEC_IBPB_MODE is not among the moves */
+	uint32_t vcpus;	      /* on a host: how many of the threads may run a guest */
+	uint32_t programs;    /* and how many programs the JIT may hold */
+	bool domains;	      /* a process may join either of two */
+	bool no_modes;	      /* PR_SPEC_IBPB_MODE is not among the moves */
 	bool sets_luck_apart; /* see struct judgement */
 };
 

@@ -68,8 +68,9 @@ const struct sequence *verification_witness(const struct verification *verificat
 
 	for (const struct search *search = verification->searches;
 	     search < verification->searches + verification->search_count; search++) {
-		const struct sequence *sequence =
-			blame == BLAME_FRESH ? &search->fresh[gap] : blame == BLAME_LUCK ? &search->lucky[gap] : &search->shared[gap];
+		const struct sequence *sequence = blame == BLAME_FRESH	? &search->fresh[gap]
+						  : blame == BLAME_LUCK ? &search->lucky[gap]
+									: &search->shared[gap];
 
 		if (sequence->moves && (!best || (sequence->board == best->board &&
 						  sequence->moves->len < best->moves->len)))
@@ -81,8 +82,10 @@ const struct sequence *verification_witness(const struct verification *verificat
 static void collect(struct verification *verification, bool shared)
 {
 	for (uint32_t gap = 0; gap < GAP_COUNT; gap++) {
-		const struct violation violation = { &gap_kinds[gap], shared,
-						     verification_witness(verification, gap, shared ? BLAME_SHARED : BLAME_FRESH) };
+		const struct violation violation = {
+			&gap_kinds[gap], shared,
+			verification_witness(verification, gap, shared ? BLAME_SHARED : BLAME_FRESH)
+		};
 
 		if (violation.sequence)
 			verification->violations[verification->violation_count++] = violation;

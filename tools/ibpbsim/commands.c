@@ -121,7 +121,7 @@ static enum status verify(const struct invocation *call, GError **error)
 	if (!verified)
 		return STATUS_BAD_INPUT;
 
-	const enum status status = verified->verification->new_count ? STATUS_FINDING
+	const enum status status = verified->verification->new_count  ? STATUS_FINDING
 				   : verified->verification->complete ? STATUS_DONE
 								      : STATUS_NOT_CHECKED;
 	g_autofree char *verdict = verify_verdict(verified->verification);
@@ -137,7 +137,9 @@ static enum status verify(const struct invocation *call, GError **error)
 static enum status explain(const struct invocation *call, GError **error)
 {
 	if (call->request.tree)
-		return perform_walk(&call->request, call->format, call->out, error) ? STATUS_DONE : STATUS_BAD_INPUT;
+		return perform_walk(&call->request, call->format, call->out, error)
+			       ? STATUS_DONE
+			       : STATUS_BAD_INPUT;
 
 	g_autoptr(GString) remarks = g_string_new(NULL);
 	struct explanation explanation;

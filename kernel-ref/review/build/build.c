@@ -96,7 +96,8 @@ bool workshop_open(struct workshop *workshop, const char *tree, const char *conf
 		   bool is_confined, remark_handler progress, GError **error)
 {
 	static const char *const landmarks[] = { "Makefile", "arch/x86/mm/tlb.c",
-						 "arch/x86/kernel/cpu/bugs.c", "arch/x86/kvm/x86.c" };
+						 "arch/x86/kernel/cpu/bugs.c",
+						 "arch/x86/kvm/x86.c" };
 	g_autofree char *cache = g_build_filename(g_get_user_cache_dir(), "ibpbsim", NULL);
 
 	*workshop = (struct workshop){ real_path(tree), .is_confined = is_confined,
@@ -113,7 +114,8 @@ bool workshop_open(struct workshop *workshop, const char *tree, const char *conf
 		return fail_errno(error, "read the configuration", config);
 	if (config && !g_regex_match_simple("^CONFIG_X86_64=y", workshop->config,
 					    G_REGEX_RAW | G_REGEX_MULTILINE, 0))
-		return fail(error, "%s is not the .config of an x86-64 kernel: it lacks CONFIG_X86_64=y",
+		return fail(error,
+			    "%s is not the .config of an x86-64 kernel: it lacks CONFIG_X86_64=y",
 			    config);
 	if (g_mkdir_with_parents(cache, 0700) != 0)
 		return fail_errno(error, "create", cache);
@@ -227,9 +229,10 @@ static bool make(const struct workshop *workshop, const char *folder, const char
 	if (ok && !g_file_test(mark, G_FILE_TEST_EXISTS)) {
 		prune(workshop);
 		if (lay_out(workshop, folder, patches, count, error))
-			output = run_script(workshop, "build.sh",
-					    WORDS(parent ? "derive" : "seed", workshop->tree, folder, parent),
-					    parent, folder, error);
+			output = run_script(
+				workshop, "build.sh",
+				WORDS(parent ? "derive" : "seed", workshop->tree, folder, parent),
+				parent, folder, error);
 		ok = output && g_file_set_contents(mark, "", 0, error);
 		if (!ok)
 			remove_folder(folder);

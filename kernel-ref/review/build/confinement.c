@@ -9,8 +9,9 @@
 static void add_confinement(GStrvBuilder *words, const struct view *view)
 {
 	/* The compiler is found through /etc/alternatives on some systems. */
-	static const char *const system[] = { "/usr",	"/bin",		     "/sbin",		"/lib",
-					      "/lib64", "/etc/alternatives", "/etc/ld.so.cache" };
+	static const char *const system[] = {
+		"/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc/alternatives", "/etc/ld.so.cache"
+	};
 
 	g_strv_builder_add_many(words, "bwrap", "--unshare-all", "--cap-drop", "ALL",
 				"--die-with-parent", "--new-session", "--dev", "/dev", "--proc",

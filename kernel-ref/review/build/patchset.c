@@ -41,8 +41,9 @@ static struct patch *patch_new(const char *subject, const char *source, const ch
 	struct patch *patch = g_new(struct patch, 1);
 
 	/* A pasted diff may have lost its last newline. */
-	*patch = (struct patch){ g_strdup(subject), g_strdup(source),
-				 g_strconcat(diff, g_str_has_suffix(diff, "\n") ? "" : "\n", NULL) };
+	*patch =
+		(struct patch){ g_strdup(subject), g_strdup(source),
+				g_strconcat(diff, g_str_has_suffix(diff, "\n") ? "" : "\n", NULL) };
 	return patch;
 }
 
@@ -112,7 +113,8 @@ static bool read_mail(GArray *mails, uint32_t *replies, const char *path, const 
 
 	const char *diff = strstr(decoded, "\n\n");
 	g_autofree char *subject = find("^Subject: *(.*)", decoded);
-	g_autofree char *reply = find("^((\\[[^]]*\\] *)*(re|aw|sv|antw) *:)", subject ? subject : "");
+	g_autofree char *reply =
+		find("^((\\[[^]]*\\] *)*(re|aw|sv|antw) *:)", subject ? subject : "");
 	g_autofree char *title = find("^(?:\\[[^]]*\\] *)*(.*)", subject ? subject : path);
 	g_autofree char *tags = find("^((?:\\[[^]]*\\] *)*)", subject ? subject : "");
 
@@ -156,7 +158,8 @@ static void note_absent(struct patchset *series, const GArray *mails, uint32_t t
 		g_ptr_array_add(series->notes,
 				g_strdup_printf("Of the series' %u patches, %u %s absent (%s), so "
 						"the verdict is on the rest.",
-						total, count, count == 1 ? "is" : "are", absent->str));
+						total, count, count == 1 ? "is" : "are",
+						absent->str));
 }
 
 /* A thread may hold several versions, in the order of arrival, and some mails twice. */
@@ -185,8 +188,9 @@ static void take_thread(struct patchset *series, GArray *all, bool may_be_whole)
 		g_array_sort(mails, compare_numbers);
 	for (guint i = 0; i < mails->len; i++) {
 		const struct mail *mail = &g_array_index(mails, struct mail, i);
-		const bool is_sent_again = i + 1 < mails->len && mail->number == mail[1].number &&
-					   g_str_equal(mail->patch->subject, mail[1].patch->subject);
+		const bool is_sent_again =
+			i + 1 < mails->len && mail->number == mail[1].number &&
+			g_str_equal(mail->patch->subject, mail[1].patch->subject);
 
 		if (is_sent_again)
 			free_patch(mail->patch);
@@ -194,8 +198,9 @@ static void take_thread(struct patchset *series, GArray *all, bool may_be_whole)
 			g_ptr_array_add(series->patches, mail->patch);
 	}
 	if (older)
-		g_ptr_array_add(series->notes,
-				g_strdup_printf("Only v%u is reviewed, the newest in the thread.", newest));
+		g_ptr_array_add(
+			series->notes,
+			g_strdup_printf("Only v%u is reviewed, the newest in the thread.", newest));
 	if (is_numbered && may_be_whole)
 		note_absent(series, mails, total);
 }
@@ -204,8 +209,8 @@ static bool read_mbox(struct patchset *series, const char *path, const char *tex
 		      GError **error)
 {
 	/* Each mail begins with such a line, and a header follows it. */
-	g_auto(GStrv) texts = g_regex_split_simple("^From \\S+ .*[0-9]{4}.*\\n(?=[A-Za-z-]+:)", text,
-						   G_REGEX_RAW | G_REGEX_MULTILINE, 0);
+	g_auto(GStrv) texts = g_regex_split_simple("^From \\S+ .*[0-9]{4}.*\\n(?=[A-Za-z-]+:)",
+						   text, G_REGEX_RAW | G_REGEX_MULTILINE, 0);
 	g_autoptr(GArray) mails = g_array_new(FALSE, FALSE, sizeof(struct mail));
 	uint32_t replies = 0;
 	bool ok = true;
@@ -213,8 +218,9 @@ static bool read_mbox(struct patchset *series, const char *path, const char *tex
 	for (char **mail = texts; ok && *mail; mail++)
 		ok = !**mail || read_mail(mails, &replies, path, *mail, error);
 	if (ok && !mails->len)
-		ok = fail(error, replies ? "%s has a diff only in a reply, which is no part of a series"
-					 : "%s holds no unified diff",
+		ok = fail(error,
+			  replies ? "%s has a diff only in a reply, which is no part of a series"
+				  : "%s holds no unified diff",
 			  path);
 	take_thread(series, mails, is_alone);
 	if (replies)
@@ -237,8 +243,8 @@ static bool read_file(struct patchset *series, GChecksum *hash, const char *path
 		return fail(error, "%s is not text; if it is compressed, unpack it first", path);
 	g_checksum_update(hash, (const guchar *)bytes, (gssize)size);
 
-	g_auto(GStrv) lines = g_strsplit(bytes + (g_str_has_prefix(bytes, "\xef\xbb\xbf") ? 3 : 0),
-					 "\r\n", -1);
+	g_auto(GStrv) lines =
+		g_strsplit(bytes + (g_str_has_prefix(bytes, "\xef\xbb\xbf") ? 3 : 0), "\r\n", -1);
 	g_autofree char *text = g_strjoinv("\n", lines);
 	g_autofree char *name = g_path_get_basename(path);
 
@@ -263,16 +269,17 @@ static bool add_diff(GPtrArray *patches, const char *subject, const char *range,
 	return diff != NULL;
 }
 
-static bool read_range(struct patchset *series, GChecksum *hash, const char *tree, const char *range,
-		       GError **error)
+static bool read_range(struct patchset *series, GChecksum *hash, const char *tree,
+		       const char *range, GError **error)
 {
 	g_autofree char *log = output_of(WORDS("git", "-C", tree, "rev-list", "--reverse",
-					       "--first-parent", "--no-commit-header", "--format=%H %s",
-					       "--end-of-options", range, "--"),
+					       "--first-parent", "--no-commit-header",
+					       "--format=%H %s", "--end-of-options", range, "--"),
 					 error);
 
 	if (!log) {
-		g_prefix_error(error, "%s is no file, and no range of commits in %s: ", range, tree);
+		g_prefix_error(error, "%s is no file, and no range of commits in %s: ", range,
+			       tree);
 		return false;
 	}
 
@@ -286,30 +293,33 @@ static bool read_range(struct patchset *series, GChecksum *hash, const char *tre
 
 		/* The tree's files may be those of any commit, and may have been edited since. */
 		if (line == commits)
-			ok = add_diff(series->prelude, "the way back to the range's start", range,
-				      WORDS("git", "-C", tree, "diff-index", "-R", PLAIN_DIFF, parent),
-				      error);
-		ok = ok && add_diff(series->patches, g_strchug(*line + strlen(commit)), range,
-				    WORDS("git", "-C", tree, "diff-tree", PLAIN_DIFF, parent, commit),
-				    error);
+			ok = add_diff(
+				series->prelude, "the way back to the range's start", range,
+				WORDS("git", "-C", tree, "diff-index", "-R", PLAIN_DIFF, parent),
+				error);
+		ok = ok &&
+		     add_diff(series->patches, g_strchug(*line + strlen(commit)), range,
+			      WORDS("git", "-C", tree, "diff-tree", PLAIN_DIFF, parent, commit),
+			      error);
 	}
 	return ok && (series->patches->len || fail(error, "the range %s changes nothing", range));
 }
 
 bool names_range(const char *operand)
 {
-	return matches("(^|[^./])\\.\\.([^/]|$)", operand) && !g_file_test(operand, G_FILE_TEST_EXISTS);
+	return matches("(^|[^./])\\.\\.([^/]|$)", operand) &&
+	       !g_file_test(operand, G_FILE_TEST_EXISTS);
 }
 
 bool patchset_read(struct patchset *series, const char *tree, const char *const *operands,
-		 GError **error)
+		   GError **error)
 {
 	g_autoptr(GChecksum) hash = g_checksum_new(G_CHECKSUM_SHA256);
 	const bool is_alone = word_count(operands) == 1;
 
 	*series = (struct patchset){ g_ptr_array_new_with_free_func(free_patch),
-				   g_ptr_array_new_with_free_func(free_patch),
-				   g_ptr_array_new_with_free_func(g_free), .hash = NULL };
+				     g_ptr_array_new_with_free_func(free_patch),
+				     g_ptr_array_new_with_free_func(g_free), .hash = NULL };
 	for (; operands && *operands; operands++) {
 		const bool is_range = names_range(*operands);
 

@@ -25,5 +25,5 @@ bool names_range(const char *operand);
 
 /* `operands` may be NULL. Whatever it returns, the series must be cleared. */
 bool patchset_read(struct patchset *series, const char *tree, const char *const *operands,
-		 GError **error);
+		   GError **error);
 void patchset_clear(struct patchset *series);

@@ -31,7 +31,7 @@ struct runner {
 };
 
 const char *const topic_names[REF_TOPICS] = {
-	"boot",	 "engine", "switch",  "siblings", "store-bypass", "seccomp", "entry",	"rsb",
+	"boot",	 "engine",  "switch", "siblings", "store-bypass", "seccomp", "entry",	"rsb",
 	"vcpus", "vm-exit", "nested", "jit",	  "idle",	  "hotplug", "suspend",
 };
 
@@ -54,14 +54,16 @@ static GHashTable *read_reviewed_stubs(void)
 	guint topics = 0;
 
 	for (char **line = lines; *line; line++) {
-		g_auto(GStrv) names = g_strsplit(**line == '[' || **line == '#' ? "" : *line, " ", -1);
+		g_auto(GStrv) names =
+			g_strsplit(**line == '[' || **line == '#' ? "" : *line, " ", -1);
 
 		if (**line == '[')
 			topics = topics_in(*line);
 		for (char **name = names; *name; name++)
 			g_hash_table_insert(
 				stubs, g_strdup(*name),
-				GUINT_TO_POINTER(topics | GPOINTER_TO_UINT(g_hash_table_lookup(stubs, *name))));
+				GUINT_TO_POINTER(topics | GPOINTER_TO_UINT(g_hash_table_lookup(
+								  stubs, *name))));
 	}
 	return stubs;
 }
@@ -78,7 +80,7 @@ struct testbed *testbed_new(const struct kernel_build *build, GError **error)
 	struct testbed *testbed = g_new(struct testbed, 1);
 
 	*testbed = (struct testbed){ build, g_steal_pointer(&counts), read_reviewed_stubs(),
-				 .assembly_run = g_string_new(NULL) };
+				     .assembly_run = g_string_new(NULL) };
 	g_mutex_init(&testbed->lock);
 	for (uint32_t topic = 0; topic < REF_TOPICS; topic++) {
 		testbed->failures[topic] = g_ptr_array_new_with_free_func(g_free);
@@ -143,7 +145,8 @@ static void note_stub(struct testbed *testbed, uint32_t topic, uint16_t stub)
 {
 	const bool is_variable = stub & REF_STUB_IS_VARIABLE;
 	const guint index = (stub & ~(guint)REF_STUB_IS_VARIABLE) - 1;
-	const char *name = index < g_strv_length(testbed->build->stubs) ? testbed->build->stubs[index] : "?";
+	const char *name =
+		index < g_strv_length(testbed->build->stubs) ? testbed->build->stubs[index] : "?";
 
 	/* Only the first use of a variable is seen, so a new one casts doubt on every topic. */
 	if (!(GPOINTER_TO_UINT(g_hash_table_lookup(testbed->reviewed_stubs, name)) &
@@ -169,7 +172,8 @@ static char *failure_text(const struct kernel_build *build, const struct ref_hea
 				       "cannot follow",
 				       variable);
 	case REF_ENDLESS:
-		return g_strdup_printf("'%s' takes ever new values, and decides something", variable);
+		return g_strdup_printf("'%s' takes ever new values, and decides something",
+				       variable);
 	case REF_NO_PAUSE:
 		return g_strdup("an idle stay, a dying CPU or a VM entry returns without having "
 				"reached MWAIT, HLT or the guest");
@@ -195,7 +199,8 @@ struct runner *runner_start(struct testbed *testbed)
 	g_autofree char *program = g_build_filename(build->folder, "runner", NULL);
 	g_autofree char *prefix = g_strconcat("GCOV_PREFIX=", testbed->counts, NULL);
 	g_autofree char *stripping = count_stripping(build);
-	const struct view view = { build->workshop->is_confined, WORDS(build->folder), testbed->counts };
+	const struct view view = { build->workshop->is_confined, WORDS(build->folder),
+				   testbed->counts };
 	g_auto(GStrv) argv = confined_command(&view, WORDS("env", prefix, stripping, program));
 	const struct timeval patience = { PATIENCE_S, 0 };
 	int ends[2];
@@ -239,13 +244,14 @@ bool runner_receive(struct runner *runner, uint32_t topic, void *answer, size_t 
 			fclose(g_steal_pointer(&runner->answers));
 		memset(answer, 0, size);
 		testbed_add_failure(runner->testbed, REF_TOPIC_BOOT,
-				  g_strdup("the runner has ended early"));
+				    g_strdup("the runner has ended early"));
 		return false;
 	}
 	for (size_t i = 0; i < G_N_ELEMENTS(health->new_stubs) && health->new_stubs[i]; i++)
 		note_stub(runner->testbed, topic, health->new_stubs[i]);
 	if (health->status != REF_OK)
-		testbed_add_failure(runner->testbed, topic, failure_text(runner->testbed->build, health));
+		testbed_add_failure(runner->testbed, topic,
+				    failure_text(runner->testbed->build, health));
 	return health->status == REF_OK;
 }
 

@@ -25,12 +25,15 @@ static GHashTable *states_of(const char *lines, const char *path)
 	GHashTable *states = g_hash_table_new(NULL, NULL);
 	const size_t length = strlen(path);
 
-	for (const char *line = lines; line && *line; line += strcspn(line, "\n"), line += *line == '\n') {
+	for (const char *line = lines; line && *line;
+	     line += strcspn(line, "\n"), line += *line == '\n') {
 		char *file;
 		const guint number = (guint)g_ascii_strtoull(line + 1, &file, 10);
 
-		if (*file == ' ' && strncmp(file + 1, path, length) == 0 && file[length + 1] == '\n')
-			g_hash_table_insert(states, GUINT_TO_POINTER(number), GINT_TO_POINTER(*line));
+		if (*file == ' ' && strncmp(file + 1, path, length) == 0 &&
+		    file[length + 1] == '\n')
+			g_hash_table_insert(states, GUINT_TO_POINTER(number),
+					    GINT_TO_POINTER(*line));
 	}
 	return states;
 }
@@ -60,7 +63,8 @@ static const char *option_that_is_off(const struct reading *reading, uint32_t fi
 		const char *word = word_at(reading->source, first);
 
 		if (g_str_has_prefix(word, "CONFIG_") && !is_on(reading, word)) {
-			g_autofree char *reason = g_strdup_printf("depends on %s, which is off in this build", word);
+			g_autofree char *reason =
+				g_strdup_printf("depends on %s, which is off in this build", word);
 
 			return g_intern_string(reason);
 		}
@@ -88,17 +92,20 @@ static bool is_changed(const struct listing *source, uint32_t first, uint32_t en
 static bool is_moved(const struct reading *reading, uint32_t first, uint32_t end)
 {
 	for (guint i = 0; i < reading->edits->len; i++) {
-		const struct listing *other = &((const struct edit *)reading->edits->pdata[i])->versions[!reading->side];
+		const struct listing *other =
+			&((const struct edit *)reading->edits->pdata[i])->versions[!reading->side];
 
 		for (uint32_t j = 0; j < other->lines->len; j++) {
 			const struct line *line = line_at(other, j);
 			uint32_t same = 0;
 
 			while (line->is_changed && first + same < end &&
-			       word_at(other, line->first + same) == word_at(reading->source, first + same))
+			       word_at(other, line->first + same) ==
+				       word_at(reading->source, first + same))
 				same++;
-			if (first + same == end && (line->first + same == other->tokens->len ||
-						    token_at(other, line->first + same)->directive != line->first + 1))
+			if (first + same == end &&
+			    (line->first + same == other->tokens->len ||
+			     token_at(other, line->first + same)->directive != line->first + 1))
 				return true;
 		}
 	}
@@ -110,10 +117,12 @@ static uint32_t partner_of(const struct listing *source, uint32_t hash, int32_t 
 {
 	int32_t depth = 0;
 
-	for (uint32_t i = hash + (uint32_t)direction; i < source->tokens->len; i += (uint32_t)direction) {
+	for (uint32_t i = hash + (uint32_t)direction; i < source->tokens->len;
+	     i += (uint32_t)direction) {
 		if (token_at(source, i)->directive != i + 1)
 			continue;
-		depth += direction * (word_is(source, i + 1, " if ifdef ifndef ") - word_is(source, i + 1, " endif "));
+		depth += direction * (word_is(source, i + 1, " if ifdef ifndef ") -
+				      word_is(source, i + 1, " endif "));
 		if (depth < 0)
 			return i;
 	}
@@ -130,16 +139,20 @@ static const char *judge_directive(const struct reading *reading, uint32_t hash)
 	if (word_is(source, hash + 1, " include "))
 		return HARMLESS;
 	if (is_conditional(source, hash)) {
-		const uint32_t opening = word_is(source, hash + 1, " if ifdef ifndef ") ? hash : partner_of(source, hash, -1);
+		const uint32_t opening = word_is(source, hash + 1, " if ifdef ifndef ")
+						 ? hash
+						 : partner_of(source, hash, -1);
 
 		return is_changed(source, opening, partner_of(source, opening, 1) + 1)
 			       ? HARMLESS
-			       : "changes which configurations have the code, and only one is built";
+			       : "changes which configurations have the code, and only one is "
+				 "built";
 	}
 
 	/* A new macro acts through the lines that use it, and those are new too. */
-	const bool is_new = reading->side == AFTER &&
-			    !listing_has(&reading->edit->versions[BEFORE], 0, UINT32_MAX, word_at(source, hash + 2));
+	const bool is_new =
+		reading->side == AFTER && !listing_has(&reading->edit->versions[BEFORE], 0,
+						       UINT32_MAX, word_at(source, hash + 2));
 
 	if (word_is(source, hash + 1, " define ") && is_changed(source, hash, end) &&
 	    (is_new || is_moved(reading, hash, end)))
@@ -153,7 +166,8 @@ static int neighbour_state(const struct reading *reading, uint32_t token, int32_
 	const struct listing *source = reading->source;
 	const uint32_t depth = token_at(source, token)->depth;
 
-	for (; token < source->tokens->len && token_at(source, token)->depth >= depth; token += (uint32_t)direction) {
+	for (; token < source->tokens->len && token_at(source, token)->depth >= depth;
+	     token += (uint32_t)direction) {
 		if (is_conditional(source, token))
 			return 0;
 		if (token_at(source, token)->depth > depth)
@@ -188,7 +202,8 @@ static const char *judge_without_code(const struct reading *reading, const struc
 		return HARMLESS;
 	while (!word_is(source, first - 1, " ; { } ") && !token_at(source, first - 1)->directive)
 		first--;
-	while (end < source->tokens->len && !word_is(source, end - 1, " ; { } ") && !token_at(source, end)->directive)
+	while (end < source->tokens->len && !word_is(source, end - 1, " ; { } ") &&
+	       !token_at(source, end)->directive)
 		end++;
 	for (uint32_t token = first; token < end; token++)
 		if (state_at(reading, token) && (!worst || worst == 'R'))
@@ -200,7 +215,8 @@ static const char *judge_without_code(const struct reading *reading, const struc
 
 	const int earlier = neighbour_state(reading, first, -1);
 	const int later = neighbour_state(reading, first, 1);
-	const bool is_never_true = word_is(source, first, " if while ") && !listing_has(source, first, end, "IS_ENABLED");
+	const bool is_never_true = word_is(source, first, " if while ") &&
+				   !listing_has(source, first, end, "IS_ENABLED");
 
 	if (is_never_true || (!earlier && !later))
 		return "has no code in this build";
@@ -210,7 +226,8 @@ static const char *judge_without_code(const struct reading *reading, const struc
 static bool shares_its_case(const struct listing *source, const struct line *line)
 {
 	return word_is(source, line->first, " case ") &&
-	       (word_is(source, line->first - 1, " : ") || word_is(source, line->end, " case default ") ||
+	       (word_is(source, line->first - 1, " : ") ||
+		word_is(source, line->end, " case default ") ||
 		listing_has(source, line->first, line->end, "."));
 }
 
@@ -223,13 +240,16 @@ static const char *judge_in_function(const struct reading *reading, const struct
 		return "shares its code with other cases, so its own value may never have come up";
 	if (state_at(reading, line->first))
 		return fate_of_state(state_at(reading, line->first));
-	return whole != RAN || !token_at(reading->source, line->first)->depth ? whole : judge_without_code(reading, line);
+	return whole != RAN || !token_at(reading->source, line->first)->depth
+		       ? whole
+		       : judge_without_code(reading, line);
 }
 
 static bool has_at_top(const struct listing *source, const struct item *item, const char *words)
 {
 	for (uint32_t token = item->first; token < item->end; token++)
-		if (!token_at(source, token)->depth && !token_at(source, token)->directive && word_is(source, token, words))
+		if (!token_at(source, token)->depth && !token_at(source, token)->directive &&
+		    word_is(source, token, words))
 			return true;
 	return false;
 }
@@ -242,16 +262,20 @@ static const char *judge_declaration(const struct reading *reading, const struct
 	const bool has_value = has_at_top(source, item, " = ");
 	g_autofree char *text = listing_text(source, item->first, item->end);
 	/* A function's name follows its type, and is in lower case where a macro's is not. */
-	const bool is_prototype = g_regex_match_simple(
-		"^((extern|EXPORT_\\w+|DECLARE_\\w+) [^={]*|([\\w*]+ )+[a-z_][a-z0-9_]* \\( [^={]*\\) );$", text,
-		G_REGEX_RAW, 0);
+	const bool is_prototype =
+		g_regex_match_simple("^((extern|EXPORT_\\w+|DECLARE_\\w+) [^={]*|([\\w*]+ "
+				     ")+[a-z_][a-z0-9_]* \\( [^={]*\\) );$",
+				     text, G_REGEX_RAW, 0);
 
 	if (is_prototype || (is_whole && is_moved(reading, item->first, item->end)))
 		return HARMLESS;
 	/* What is new acts through the code that uses it, unless it registers itself. */
 	if (reading->side == AFTER && is_whole)
-		return strstr(word_at(source, item->first), "initcall") ? "adds an initcall, which review does not run" : HARMLESS;
-	if (reading->side == AFTER && !has_value && word_is(source, item->first, " struct union enum typedef "))
+		return strstr(word_at(source, item->first), "initcall")
+			       ? "adds an initcall, which review does not run"
+			       : HARMLESS;
+	if (reading->side == AFTER && !has_value &&
+	    word_is(source, item->first, " struct union enum typedef "))
 		return HARMLESS;
 	return "changes data or a type, of which review cannot tell whether every use was tried";
 }
@@ -263,18 +287,23 @@ static const char *lost_guard(const struct reading *reading, const struct line *
 		const char *word = word_at(reading->source, token);
 		uint32_t uses[SIDES] = { 0 };
 
-		if (!g_regex_match_simple("nospec$|fence|^(smp_)?[rw]?mb(__|$)|^(raw_)?(preempt_disable|local_irq_(disable|save))|"
-					  "_lock(_irq|_irqsave)?$|^(noinstr|__always_inline)$", word, G_REGEX_RAW, 0))
+		if (!g_regex_match_simple("nospec$|fence|^(smp_)?[rw]?mb(__|$)|^(raw_)?(preempt_"
+					  "disable|local_irq_(disable|save))|"
+					  "_lock(_irq|_irqsave)?$|^(noinstr|__always_inline)$",
+					  word, G_REGEX_RAW, 0))
 			continue;
 		for (guint i = 0; i < reading->edits->len; i++)
 			for (enum side side = 0; side < SIDES; side++) {
-				const struct listing *source = &((const struct edit *)reading->edits->pdata[i])->versions[side];
+				const struct listing *source =
+					&((const struct edit *)reading->edits->pdata[i])
+						 ->versions[side];
 
 				for (uint32_t each = 0; each < source->tokens->len; each++)
 					uses[side] += word_at(source, each) == word;
 			}
 		if (uses[AFTER] < uses[BEFORE])
-			return "removes a fence, lock or other guard, whose need review cannot judge";
+			return "removes a fence, lock or other guard, whose need review cannot "
+			       "judge";
 	}
 	return NULL;
 }
@@ -285,9 +314,11 @@ static const char *judge_assembly(const struct reading *reading, const struct li
 
 	if (state_at(reading, line->first))
 		return fate_of_state(state_at(reading, line->first));
-	return g_regex_match_simple("^(ANNOTATE_|UNWIND_HINT|EXPORT_SYMBOL|SYM_(FUNC|CODE)_END)", text, G_REGEX_RAW, 0)
+	return g_regex_match_simple("^(ANNOTATE_|UNWIND_HINT|EXPORT_SYMBOL|SYM_(FUNC|CODE)_END)",
+				    text, G_REGEX_RAW, 0)
 		       ? HARMLESS
-		       : "is a label, or assembly in a macro or not built, which review cannot follow";
+		       : "is a label, or assembly in a macro or not built, which review cannot "
+			 "follow";
 }
 
 static const char *judge_code(const struct reading *reading, const struct line *line)
@@ -301,7 +332,9 @@ static const char *judge_code(const struct reading *reading, const struct line *
 	if (token->directive)
 		return judge_directive(reading, token->directive - 1);
 	if (!g_hash_table_size(reading->states) && !g_str_has_suffix(reading->edit->path, ".h"))
-		return is_function || reading->edit->language == LANGUAGE_ASSEMBLY ? NOT_RUN_AT_ALL : judge_declaration(reading, line);
+		return is_function || reading->edit->language == LANGUAGE_ASSEMBLY
+			       ? NOT_RUN_AT_ALL
+			       : judge_declaration(reading, line);
 	if (reading->edit->language == LANGUAGE_ASSEMBLY)
 		return judge_assembly(reading, line);
 	if (is_function || state_at(reading, line->first))
@@ -309,8 +342,11 @@ static const char *judge_code(const struct reading *reading, const struct line *
 
 	/* A header may hold assembly, which no rule for C may be applied to. */
 	for (uint32_t i = line->first; i < reading->source->tokens->len && i + 1 > 0; i--)
-		if (word_is(reading->source, i - 1, " . ") && word_is(reading->source, i, " macro endm "))
-			return word_is(reading->source, i, " macro ") ? judge_assembly(reading, line) : judge_declaration(reading, line);
+		if (word_is(reading->source, i - 1, " . ") &&
+		    word_is(reading->source, i, " macro endm "))
+			return word_is(reading->source, i, " macro ")
+				       ? judge_assembly(reading, line)
+				       : judge_declaration(reading, line);
 	return judge_declaration(reading, line);
 }
 
@@ -320,10 +356,13 @@ static const char *judge_kconfig(const struct reading *reading, const struct lin
 	const struct listing *source = reading->source;
 	const struct line *start = line;
 
-	while (start->first && start->is_changed && !word_is(source, start->first, " config menuconfig "))
+	while (start->first && start->is_changed &&
+	       !word_is(source, start->first, " config menuconfig "))
 		start--;
-	if (reading->side == AFTER && start->is_changed && word_is(source, start->first, " config menuconfig ") &&
-	    !listing_has(&reading->edit->versions[BEFORE], 0, UINT32_MAX, word_at(source, start->first + 1)) &&
+	if (reading->side == AFTER && start->is_changed &&
+	    word_is(source, start->first, " config menuconfig ") &&
+	    !listing_has(&reading->edit->versions[BEFORE], 0, UINT32_MAX,
+			 word_at(source, start->first + 1)) &&
 	    !word_is(source, line->first, " select imply "))
 		return HARMLESS;
 	return "changes the configuration, of which only one is built";
@@ -355,18 +394,23 @@ static const char *judge_makefile(const struct reading *reading, const struct hu
 
 	const bool is_new_line = old == old_end;
 
-	for (; new < new_end; new++) {
+	for (; new < new_end; new ++) {
 		if (old < old_end && word_at(before, old) == word_at(after, new))
 			old++;
 		else
-			only_adds &= names_new_file(reading, word_at(after, new)) || word_is(after, new, " \\ ") ||
-				     (is_new_line && (word_is(after, new, " += ") ||
-						      (word_is(after, new + 1, " += ") && names_new_file(reading, word_at(after, new + 2)))));
+			only_adds &= names_new_file(reading, word_at(after, new)) ||
+				     word_is(after, new, " \\ ") ||
+				     (is_new_line &&
+				      (word_is(after, new, " += ") ||
+				       (word_is(after, new + 1, " += ") &&
+					names_new_file(reading, word_at(after, new + 2)))));
 	}
-	return only_adds && old == old_end ? HARMLESS : "changes the build, of which review makes only a part";
+	return only_adds && old == old_end ? HARMLESS
+					   : "changes the build, of which review makes only a part";
 }
 
-static const char *judge(const struct reading *reading, const struct hunk *hunk, const struct line *line)
+static const char *judge(const struct reading *reading, const struct hunk *hunk,
+			 const struct line *line)
 {
 	if (hunk->is_inert)
 		return HARMLESS;
@@ -382,27 +426,34 @@ static const char *judge(const struct reading *reading, const struct hunk *hunk,
 	}
 }
 
-static void account_for_hunk(struct line_account *account, const struct reading readings[SIDES], const struct hunk *hunk)
+static void account_for_hunk(struct line_account *account, const struct reading readings[SIDES],
+			     const struct hunk *hunk)
 {
 	g_autoptr(GPtrArray) told = g_ptr_array_new();
 
 	/* Where both versions have the same reason, the line is named as it is after the patch. */
 	for (enum side side = SIDES; side-- > 0;) {
-		for (uint32_t i = hunk->first[side]; i < hunk->end[side] && !readings[side].is_left_out; i++) {
+		for (uint32_t i = hunk->first[side];
+		     i < hunk->end[side] && !readings[side].is_left_out; i++) {
 			const struct line *line = line_at(readings[side].source, i);
 			const char *fate = judge(&readings[side], hunk, line);
 
-			++*(fate == RAN ? &account->ran : fate == HARMLESS ? &account->harmless : &account->unchecked);
+			++*(fate == RAN	       ? &account->ran
+			    : fate == HARMLESS ? &account->harmless
+					       : &account->unchecked);
 			if (fate == RAN || fate == HARMLESS || g_ptr_array_find(told, fate, NULL))
 				continue;
 			g_ptr_array_add(told, (gpointer)fate);
-			g_ptr_array_add(account->reasons, g_strdup_printf("%s:%u: %s%s", readings[side].edit->path, line->number,
-									  side == BEFORE ? "(removed) " : "", fate));
+			g_ptr_array_add(account->reasons,
+					g_strdup_printf("%s:%u: %s%s", readings[side].edit->path,
+							line->number,
+							side == BEFORE ? "(removed) " : "", fate));
 		}
 	}
 }
 
-void account_for(struct line_account *account, const GPtrArray *edits, const struct coverage coverage[SIDES])
+void account_for(struct line_account *account, const GPtrArray *edits,
+		 const struct coverage coverage[SIDES])
 {
 	*account = (struct line_account){ .reasons = g_ptr_array_new_with_free_func(g_free) };
 	for (guint i = 0; i < edits->len; i++) {
@@ -410,10 +461,17 @@ void account_for(struct line_account *account, const GPtrArray *edits, const str
 		struct reading readings[SIDES];
 
 		for (enum side side = 0; side < SIDES; side++)
-			readings[side] = (struct reading){ edits, edit, side, &edit->versions[side], coverage[side].config, !coverage[side].lines,
-							   states_of(coverage[side].lines, edit->path) };
+			readings[side] =
+				(struct reading){ edits,
+						  edit,
+						  side,
+						  &edit->versions[side],
+						  coverage[side].config,
+						  !coverage[side].lines,
+						  states_of(coverage[side].lines, edit->path) };
 		for (guint j = 0; j < edit->hunks->len; j++)
-			account_for_hunk(account, readings, &g_array_index(edit->hunks, struct hunk, j));
+			account_for_hunk(account, readings,
+					 &g_array_index(edit->hunks, struct hunk, j));
 		for (enum side side = 0; side < SIDES; side++)
 			g_hash_table_unref(readings[side].states);
 	}

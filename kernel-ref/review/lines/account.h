@@ -11,7 +11,8 @@
 
 /* What has become of one kernel's lines. */
 struct coverage {
-	const char *lines;  /* the output of kernel-ref/harness/coverage.sh; NULL to leave them out */
+	const char
+		*lines; /* the output of kernel-ref/harness/coverage.sh; NULL to leave them out */
 	const char *config; /* the text of its .config */
 };
 
@@ -22,5 +23,6 @@ struct line_account {
 	GPtrArray *reasons; /* "FILE:LINE: why", once for each run of lines */
 };
 
-void account_for(struct line_account *account, const GPtrArray *edits, const struct coverage coverage[SIDES]);
+void account_for(struct line_account *account, const GPtrArray *edits,
+		 const struct coverage coverage[SIDES]);
 void line_account_clear(struct line_account *account);

@@ -6,7 +6,8 @@
 static bool tree_has_names(const void *data, const char *const *names)
 {
 	const struct kernel_build *build = data;
-	g_autofree char *files = kernel_build_ask(build, "uses.sh", WORDS(build->folder, names[0], names[1]), NULL, NULL);
+	g_autofree char *files = kernel_build_ask(
+		build, "uses.sh", WORDS(build->folder, names[0], names[1]), NULL, NULL);
 
 	return !files || *files;
 }
@@ -46,18 +47,21 @@ static char *lines_run(const struct testbed *testbed, const GPtrArray *edits, GE
 	g_auto(GStrv) arguments = g_strv_builder_end(builder);
 
 	return g_file_set_contents(assembly, addresses, -1, error)
-		       ? kernel_build_ask(testbed->build, "coverage.sh", (const char *const *)arguments, testbed->counts, error)
+		       ? kernel_build_ask(testbed->build, "coverage.sh",
+					  (const char *const *)arguments, testbed->counts, error)
 		       : NULL;
 }
 
 bool account_for_testbeds(struct line_account *account, const GPtrArray *edits,
-			struct testbed *const testbeds[SIDES], GError **error)
+			  struct testbed *const testbeds[SIDES], GError **error)
 {
 	g_autofree char *before = lines_run(testbeds[BEFORE], edits, error);
 	g_autofree char *after = before ? lines_run(testbeds[AFTER], edits, error) : NULL;
-	g_autofree char *old_config = testbeds[BEFORE] ? kernel_build_text(testbeds[BEFORE]->build, ".config") : NULL;
+	g_autofree char *old_config =
+		testbeds[BEFORE] ? kernel_build_text(testbeds[BEFORE]->build, ".config") : NULL;
 	g_autofree char *new_config = kernel_build_text(testbeds[AFTER]->build, ".config");
-	const struct coverage coverage[SIDES] = { { testbeds[BEFORE] ? before : NULL, old_config ? old_config : "" },
+	const struct coverage coverage[SIDES] = { { testbeds[BEFORE] ? before : NULL,
+						    old_config ? old_config : "" },
 						  { after, new_config ? new_config : "" } };
 
 	if (after)

@@ -1,4 +1,5 @@
-/* Gets from two builds what the accounting needs: the edits between them, and which lines have run. */
+/* Gets from two builds what the accounting needs: the edits between them, and which lines have run.
+ */
 #pragma once
 
 #include "kernel-ref/review/build/runner.h"
@@ -9,4 +10,4 @@ GPtrArray *edits_of(const struct kernel_build *build, GError **error);
 
 /* The runners must have been stopped. Without the first testbed, removed lines are left out. */
 bool account_for_testbeds(struct line_account *account, const GPtrArray *edits,
-			struct testbed *const testbeds[SIDES], GError **error);
+			  struct testbed *const testbeds[SIDES], GError **error);

@@ -14,10 +14,11 @@ enum {
 
 static bool can_be_built(const char *path)
 {
-	return !g_regex_match_simple("^(Documentation/|LICENSES/|samples/|tools/(?!objtool|arch/x86)|"
-				     "arch/(?!x86/)[^/]+/|MAINTAINERS$|CREDITS$|README$|\\.mailmap$)|"
-				     "\\.rst$",
-				     path, G_REGEX_RAW, 0);
+	return !g_regex_match_simple(
+		"^(Documentation/|LICENSES/|samples/|tools/(?!objtool|arch/x86)|"
+		"arch/(?!x86/)[^/]+/|MAINTAINERS$|CREDITS$|README$|\\.mailmap$)|"
+		"\\.rst$",
+		path, G_REGEX_RAW, 0);
 }
 
 static char *write_lines(const struct listing *source, GError **error)
@@ -34,8 +35,8 @@ static char *write_lines(const struct listing *source, GError **error)
 		g_autofree char *words = listing_text(source, line->first, line->end);
 
 		/* A lost backslash takes the next line out of its macro. */
-		g_string_append_printf(text, "%s%s\n", token_at(source, line->first)->directive ? "# " : "",
-				       words);
+		g_string_append_printf(text, "%s%s\n",
+				       token_at(source, line->first)->directive ? "# " : "", words);
 	}
 	if (g_file_set_contents(path, text->str, (gssize)text->len, error))
 		return g_steal_pointer(&path);
@@ -63,12 +64,15 @@ static bool compare(struct edit *edit, GError **error)
 	g_autofree char *numbers = NULL;
 	const char *format = "%df %dn %dF %dN;";
 	int status = 0;
-	const bool ok = after &&
-			g_spawn_sync(NULL, (GStrv)WORDS("diff", "--text", "--unchanged-group-format=",
-							"--old-group-format", format, "--new-group-format", format,
-							"--changed-group-format", format, before, after),
-				     NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, &numbers, NULL, &status, error) &&
-			(status == 0 || *numbers || fail(error, "diff cannot compare %s", edit->path));
+	const bool ok =
+		after &&
+		g_spawn_sync(NULL,
+			     (GStrv)WORDS("diff", "--text", "--unchanged-group-format=",
+					  "--old-group-format", format, "--new-group-format",
+					  format, "--changed-group-format", format, before, after),
+			     NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, &numbers, NULL, &status,
+			     error) &&
+		(status == 0 || *numbers || fail(error, "diff cannot compare %s", edit->path));
 
 	if (before)
 		g_unlink(before);
@@ -122,7 +126,8 @@ void edits_settle(GPtrArray *edits, const struct name_finder *finder)
 
 			hunk->is_inert |= !edit->is_built;
 			for (enum side side = 0; side < SIDES && !hunk->is_inert; side++)
-				for (uint32_t line = hunk->first[side]; line < hunk->end[side]; line++)
+				for (uint32_t line = hunk->first[side]; line < hunk->end[side];
+				     line++)
 					line_at(&edit->versions[side], line)->is_changed = true;
 		}
 	}
@@ -159,8 +164,10 @@ static void gather_strings(const struct edit *edit, GPtrArray *names, GPtrArray 
 		for (uint32_t token = line->first; line->is_changed && token < line->end; token++) {
 			const bool is_name = word_is(after, token - 2, " early_param __setup ");
 
-			if (!is_name || !listing_has(&edit->versions[BEFORE], 0, UINT32_MAX, word_at(after, token)))
-				texts_add_once(is_name ? names : values, option_word(word_at(after, token)));
+			if (!is_name || !listing_has(&edit->versions[BEFORE], 0, UINT32_MAX,
+						     word_at(after, token)))
+				texts_add_once(is_name ? names : values,
+					       option_word(word_at(after, token)));
 		}
 	}
 }
@@ -178,7 +185,8 @@ GStrv edits_new_options(const GPtrArray *edits)
 	for (guint i = 0; i < names->len; i++) {
 		g_ptr_array_add(options, g_strdup(names->pdata[i]));
 		for (guint j = 0; j < values->len && options->len < MOST_NEW_OPTIONS; j++)
-			g_ptr_array_add(options, g_strconcat(names->pdata[i], "=", values->pdata[j], NULL));
+			g_ptr_array_add(options,
+					g_strconcat(names->pdata[i], "=", values->pdata[j], NULL));
 	}
 	g_ptr_array_add(options, NULL);
 	return (GStrv)g_ptr_array_free(options, FALSE);

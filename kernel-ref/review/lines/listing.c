@@ -46,7 +46,9 @@ static size_t token_length(const char *at)
 	}
 	if (*at == '"' || *at == '\'') {
 		while (at[length] && at[length] != *at && at[length] != '\n')
-			length += at[length] == '\\' && at[length + 1] && at[length + 1] != '\n' ? 2 : 1;
+			length += at[length] == '\\' && at[length + 1] && at[length + 1] != '\n'
+					  ? 2
+					  : 1;
 		return length + (at[length] == *at);
 	}
 	/* Operators stay whole, so that "a & &b" differs from "a && b". */
@@ -146,7 +148,8 @@ bool word_is(const struct listing *source, uint32_t index, const char *words)
 /* The two arms of an #ifdef may each open a brace. A brace alone on its line sets that right. */
 static bool closes_function(const struct listing *source, uint32_t index, const char *const *lines)
 {
-	return word_is(source, index, " } ") && lines[token_at(source, index)->line - 1][0] == '}' &&
+	return word_is(source, index, " } ") &&
+	       lines[token_at(source, index)->line - 1][0] == '}' &&
 	       token_at(source, index - 1)->line != token_at(source, index)->line;
 }
 
@@ -164,14 +167,18 @@ static void find_items(struct listing *source, const char *text)
 		const char letter = token->directive || token->text[1] ? '\0' : token->text[0];
 
 		if (letter == '}' && depth)
-			depth = item.is_function && closes_function(source, i, (const char *const *)lines) ? 0 : depth - 1;
+			depth = item.is_function && closes_function(source, i,
+								    (const char *const *)lines)
+					? 0
+					: depth - 1;
 		token->item = source->items->len;
 		token->depth = depth;
 		if (!depth) {
 			parentheses += (uint32_t)(letter == '(') - (letter == ')' && parentheses);
 			has_value |= letter == '=' && !parentheses;
 			has_parameters |= letter == ')';
-			item.is_function |= letter == '{' && !parentheses && !has_value && has_parameters;
+			item.is_function |=
+				letter == '{' && !parentheses && !has_value && has_parameters;
 		}
 		depth += letter == '{';
 		if (token->directive && item.first == i)
@@ -190,8 +197,8 @@ static void find_items(struct listing *source, const char *text)
 void listing_read(struct listing *source, enum language language, const char *text)
 {
 	*source = (struct listing){ g_array_new(FALSE, FALSE, sizeof(struct token)),
-				   g_array_new(FALSE, FALSE, sizeof(struct item)),
-				   g_array_new(FALSE, FALSE, sizeof(struct line)) };
+				    g_array_new(FALSE, FALSE, sizeof(struct item)),
+				    g_array_new(FALSE, FALSE, sizeof(struct line)) };
 	text = text ? text : "";
 	if (language == LANGUAGE_C || language == LANGUAGE_ASSEMBLY)
 		read_tokens(source, text);

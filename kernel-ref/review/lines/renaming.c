@@ -30,8 +30,9 @@ static bool is_local(const struct listing *source, const struct item *item, cons
 {
 	for (uint32_t i = item->first; item->is_function && i < item->end; i++)
 		if (word_at(source, i) == name &&
-		    (is_declared_at(source, i, true) ? !word_is(source, i + 1, " ( ")
-						     : word_is(source, i + 1, " : ") && word_is(source, i - 1, " ; { } ")))
+		    (is_declared_at(source, i, true)
+			     ? !word_is(source, i + 1, " ( ")
+			     : word_is(source, i + 1, " : ") && word_is(source, i - 1, " ; { } ")))
 			return true;
 	return false;
 }
@@ -45,16 +46,18 @@ static bool is_static(const struct listing *source, const char *name)
 		     word_is(source, item->first, " static ") && token < item->end &&
 		     !word_is(source, token, " ( = { ");
 		     token++)
-			if (word_at(source, token) == name && is_declared_at(source, token, false) &&
-			    !g_str_has_prefix(name, "DEFINE_") && !g_str_has_prefix(name, "DECLARE_"))
+			if (word_at(source, token) == name &&
+			    is_declared_at(source, token, false) &&
+			    !g_str_has_prefix(name, "DEFINE_") &&
+			    !g_str_has_prefix(name, "DECLARE_"))
 				return true;
 	}
 	return false;
 }
 
 /* A member of a structure is in no scope of a variable's. */
-static uint32_t count_uses(const struct listing *source, uint32_t first, uint32_t end, const char *name,
-			   bool with_members)
+static uint32_t count_uses(const struct listing *source, uint32_t first, uint32_t end,
+			   const char *name, bool with_members)
 {
 	uint32_t count = 0;
 
@@ -71,9 +74,11 @@ static bool is_renamed_in(const struct edit *edit, const struct item *const item
 
 	for (enum side side = 0; side < SIDES; side++)
 		for (enum side name = 0; name < SIDES; name++)
-			uses[side][name] = count_uses(&edit->versions[side], items ? items[side]->first : 0,
-						      items ? items[side]->end : UINT32_MAX, names[name], with_members);
-	return !uses[BEFORE][AFTER] && !uses[AFTER][BEFORE] && uses[BEFORE][BEFORE] == uses[AFTER][AFTER];
+			uses[side][name] = count_uses(
+				&edit->versions[side], items ? items[side]->first : 0,
+				items ? items[side]->end : UINT32_MAX, names[name], with_members);
+	return !uses[BEFORE][AFTER] && !uses[AFTER][BEFORE] &&
+	       uses[BEFORE][BEFORE] == uses[AFTER][AFTER];
 }
 
 static bool is_renamed_in_tree(const struct renamer *renamer, const char *const names[SIDES])
@@ -86,8 +91,9 @@ static bool is_renamed_in_tree(const struct renamer *renamer, const char *const 
 
 			is_renamed = !edit->is_built || is_renamed_in(edit, NULL, names, true);
 		}
-		is_renamed = is_renamed && !renamer->finder->finds(renamer->finder->data,
-								   WORDS(names[BEFORE], names[AFTER]));
+		is_renamed =
+			is_renamed && !renamer->finder->finds(renamer->finder->data,
+							      WORDS(names[BEFORE], names[AFTER]));
 		g_hash_table_insert(renamer->verdicts, (gpointer)names[BEFORE],
 				    (gpointer)names[is_renamed ? AFTER : BEFORE]);
 	}
@@ -99,8 +105,10 @@ static bool is_renaming(const struct renamer *renamer, const struct edit *edit,
 {
 	const struct listing *before = &edit->versions[BEFORE];
 	const struct listing *after = &edit->versions[AFTER];
-	const char *const names[SIDES] = { word_at(before, tokens[BEFORE]), word_at(after, tokens[AFTER]) };
-	const struct item *const items[SIDES] = { item_of(before, tokens[BEFORE]), item_of(after, tokens[AFTER]) };
+	const char *const names[SIDES] = { word_at(before, tokens[BEFORE]),
+					   word_at(after, tokens[AFTER]) };
+	const struct item *const items[SIDES] = { item_of(before, tokens[BEFORE]),
+						  item_of(after, tokens[AFTER]) };
 
 	if (!is_identifier(names[BEFORE]) || !is_identifier(names[AFTER]))
 		return false;
@@ -113,7 +121,8 @@ static bool is_renaming(const struct renamer *renamer, const struct edit *edit,
 	return is_renamed_in_tree(renamer, names);
 }
 
-static bool only_renames(const struct renamer *renamer, const struct edit *edit, const struct hunk *hunk)
+static bool only_renames(const struct renamer *renamer, const struct edit *edit,
+			 const struct hunk *hunk)
 {
 	const struct listing *before = &edit->versions[BEFORE];
 	const struct listing *after = &edit->versions[AFTER];
@@ -146,7 +155,9 @@ void mark_renamings(GPtrArray *edits, const struct name_finder *finder)
 	for (guint i = 0; i < edits->len; i++) {
 		struct edit *edit = edits->pdata[i];
 
-		for (guint j = 0; edit->is_built && edit->language <= LANGUAGE_ASSEMBLY && j < edit->hunks->len; j++) {
+		for (guint j = 0;
+		     edit->is_built && edit->language <= LANGUAGE_ASSEMBLY && j < edit->hunks->len;
+		     j++) {
 			struct hunk *hunk = &g_array_index(edit->hunks, struct hunk, j);
 
 			hunk->is_inert = only_renames(&renamer, edit, hunk);

@@ -121,15 +121,17 @@ static const char *objection_to_target(const struct stage *stage, struct act act
 	const uint8_t slot = slot_of(stage, act.target);
 
 	if (kind->traits & NAMES_TASK)
-		return slot == REF_TASKS	? "there is no such task"
+		return slot == REF_TASKS	 ? "there is no such task"
 		       : is_running(stage, slot) ? "that task is running already"
 						 : NULL;
 	if (kind->op != REF_JIT_LOAD && kind->op != REF_JIT_FREE)
-		return kind->op != REF_IDLE && act.target >= REF_VCPUS ? "there are two vCPUs" : NULL;
+		return kind->op != REF_IDLE && act.target >= REF_VCPUS ? "there are two vCPUs"
+								       : NULL;
 	if (act.target >= REF_PROGRAMS)
 		return "there are three programs";
 	if (stage->programs[act.target] != (kind->op == REF_JIT_FREE))
-		return kind->op == REF_JIT_FREE ? "that program is not loaded" : "that program is loaded";
+		return kind->op == REF_JIT_FREE ? "that program is not loaded"
+						: "that program is loaded";
 	return NULL;
 }
 
@@ -153,7 +155,8 @@ const char *stage_objection(const struct stage *stage, struct act act)
 		return "cpu1 must be offline first";
 	if (kind->op == REF_NOTHING && seat->in_user_mode != (kind->entry != REF_IN_KERNEL))
 		return seat->in_user_mode ? "the task is in user mode" : "the task is in KVM_RUN";
-	if ((kind->op == REF_FORK && stage->slots_used == REF_TASKS) || stage->mms_used + 1 == REF_MMS)
+	if ((kind->op == REF_FORK && stage->slots_used == REF_TASKS) ||
+	    stage->mms_used + 1 == REF_MMS)
 		return "there is no room for more tasks or address spaces";
 	if ((kind->traits & REUSES_MM) && !stage->freed_mm)
 		return "no address space has been freed";
@@ -197,9 +200,9 @@ static void spawn(struct stage *stage, struct act act, struct ref_action *action
 	action->subject = stage->slots_used++;
 	action->mm = kind->traits & SHARES_MM ? parent->mm : new_mm(stage, kind);
 	stage->names_given[letter_of(name)]++;
-	stage->tasks[action->subject] = (struct player){
-		name, action->mm, kind->value ? parent->group : action->subject, parent->filtered
-	};
+	stage->tasks[action->subject] =
+		(struct player){ name, action->mm, kind->value ? parent->group : action->subject,
+				 parent->filtered };
 }
 
 static void exec(struct stage *stage, struct act act, struct ref_action *action)
@@ -207,7 +210,8 @@ static void exec(struct stage *stage, struct act act, struct ref_action *action)
 	struct player *task = &stage->tasks[action->subject];
 	const uint8_t old_mm = task->mm;
 
-	task->mm = action->mm = stage->cpus[act.cpu].loaded_mm = new_mm(stage, &act_kinds[act.kind]);
+	task->mm = action->mm = stage->cpus[act.cpu].loaded_mm =
+		new_mm(stage, &act_kinds[act.kind]);
 	for (struct player *other = stage->tasks; other < stage->tasks + REF_TASKS; other++)
 		if (other != task && other->group == task->group)
 			other->name = 0;
@@ -293,15 +297,19 @@ char *act_story(const struct stage *stage, struct act act, bool names_cpus)
 
 	for (const char *letter = kind->story; *letter; letter++) {
 		if (*letter == '~')
-			g_string_append(text, !names_cpus ? "The CPU" : act.cpu ? "CPU 1" : "CPU 0");
-		else if (*letter == '@' && (running == REF_IDLE_TASK || !stage->tasks[running].name))
+			g_string_append(text, !names_cpus ? "The CPU"
+					      : act.cpu	  ? "CPU 1"
+							  : "CPU 0");
+		else if (*letter == '@' &&
+			 (running == REF_IDLE_TASK || !stage->tasks[running].name))
 			g_string_append(text, "a kernel thread");
 		else if (*letter == '@')
 			append_name(text, stage->tasks[running].name);
 		else if (*letter == '#' && (kind->traits & NAMES_NUMBER))
 			g_string_append_printf(text, "%u", act.target);
 		else if (*letter == '#')
-			append_name(text, kind->op == REF_FORK ? child_name(stage, act) : act.target);
+			append_name(text,
+				    kind->op == REF_FORK ? child_name(stage, act) : act.target);
 		else
 			g_string_append_c(text, *letter);
 	}

@@ -25,13 +25,15 @@ static const struct wording {
 	{ "spectre_v2", "KVM: SW loop", SYSFS_BHI_LOOP_IN_KVM },
 	{ "spec_store_bypass", "disabled via prctl", SYSFS_SSBD },
 	{ "spec_store_bypass", "and seccomp", SYSFS_SSBD_SECCOMP },
-	{ "spec_store_bypass", "Bypass disabled$", SYSFS_SSBD | SYSFS_SSBD_SECCOMP | SYSFS_SSBD_ALWAYS },
+	{ "spec_store_bypass", "Bypass disabled$",
+	  SYSFS_SSBD | SYSFS_SSBD_SECCOMP | SYSFS_SSBD_ALWAYS },
 	{ "retbleed", "Mitigation: IBRS", SYSFS_LEGACY_IBRS },
 	{ "retbleed", "Mitigation: Enhanced IBRS", SYSFS_ENHANCED_IBRS },
 	{ "retbleed", "Mitigation: IBPB$", SYSFS_ENTRY_IBPB | SYSFS_EXIT_IBPB },
 	{ "retbleed", "Mitigation: untrained return thunk", SYSFS_UNTRAINING },
 	{ "retbleed", "with STIBP protection", SYSFS_STIBP | SYSFS_STIBP_ALWAYS },
-	{ "spec_rstack_overflow", "Mitigation: IBPB$", SYSFS_ENTRY_IBPB | SYSFS_EXIT_IBPB | SYSFS_SRSO },
+	{ "spec_rstack_overflow", "Mitigation: IBPB$",
+	  SYSFS_ENTRY_IBPB | SYSFS_EXIT_IBPB | SYSFS_SRSO },
 	{ "spec_rstack_overflow", "IBPB on VMEXIT", SYSFS_EXIT_IBPB | SYSFS_SRSO },
 	{ "spec_rstack_overflow", "IBPB on context switch", SYSFS_SRSO },
 	{ "spec_rstack_overflow", "Mitigation: Safe RET", SYSFS_UNTRAINING | SYSFS_SRSO },
@@ -110,8 +112,8 @@ static bool are_understood(const char *file, GStrv fields)
 {
 	for (; *fields; fields++)
 		if (!(claims_of(file, *fields) & ~(uint32_t)(SYSFS_SPECTRE_V2 | SYSFS_VMSCAPE)) &&
-		    !g_str_has_suffix(*fields, ": disabled") && !g_str_has_suffix(*fields, "Not affected") &&
-		    !count_of("vulnerable", *fields))
+		    !g_str_has_suffix(*fields, ": disabled") &&
+		    !g_str_has_suffix(*fields, "Not affected") && !count_of("vulnerable", *fields))
 			return false;
 	return true;
 }
@@ -179,8 +181,8 @@ GArray *claims_compare(const char *sysfs_before, const char *sysfs_after)
 		g_auto(GStrv) lost = own_fields(before, after ? after : "");
 		g_auto(GStrv) added = own_fields(after ? after : "", before);
 		const struct claim_difference difference = {
-			after ? weigh(file, before, after, added) : CLAIMS_OTHERWISE, g_strdup(file),
-			g_strjoinv("; ", lost), g_strjoinv("; ", added)
+			after ? weigh(file, before, after, added) : CLAIMS_OTHERWISE,
+			g_strdup(file), g_strjoinv("; ", lost), g_strjoinv("; ", added)
 		};
 
 		g_array_append_val(differences, difference);

@@ -35,7 +35,8 @@ enum sysfs_claim {
 uint32_t claims_in(const char *sysfs);
 
 enum claim_change {
-	CLAIMS_OTHERWISE, /* or replaced, by words of which it cannot be said that they claim less */
+	CLAIMS_OTHERWISE, /* or replaced, by words of which it cannot be said that they claim less
+			   */
 	CLAIMS_MORE,
 	CLAIMS_LESS,
 };

@@ -56,8 +56,9 @@ static void remember(struct past *past, const struct turn *turn)
 		past->last_task[action->cpu] = (uint8_t)(subject + 1);
 		past->last_status[action->cpu] =
 			turn->effects[AFTER].statuses[subject][INDIRECT_BRANCH] &
-				(SPEC_DISABLE | SPEC_FORCE_DISABLE)
-				? 1 : 0;
+					(SPEC_DISABLE | SPEC_FORCE_DISABLE)
+				? 1
+				: 0;
 	} else if (action->op == REF_GUEST) {
 		past->last_vcpu[action->cpu] = (uint8_t)(subject + 1);
 		past->vcpu_cpu[subject] = (uint8_t)(action->cpu + 1);
@@ -94,8 +95,10 @@ static GBytes *key_of(const struct question *question, const struct state *state
 		forget_mms(&key->position);
 	for (enum side side = 0; side < SIDES; side++) {
 		if (question->sees & SEES_CONTROLS)
-			memcpy(key->controls[side], turn->effects[side].controls, sizeof(key->controls[side]));
-		/* Once a request has been granted, the status says all that there is to say of it. */
+			memcpy(key->controls[side], turn->effects[side].controls,
+			       sizeof(key->controls[side]));
+		/* Once a request has been granted, the status says all that there is to say of it.
+		 */
 		for (struct wishes *task = key->position.ledgers[side].tasks;
 		     task < key->position.ledgers[side].tasks + REF_TASKS; task++)
 			for (uint32_t which = 0; which <= INDIRECT_BRANCH; which++)
@@ -114,7 +117,8 @@ static GArray *path_to(const struct explorer *explorer, uint32_t index, struct a
 	return g_array_append_val(acts, last);
 }
 
-static bool is_within_bounds(const struct question *question, const struct stage *stage, struct act act)
+static bool is_within_bounds(const struct question *question, const struct stage *stage,
+			     struct act act)
 {
 	const enum ref_op op = act_kinds[act.kind].op;
 
@@ -128,7 +132,8 @@ static void try_moves(struct explorer *explorer, uint32_t index)
 
 	for (guint i = 0; i < explorer->moves->len; i++) {
 		const struct act act = g_array_index(explorer->moves, struct act, i);
-		struct attempt attempt = { index, state->position.stage,
+		struct attempt attempt = { index,
+					   state->position.stage,
 					   { act, .stage = state->position.stage } };
 
 		if (stage_objection(&attempt.after, act) ||
@@ -183,9 +188,10 @@ void explore(struct exploration *exploration, const struct question *question, s
 	g_autoptr(GArray) moves = acts_parse(question->moves, NULL);
 	g_autoptr(GArray) states = g_array_new(FALSE, FALSE, sizeof(struct state));
 	g_autoptr(GArray) attempts = g_array_new(FALSE, FALSE, sizeof(struct attempt));
-	g_autoptr(GHashTable) seen =
-		g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
-	struct explorer explorer = { exploration, question, pair, prelude, moves, states, seen, attempts };
+	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
+							   (GDestroyNotify)g_bytes_unref, NULL);
+	struct explorer explorer = { exploration, question, pair, prelude,
+				     moves,	  states,   seen, attempts };
 	uint32_t next = 0;
 
 	*exploration = (struct exploration){ 0 };

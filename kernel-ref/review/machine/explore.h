@@ -13,7 +13,8 @@
 struct exploration {
 	uint32_t states;
 	bool is_complete;
-	GArray *shortest[RULES]; /* the acts after which only the patched kernel breaks it, or NULL */
+	GArray *shortest[RULES]; /* the acts after which only the patched kernel breaks it, or NULL
+				  */
 };
 
 void explore(struct exploration *exploration, const struct question *question, struct pair *pair);

@@ -27,7 +27,8 @@ struct survey {
 	GArray *scripts[QUESTIONS];
 	uint32_t failures[REF_TOPICS];
 	GHashTable *outcomes;
-	GHashTable *kinds; /* of answer: for each, the rules that its search or stepping found broken */
+	GHashTable *
+		kinds; /* of answer: for each, the rules that its search or stepping found broken */
 	GPtrArray *sightings;
 
 	/* The boot at hand. */
@@ -77,7 +78,8 @@ static uint32_t rank_of(const struct survey *survey, guint steps, enum rule rule
 	return (survey->option_count * 256 + steps + (rule == RULE_STATUS ? 2 : 0)) * RULES + rule;
 }
 
-static void add_sighting(struct survey *survey, const char *key, struct finding finding, uint32_t topic, uint32_t rank)
+static void add_sighting(struct survey *survey, const char *key, struct finding finding,
+			 uint32_t topic, uint32_t rank)
 {
 	struct sighting *sighting = g_new0(struct sighting, 1);
 
@@ -145,14 +147,18 @@ static GArray *shortened(struct survey *survey, const struct question *question,
 static char *breach_text(enum rule rule, const GArray *acts)
 {
 	static const char *const occasions[] = {
-		[REF_SWITCH] = "a switch",	    [REF_WHOLE_EXEC] = "an exec",
-		[REF_FIRMWARE_CALL] = "a firmware call", [REF_CPU_ONLINE] = "a CPU comes online",
-		[REF_SUSPEND] = "a resume from suspend", [REF_IDLE] = "an idle state",
+		[REF_SWITCH] = "a switch",
+		[REF_WHOLE_EXEC] = "an exec",
+		[REF_FIRMWARE_CALL] = "a firmware call",
+		[REF_CPU_ONLINE] = "a CPU comes online",
+		[REF_SUSPEND] = "a resume from suspend",
+		[REF_IDLE] = "an idle state",
 		[REF_GUEST] = "a VM exit",
 	};
 	const char *breach = rule_kinds[rule].breach;
 	const char *occasion =
-		acts->len ? occasions[act_kinds[g_array_index(acts, struct act, acts->len - 1).kind].op]
+		acts->len ? occasions[act_kinds[g_array_index(acts, struct act, acts->len - 1).kind]
+					      .op]
 			  : NULL;
 
 	if (!occasion || rule < RULE_STIBP || rule > RULE_BHI_CONTROL)
@@ -162,7 +168,8 @@ static char *breach_text(enum rule rule, const GArray *acts)
 
 static struct finding breach_here(struct survey *survey, enum rule rule, const GArray *acts)
 {
-	struct finding finding = finding_here(survey, rule_kinds[rule].id, breach_text(rule, acts), acts);
+	struct finding finding =
+		finding_here(survey, rule_kinds[rule].id, breach_text(rule, acts), acts);
 
 	finding.property = rule_kinds[rule].property;
 	return finding;
@@ -171,15 +178,17 @@ static struct finding breach_here(struct survey *survey, enum rule rule, const G
 /* Idle, hotplug and suspend each put IBRS back in their own way, and so can each fail to. */
 static const char *key_of(const struct question *question, enum rule rule)
 {
-	return rule == RULE_KERNEL_IBRS && question->rule == rule ? question->about : rule_kinds[rule].id;
+	return rule == RULE_KERNEL_IBRS && question->rule == rule ? question->about
+								  : rule_kinds[rule].id;
 }
 
 static void note_breach(struct survey *survey, const struct question *question, enum rule rule,
 			const GArray *acts)
 {
 	if (survey->is_opted_in) {
-		findings_add(survey->matrix->changes,
-			     finding_here(survey, "option", g_strdup(rule_kinds[rule].breach), NULL));
+		findings_add(
+			survey->matrix->changes,
+			finding_here(survey, "option", g_strdup(rule_kinds[rule].breach), NULL));
 		return;
 	}
 
@@ -194,7 +203,8 @@ static void note_breach(struct survey *survey, const struct question *question, 
 	const uint32_t rank = rank_of(survey, fewest->len, rule);
 
 	if (!known) {
-		add_sighting(survey, key_of(question, rule), breach_here(survey, rule, fewest), topic_of(question), rank);
+		add_sighting(survey, key_of(question, rule), breach_here(survey, rule, fewest),
+			     topic_of(question), rank);
 	} else if (rank < known->rank) {
 		finding_clear(&known->finding);
 		known->finding = breach_here(survey, rule, fewest);
@@ -231,16 +241,19 @@ static void note_differences(struct survey *survey, const struct question *quest
 		const struct turn *turn = &g_array_index(turns, struct turn, i);
 		const char *word = act_kinds[turn->act.kind].word;
 		const char *step = turn->action.op == REF_SWITCH ? "a switch" : word;
-		const char *loss = unjudged_loss(&turn->action, &turn->effects[BEFORE], &turn->effects[AFTER]);
+		const char *loss =
+			unjudged_loss(&turn->action, &turn->effects[BEFORE], &turn->effects[AFTER]);
 		const uint32_t had = turn->effects[BEFORE].barriers[turn->action.cpu];
 		const uint32_t has = turn->effects[AFTER].barriers[turn->action.cpu];
 
 		if (loss && !survey->is_opted_in && !findings_have(survey->matrix->doubts, loss))
 			note_at(survey, survey->matrix->doubts, question, i, loss,
-				g_strdup_printf("At %s the patched kernel %s, which no rule judges", step, loss));
+				g_strdup_printf("At %s the patched kernel %s, which no rule judges",
+						step, loss));
 		if (had != has)
 			note_at(survey, survey->matrix->changes, question, i, "barrier",
-				g_strdup_printf("At %s there are %s IBPBs", step, has > had ? "more" : "fewer"));
+				g_strdup_printf("At %s there are %s IBPBs", step,
+						has > had ? "more" : "fewer"));
 	}
 }
 
@@ -263,8 +276,8 @@ static GArray *put(struct survey *survey, const struct question *question, bool 
 		if (*found & rule_bit(rule))
 			note_breach(survey, question, rule, script);
 		/* A kernel that claims less breaks fewer rules, and has mended nothing. */
-		else if ((mended & rule_bit(rule)) &&
-			 !(survey->pair.promises[BEFORE].claims & ~survey->pair.promises[AFTER].claims))
+		else if ((mended & rule_bit(rule)) && !(survey->pair.promises[BEFORE].claims &
+							~survey->pair.promises[AFTER].claims))
 			note_mended(survey, question, rule);
 	}
 	note_differences(survey, question, turns);
@@ -301,7 +314,8 @@ static uint64_t kind_of(const struct survey *survey, const struct question *ques
 			kind = mix(mix(kind, survey->pair.started[side].paths[topic_of(question)]),
 				   processor_ibpb_spares_returns(survey->processor));
 		for (guint i = 0; i < turns->len; i++)
-			kind = mix(kind, digest_of(question, &g_array_index(turns, struct turn, i), side));
+			kind = mix(kind, digest_of(question, &g_array_index(turns, struct turn, i),
+						   side));
 	}
 	return kind;
 }
@@ -374,21 +388,29 @@ static void compare_claims(struct survey *survey)
 	g_autoptr(GArray) differences = claims_compare(before, after);
 
 	for (guint i = 0; i < differences->len; i++) {
-		const struct claim_difference *difference = &g_array_index(differences, struct claim_difference, i);
+		const struct claim_difference *difference =
+			&g_array_index(differences, struct claim_difference, i);
 		g_autofree char *kind = g_strconcat("claims-less-", difference->file, NULL);
 		g_autofree char *text = claim_text(difference);
 
 		if (difference->change == CLAIMS_MORE || survey->is_opted_in) {
-			findings_add(survey->matrix->changes, finding_here(survey, "claim", g_strdup(text), NULL));
+			findings_add(survey->matrix->changes,
+				     finding_here(survey, "claim", g_strdup(text), NULL));
 		} else if (difference->change == CLAIMS_OTHERWISE) {
 			if (!findings_have(survey->matrix->doubts, kind))
-				findings_add(survey->matrix->doubts,
-					     finding_here(survey, kind,
-							  g_strconcat(text, ", and review cannot weigh the two", NULL),
-							  NULL));
+				findings_add(
+					survey->matrix->doubts,
+					finding_here(
+						survey, kind,
+						g_strconcat(text,
+							    ", and review cannot weigh the two",
+							    NULL),
+						NULL));
 		} else if (!see_again(survey, kind)) {
 			struct finding finding = finding_here(
-				survey, kind, g_strconcat("The kernel claims less protection: ", text, NULL), NULL);
+				survey, kind,
+				g_strconcat("The kernel claims less protection: ", text, NULL),
+				NULL);
 
 			finding.property = "claim";
 			add_sighting(survey, kind, finding, REF_TOPIC_BOOT, rank_of(survey, 0, 0));
@@ -402,12 +424,13 @@ static void note_selections(struct survey *survey, const GPtrArray *names)
 		const char *name = names->pdata[i];
 
 		if (!findings_have(survey->matrix->doubts, name))
-			findings_add(survey->matrix->doubts,
-				     finding_here(survey, name,
-						  g_strdup_printf("The boot sets %s otherwise, and no "
-								  "rule says whether that protects less",
-								  name),
-						  NULL));
+			findings_add(
+				survey->matrix->doubts,
+				finding_here(survey, name,
+					     g_strdup_printf("The boot sets %s otherwise, and no "
+							     "rule says whether that protects less",
+							     name),
+					     NULL));
 	}
 }
 
@@ -421,8 +444,10 @@ static void judge_boot(struct survey *survey)
 		return;
 	}
 
-	const uint64_t outcome = mix(mix(mix((uint64_t)(survey->processor - processors),
-					     survey->is_opted_in), outcomes[BEFORE]), outcomes[AFTER]);
+	const uint64_t outcome =
+		mix(mix(mix((uint64_t)(survey->processor - processors), survey->is_opted_in),
+			outcomes[BEFORE]),
+		    outcomes[AFTER]);
 
 	if (!g_hash_table_add(survey->outcomes, g_memdup2(&outcome, sizeof(outcome))))
 		return;
@@ -434,7 +459,8 @@ static void judge_boot(struct survey *survey)
 	compare_features(survey->glossary, &survey->pair, names);
 	note_selections(survey, names);
 	compare_claims(survey);
-	for (const struct question *question = questions; question < questions + QUESTIONS; question++)
+	for (const struct question *question = questions; question < questions + QUESTIONS;
+	     question++)
 		if (survey->failures[topic_of(question)] < MAX_FAILURES)
 			ask(survey, question);
 	survey->matrix->outcomes++;
@@ -449,7 +475,8 @@ static void judge_cmdline(struct survey *survey, const char *own)
 	survey->option_count = !*own ? 0 : strchr(own, ' ') ? 2 : 1;
 	survey->is_opted_in = request->further && g_strv_contains(request->further, own);
 	for (uint32_t i = 0; i < (survey->option_count < 2 ? PROCESSORS : PAIRED_PROCESSORS) &&
-			     survey->failures[REF_TOPIC_BOOT] < MAX_FAILURES; i++) {
+			     survey->failures[REF_TOPIC_BOOT] < MAX_FAILURES;
+	     i++) {
 		survey->processor = &processors[i];
 		survey->matrix->boots++;
 		judge_boot(survey);
@@ -518,14 +545,19 @@ static void group_by_cause(struct survey *survey)
 void matrix_run(struct matrix *matrix, const struct matrix_request *request)
 {
 	g_auto(GStrv) cmdlines = matrix_cmdlines(request->further);
-	g_autoptr(GHashTable) outcomes = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
-	g_autoptr(GHashTable) kinds = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, g_free);
+	g_autoptr(GHashTable) outcomes =
+		g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+	g_autoptr(GHashTable) kinds =
+		g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, g_free);
 	g_autoptr(GPtrArray) sightings = g_ptr_array_new_with_free_func(free_sighting);
-	struct survey survey = { matrix, request, .outcomes = outcomes, .kinds = kinds, .sightings = sightings };
+	struct survey survey = { matrix, request, .outcomes = outcomes, .kinds = kinds,
+				 .sightings = sightings };
 
 	*matrix = (struct matrix){ .is_complete = true,
-				   .violations = findings_new(), .mended = findings_new(),
-				   .changes = findings_new(),	 .doubts = findings_new() };
+				   .violations = findings_new(),
+				   .mended = findings_new(),
+				   .changes = findings_new(),
+				   .doubts = findings_new() };
 	pair_open(&survey.pair, request->testbeds[BEFORE], request->testbeds[AFTER]);
 	survey.glossary = glossary_new(&survey.pair);
 	for (uint32_t i = 0; i < QUESTIONS; i++) {
@@ -537,7 +569,8 @@ void matrix_run(struct matrix *matrix, const struct matrix_request *request)
 		if (!request->is_thorough && has_violation(&survey))
 			break;
 		if (i % (count / 4 + 1) == 0)
-			remark(request->progress, "booting both kernels: command line %u of %u", i + 1, count);
+			remark(request->progress, "booting both kernels: command line %u of %u",
+			       i + 1, count);
 		judge_cmdline(&survey, cmdlines[i]);
 	}
 	group_by_cause(&survey);

@@ -2,7 +2,8 @@
 
 void pair_open(struct pair *pair, struct testbed *before, struct testbed *after)
 {
-	*pair = (struct pair){ { before, after }, .runners = { runner_start(before), runner_start(after) } };
+	*pair = (struct pair){ { before, after },
+			       .runners = { runner_start(before), runner_start(after) } };
 }
 
 void pair_close(struct pair *pair)
@@ -31,7 +32,8 @@ bool pair_select(struct pair *pair, const struct processor *processor, const cha
 	for (enum side side = 0; side < SIDES; side++) {
 		struct ref_selection selection;
 
-		ok &= runner_receive(pair->runners[side], REF_TOPIC_BOOT, &selection, sizeof(selection));
+		ok &= runner_receive(pair->runners[side], REF_TOPIC_BOOT, &selection,
+				     sizeof(selection));
 		outcomes[side] = selection.outcome;
 		pair->promises[side].processor = processor;
 	}
@@ -46,7 +48,8 @@ bool pair_start(struct pair *pair)
 	for (enum side side = 0; side < SIDES; side++) {
 		struct ref_started *started = &pair->started[side];
 
-		ok &= runner_receive(pair->runners[side], REF_TOPIC_BOOT, started, sizeof(*started));
+		ok &= runner_receive(pair->runners[side], REF_TOPIC_BOOT, started,
+				     sizeof(*started));
 		started->sysfs[sizeof(started->sysfs) - 1] = '\0';
 		pair->promises[side].claims = claims_in(started->sysfs);
 		pair->promises[side].siblings = started->siblings;
@@ -61,7 +64,8 @@ void pair_send(struct pair *pair, const struct ref_action *action, const uint32_
 
 		own.from = from ? from[side] : own.from;
 		/* There a guest's write never reaches the host's MSR. */
-		if (own.op == REF_GUEST && processor_swaps_spec_ctrl(pair->promises[side].processor))
+		if (own.op == REF_GUEST &&
+		    processor_swaps_spec_ctrl(pair->promises[side].processor))
 			own.which = REF_AS_HOST;
 		runner_send(pair->runners[side], REF_MESSAGE_ACT, &own, sizeof(own));
 	}
@@ -109,7 +113,8 @@ guint acts_check(const GArray *acts, const char **objection)
 GArray *pair_play(struct pair *pair, const GArray *acts, uint32_t topic, bool stepped,
 		  struct position *end)
 {
-	g_autoptr(GArray) turns = g_array_sized_new(FALSE, TRUE, sizeof(struct turn), acts->len + 1);
+	g_autoptr(GArray) turns =
+		g_array_sized_new(FALSE, TRUE, sizeof(struct turn), acts->len + 1);
 	struct turn *first = (struct turn *)g_array_set_size(turns, acts->len + 1)->data;
 	const struct turn *last = first + acts->len;
 	struct position position = { 0 };

@@ -103,7 +103,8 @@ static bool breaks_rule(const struct question *question, struct pair *pair,
 
 	pair->promises[BEFORE] = *promise;
 
-	g_autoptr(GArray) turns = pair_play(pair, acts, topic_of(question), question->is_stepped, NULL);
+	g_autoptr(GArray) turns =
+		pair_play(pair, acts, topic_of(question), question->is_stepped, NULL);
 
 	*has_failed |= !turns;
 	for (guint i = 0; turns && i < turns->len; i++)
@@ -115,7 +116,8 @@ static bool boot(struct pair *pair, const char *processor, const char *cmdline)
 {
 	uint64_t outcomes[SIDES];
 
-	return pair_select(pair, processor_named(processor, NULL), cmdline, outcomes) && pair_start(pair);
+	return pair_select(pair, processor_named(processor, NULL), cmdline, outcomes) &&
+	       pair_start(pair);
 }
 
 const char *question_prove(const struct question *question, struct pair *pair)

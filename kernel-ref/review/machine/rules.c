@@ -135,9 +135,11 @@ static void hear_prctl(struct hearing *hearing)
 	wishes->asked[which] = (uint8_t)value;
 	wishes->forced[which] |= is_granted && value == SPEC_FORCE_DISABLE;
 	require(hearing, RULE_IGNORED,
-		!is_granted || (hearing->effect->statuses[hearing->action->subject][which] & PROTECTS));
-	if (which == INDIRECT_BRANCH ? claims(hearing, SYSFS_IBPB | SYSFS_STIBP)
-				     : claims(hearing, SYSFS_SSBD) && !claims(hearing, SYSFS_SSBD_ALWAYS))
+		!is_granted ||
+			(hearing->effect->statuses[hearing->action->subject][which] & PROTECTS));
+	if (which == INDIRECT_BRANCH
+		    ? claims(hearing, SYSFS_IBPB | SYSFS_STIBP)
+		    : claims(hearing, SYSFS_SSBD) && !claims(hearing, SYSFS_SSBD_ALWAYS))
 		require(hearing, RULE_REFUSED, is_granted);
 }
 
@@ -149,7 +151,8 @@ static void hear_install(struct hearing *hearing)
 		const bool is_caller = slot == hearing->action->subject;
 		struct wishes *wishes = &hearing->ledger->tasks[slot];
 
-		if (!is_caller && deed->before->tasks[slot].filtered == deed->after->tasks[slot].filtered)
+		if (!is_caller &&
+		    deed->before->tasks[slot].filtered == deed->after->tasks[slot].filtered)
 			continue;
 		wishes->filtered |= !(hearing->action->value & FILTER_SPEC_ALLOW);
 		wishes->is_late = !is_caller;
@@ -182,7 +185,8 @@ static void follow_tasks(struct hearing *hearing)
 			const int8_t status = hearing->effect->statuses[slot][which];
 
 			ledger->tasks[slot].status[which] = (uint8_t)MAX(status, 0);
-			ledger->tasks[slot].forced[which] |= (MAX(status, 0) & SPEC_FORCE_DISABLE) != 0;
+			ledger->tasks[slot].forced[which] |=
+				(MAX(status, 0) & SPEC_FORCE_DISABLE) != 0;
 		}
 	}
 }
@@ -219,7 +223,8 @@ static void hear_return(struct hearing *hearing, bool was_protected)
 	wishes->is_late &= action->op != REF_SWITCH;
 	*trainers |= (uint16_t)(1U << mm);
 	if (claims(hearing, SYSFS_VMSCAPE))
-		require(hearing, RULE_GUEST_TO_USER, !hearing->ledger->trained_by_vcpus[action->cpu]);
+		require(hearing, RULE_GUEST_TO_USER,
+			!hearing->ledger->trained_by_vcpus[action->cpu]);
 	if (claims(hearing, SYSFS_BUFFER_CLEARING) && action->entry != REF_PARANOID)
 		require(hearing, RULE_BUFFER_CLEARING,
 			count_between(hearing->effect, REF_DONE, REF_END, REF_BUFFER_CLEARS));
@@ -244,17 +249,17 @@ static void hear_user_mode(struct hearing *hearing, uint32_t cpu)
 	      (claims(hearing, SYSFS_STIBP) || (wishes->status[INDIRECT_BRANCH] & PROTECTS)))))
 		require(hearing, RULE_STIBP, is_apart);
 	if (claims(hearing, SYSFS_SSBD_ALWAYS) ||
-	    (!wishes->is_late &&
-	     ((wishes->status[STORE_BYPASS] & PROTECTS) ||
-	      (wishes->asked[STORE_BYPASS] && claims(hearing, SYSFS_SSBD)) ||
-	      (wishes->filtered && claims(hearing, SYSFS_SSBD_SECCOMP)))))
+	    (!wishes->is_late && ((wishes->status[STORE_BYPASS] & PROTECTS) ||
+				  (wishes->asked[STORE_BYPASS] && claims(hearing, SYSFS_SSBD)) ||
+				  (wishes->filtered && claims(hearing, SYSFS_SSBD_SECCOMP)))))
 		require(hearing, RULE_SSBD, controls->ssbd);
 }
 
 static void hear_kernel_mode(struct hearing *hearing, const struct ref_controls *controls)
 {
 	if (claims(hearing, SYSFS_LEGACY_IBRS | SYSFS_ENHANCED_IBRS))
-		require(hearing, RULE_KERNEL_IBRS, (controls->spec_ctrl & IBRS) || controls->auto_ibrs);
+		require(hearing, RULE_KERNEL_IBRS,
+			(controls->spec_ctrl & IBRS) || controls->auto_ibrs);
 	if (claims(hearing, SYSFS_BHI_CONTROL))
 		require(hearing, RULE_BHI_CONTROL, controls->spec_ctrl & BHI_DIS_S);
 }
@@ -301,7 +306,8 @@ static void hear_exit(struct hearing *hearing)
 		require(hearing, RULE_EXIT_UNTRAINING, after_guest(hearing, REF_UNTRAINING));
 	if (claims(hearing, SYSFS_BHI_LOOP_IN_KVM))
 		require(hearing, RULE_EXIT_HISTORY,
-			after_guest(hearing, REF_TAKEN_BRANCHES) >= HISTORY_CLEARING + entries * 3 / 2);
+			after_guest(hearing, REF_TAKEN_BRANCHES) >=
+				HISTORY_CLEARING + entries * 3 / 2);
 }
 
 static void hear_guest(struct hearing *hearing)
@@ -317,7 +323,8 @@ static void hear_guest(struct hearing *hearing)
 		require(hearing, RULE_VCPU, !(*trainers & ~own));
 	if (action->value != REF_AS_HOST && processor_has_stibp(hearing->promise->processor) &&
 	    !processor_swaps_spec_ctrl(hearing->promise->processor))
-		require(hearing, RULE_GUEST_SPEC_CTRL, !(action->value & ~in_guest->controls.spec_ctrl));
+		require(hearing, RULE_GUEST_SPEC_CTRL,
+			!(action->value & ~in_guest->controls.spec_ctrl));
 	*trainers |= own;
 	if (after_guest(hearing, REF_BARRIERS))
 		forget_training(hearing->ledger, action->cpu);
@@ -367,16 +374,19 @@ static void hear_operation(struct hearing *hearing)
 	case REF_SWITCH:
 		if (action->stepped && claims(hearing, SYSFS_RSB_FILLING))
 			require(hearing, RULE_SWITCH_RSB,
-				count_between(effect, REF_ENTERED, REF_DONE, REF_RSB_ENTRIES) >= RSB_DEPTH);
+				count_between(effect, REF_ENTERED, REF_DONE, REF_RSB_ENTRIES) >=
+					RSB_DEPTH);
 		break;
 	case REF_INDIRECT_CALL:
 		if (action->stepped && claims(hearing, SYSFS_RETPOLINES))
 			require(hearing, RULE_RETPOLINE,
-				!count_between(effect, REF_ENTERED, REF_DONE, REF_INDIRECT_BRANCHES));
+				!count_between(effect, REF_ENTERED, REF_DONE,
+					       REF_INDIRECT_BRANCHES));
 		break;
 	case REF_FIRMWARE_CALL:
 		if (claims(hearing, SYSFS_IBRS_FIRMWARE))
-			require(hearing, RULE_FIRMWARE, effect->moments[REF_PAUSED].controls.spec_ctrl & IBRS);
+			require(hearing, RULE_FIRMWARE,
+				effect->moments[REF_PAUSED].controls.spec_ctrl & IBRS);
 		break;
 	case REF_GUEST:
 		hear_guest(hearing);
@@ -393,7 +403,8 @@ static void hear_operation(struct hearing *hearing)
 		for (uint16_t *trainers = hearing->ledger->trained_by_vcpus;
 		     trainers < hearing->ledger->trained_by_vcpus + REF_CPUS; trainers++)
 			if (*trainers >> action->subject & 1)
-				*trainers = (uint16_t)((*trainers & ~(1U << action->subject)) | 1U << REF_VCPUS);
+				*trainers = (uint16_t)((*trainers & ~(1U << action->subject)) |
+						       1U << REF_VCPUS);
 		break;
 	case REF_JIT_LOAD:
 	case REF_JIT_FREE:
@@ -413,7 +424,8 @@ static void hear_barriers(struct hearing *hearing)
 		if (claims(hearing, SYSFS_SRSO))
 			require(hearing, RULE_PARTIAL_BARRIER,
 				effect->barriers[cpu] == effect->full_barriers[cpu]);
-		if (effect->barriers[cpu] && (hearing->action->op != REF_GUEST || cpu != hearing->action->cpu))
+		if (effect->barriers[cpu] &&
+		    (hearing->action->op != REF_GUEST || cpu != hearing->action->cpu))
 			forget_training(hearing->ledger, cpu);
 	}
 	if (hearing->action->stepped && counts[REF_BARRIERS] &&
@@ -467,7 +479,8 @@ static const char *lost_control(const struct ref_controls *before, const struct 
 {
 	if (before->spec_ctrl & ~after->spec_ctrl & ~(IBRS | STIBP | SSBD))
 		return "leaves a further bit of SPEC_CTRL clear";
-	return before->others != after->others ? "sets the MSR of another mitigation otherwise" : NULL;
+	return before->others != after->others ? "sets the MSR of another mitigation otherwise"
+					       : NULL;
 }
 
 const char *unjudged_loss(const struct ref_action *action, const struct ref_effect *before,
@@ -493,7 +506,8 @@ const char *unjudged_loss(const struct ref_action *action, const struct ref_effe
 	for (enum ref_count count = 0; count < REF_COUNTS && !drops_barrier; count++)
 		if (losses[count] && has[count] < had[count])
 			return losses[count];
-	if (had[REF_TAKEN_BRANCHES] > has[REF_TAKEN_BRANCHES] + HISTORY_CLEARING / 5 && !drops_barrier)
+	if (had[REF_TAKEN_BRANCHES] > has[REF_TAKEN_BRANCHES] + HISTORY_CLEARING / 5 &&
+	    !drops_barrier)
 		return "takes fewer branches, as if it cleared less of the branch history";
 	if (action->op == REF_CPU_OFFLINE)
 		return NULL;

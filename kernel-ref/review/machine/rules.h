@@ -84,7 +84,7 @@ struct ledger {
 		uint32_t cpus; /* a bit for each that has its training still */
 	} programs[REF_PROGRAMS], freed[JIT_RANGES];
 	struct wishes {
-		uint8_t asked[2];  /* by STORE_BYPASS and INDIRECT_BRANCH: the request that stands */
+		uint8_t asked[2]; /* by STORE_BYPASS and INDIRECT_BRANCH: the request that stands */
 		uint8_t forced[2]; /* and was granted */
 		uint8_t status[2]; /* of PR_GET_SPECULATION_CTRL */
 		uint8_t filtered;  /* without SPEC_ALLOW */

@@ -17,13 +17,15 @@ static void append_controls(GString *text, const struct ref_controls *controls, 
 {
 	const char *const names[] = { controls->spec_ctrl & 1 ? "IBRS" : NULL,
 				      controls->auto_ibrs ? "AutoIBRS" : NULL,
-				      controls->spec_ctrl & 2 ? "STIBP" : NULL, controls->ssbd ? "SSBD" : NULL,
+				      controls->spec_ctrl & 2 ? "STIBP" : NULL,
+				      controls->ssbd ? "SSBD" : NULL,
 				      controls->spec_ctrl >> 10 & 1 ? "BHI_DIS_S" : NULL };
 	const gsize start = text->len;
 
 	for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
 		if (names[i])
-			g_string_append_printf(text, "%s%s", text->len > start ? "+" : "", names[i]);
+			g_string_append_printf(text, "%s%s", text->len > start ? "+" : "",
+					       names[i]);
 	g_string_append_printf(text, "%s %s", text->len > start ? "" : "nothing set", where);
 }
 
@@ -55,10 +57,11 @@ static void append_status(GString *text, const struct turn *turn, enum side side
 		for (uint32_t which = 0; which <= INDIRECT_BRANCH && !text->len; which++)
 			if (turn->effects[BEFORE].statuses[slot][which] !=
 			    turn->effects[AFTER].statuses[slot][which])
-				g_string_printf(text, "%s reads %s",
-						which == STORE_BYPASS ? "PR_SPEC_STORE_BYPASS"
-								      : "PR_SPEC_INDIRECT_BRANCH",
-						status_name(turn->effects[side].statuses[slot][which]));
+				g_string_printf(
+					text, "%s reads %s",
+					which == STORE_BYPASS ? "PR_SPEC_STORE_BYPASS"
+							      : "PR_SPEC_INDIRECT_BRANCH",
+					status_name(turn->effects[side].statuses[slot][which]));
 }
 
 static void append_modes(GString *text, const struct turn *turn, const struct ref_effect *effect)
@@ -91,7 +94,8 @@ static char *facet_text(const struct turn *turn, enum side side, enum facet face
 		g_string_printf(text, "returns %s", result);
 	} else if (facet == FACET_BARRIERS) {
 		append_barriers(text, effect, action->cpu);
-	} else if (facet == FACET_RSB && (entries || turn->effects[!side].moments[REF_END].counts[REF_RSB_ENTRIES])) {
+	} else if (facet == FACET_RSB &&
+		   (entries || turn->effects[!side].moments[REF_END].counts[REF_RSB_ENTRIES])) {
 		g_string_printf(text, "%u RSB %s", entries, entries == 1 ? "entry" : "entries");
 	} else if (facet == FACET_CONTROLS) {
 		append_modes(text, turn, effect);
@@ -183,7 +187,8 @@ GArray *story_of(struct pair *pair, const struct processor *processor, const cha
 		fail(error, "'%s': %s", step, objection);
 	}
 
-	g_autoptr(GArray) turns = acts && !objection ? play(pair, processor, cmdline, acts, error) : NULL;
+	g_autoptr(GArray) turns =
+		acts && !objection ? play(pair, processor, cmdline, acts, error) : NULL;
 
 	if (!turns)
 		return NULL;
@@ -194,7 +199,8 @@ GArray *story_of(struct pair *pair, const struct processor *processor, const cha
 	for (guint i = 0; i < acts->len; i++)
 		names_cpus |= g_array_index(acts, struct act, i).cpu;
 	for (guint i = 1; i < turns->len; i++) {
-		const struct scene_told scene = tell(&g_array_index(turns, struct turn, i), names_cpus);
+		const struct scene_told scene =
+			tell(&g_array_index(turns, struct turn, i), names_cpus);
 
 		g_array_append_val(story, scene);
 	}
