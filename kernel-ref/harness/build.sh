@@ -166,7 +166,7 @@ compile_shim() {
 		progress "compiling the shim"
 		cp "$harness"/{shim*,protocol.h,services.h} "$shim"
 		printf '%s\n' "obj-y := ${parts[*]}" \
-			'ccflags-y := -I$(srctree)/arch/x86/kvm -fno-profile-arcs -fno-test-coverage' > "$shim/Makefile"
+			'ccflags-y := -I$(srctree)/arch/x86/kvm' > "$shim/Makefile"
 		gcc -D_GNU_SOURCE -U_FORTIFY_SOURCE -O2 -mstringop-strategy=libcall -fno-pie -fno-stack-protector -fcf-protection=none \
 			-mno-red-zone -mincoming-stack-boundary=3 -r -o "out/runner.o" \
 			"$harness"/{runner,processor,registers,memory,code,blobs,counters}.c 2> "$dir/log" ||

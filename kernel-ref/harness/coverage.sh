@@ -12,7 +12,7 @@ shift 2
 printf '%s\n' "$@" > "$counts/wanted"
 cd "$build/src/out"
 
-# A header's lines are counted in every object that includes it.
+# A header's lines are counted in every object that includes it, the shim's too.
 objects=()
 while read -r stem; do
 	[ -f "$stem.gcno" ] || continue
@@ -21,7 +21,7 @@ while read -r stem; do
 		ln -sf "$PWD/$stem.gcno" "$counts/$stem.gcno"
 		objects+=("$counts/$stem.gcno")
 	fi
-done < "$build/objects"
+done < <(cat "$build/objects"; printf '%s\n' arch/x86/kvm/ibpbsim/*.gcno | sed 's/\.gcno$//')
 
 tidy='function tidy(path) {
 	sub(/^(\.\/)?\.\.\//, "", path)
@@ -30,7 +30,8 @@ tidy='function tidy(path) {
 	return path
 }'
 
-for object in "${objects[@]}"; do gcov -b -c -t "$object" 2> /dev/null || true; done | awk "$tidy"'
+for object in "${objects[@]}"; do gcov -b -c -t "$object" 2> /dev/null || true; done |
+	{ grep -av '^ *-: *[1-9]' || true; } | awk "$tidy"'
 	NR == FNR { wanted[$0]; next }
 	/^ *-: *0:Source:/ { sub(/.*Source:/, ""); file = tidy($0); is_wanted = file in wanted; next }
 	!is_wanted { next }

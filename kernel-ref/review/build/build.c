@@ -152,15 +152,30 @@ static gint newest_first(gconstpointer a, gconstpointer b)
 	return (first < second) - (first > second);
 }
 
+/* Whether it is what a command has left behind a day ago or more, such as an unfinished build. */
+static bool is_abandoned(const char *path, const char *name)
+{
+	g_autofree char *mark = g_strconcat(path, DONE, NULL);
+
+	return g_regex_match_simple("^(build|seed|counts)-", name, G_REGEX_RAW, 0) &&
+	       !g_file_test(mark, G_FILE_TEST_EXISTS) &&
+	       time(NULL) - time_of(path) > G_TIME_SPAN_DAY / G_TIME_SPAN_SECOND;
+}
+
 /* Forgets the builds that have gone unused for longest. */
 static void prune(const struct workshop *workshop)
 {
 	g_autoptr(GDir) cache = g_dir_open(workshop->cache, 0, NULL);
 	g_autoptr(GPtrArray) marks = g_ptr_array_new_with_free_func(g_free);
 
-	for (const char *name; cache && (name = g_dir_read_name(cache));)
+	for (const char *name; cache && (name = g_dir_read_name(cache));) {
+		g_autofree char *path = g_build_filename(workshop->cache, name, NULL);
+
 		if (g_str_has_suffix(name, DONE))
-			g_ptr_array_add(marks, g_build_filename(workshop->cache, name, NULL));
+			g_ptr_array_add(marks, g_steal_pointer(&path));
+		else if (is_abandoned(path, name))
+			remove_folder(path);
+	}
 	g_ptr_array_sort(marks, newest_first);
 	for (guint i = KEPT_BUILDS + workshop->builds->len; i < marks->len; i++) {
 		char *mark = marks->pdata[i];
@@ -220,11 +235,12 @@ static bool make(const struct workshop *workshop, const char *folder, const char
 	if (g_utime(mark, NULL) == 0)
 		return true;
 
-	/* Another command may be making the same build, so only one builds at a time. */
-	const int lock = open(workshop->cache, O_RDONLY | O_CLOEXEC);
+	/* Another command may be making the same build. */
+	g_autofree char *lock_path = g_strconcat(folder, ".lock", NULL);
+	const int lock = open(lock_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
 	g_autofree char *output = NULL;
-	bool ok = (lock >= 0 && flock(lock, LOCK_EX) == 0) ||
-		  fail_errno(error, "lock", workshop->cache);
+	bool ok = (lock >= 0 && flock(lock, LOCK_EX) == 0) || fail_errno(error, "lock", lock_path);
+
 
 	if (ok && !g_file_test(mark, G_FILE_TEST_EXISTS)) {
 		prune(workshop);

@@ -246,6 +246,10 @@ static void note_differences(struct survey *survey, const struct question *quest
 		const uint32_t had = turn->effects[BEFORE].barriers[turn->action.cpu];
 		const uint32_t has = turn->effects[AFTER].barriers[turn->action.cpu];
 
+		/* Linux flushes for a CPU's first task, as it cannot know who has trained it. */
+		if (has < had && turn->action.op == REF_SWITCH &&
+		    !turn->stage.cpus[turn->action.cpu].loaded_mm && question->rule == RULE_KERNEL_IBRS)
+			loss = "issues no IBPB for a CPU's first task";
 		if (loss && !survey->is_opted_in && !findings_have(survey->matrix->doubts, loss))
 			note_at(survey, survey->matrix->doubts, question, i, loss,
 				g_strdup_printf("At %s the patched kernel %s, which no rule judges",
