@@ -241,7 +241,6 @@ static bool make(const struct workshop *workshop, const char *folder, const char
 	g_autofree char *output = NULL;
 	bool ok = (lock >= 0 && flock(lock, LOCK_EX) == 0) || fail_errno(error, "lock", lock_path);
 
-
 	if (ok && !g_file_test(mark, G_FILE_TEST_EXISTS)) {
 		prune(workshop);
 		if (lay_out(workshop, folder, patches, count, error))

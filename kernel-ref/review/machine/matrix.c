@@ -4,19 +4,10 @@
 
 #include "kernel-ref/review/machine/explore.h"
 #include "kernel-ref/review/machine/selection.h"
+#include "kernel-ref/review/machine/sightings.h"
 
 enum {
-	MAX_OUTCOMES = 1 << 14,
 	MAX_FAILURES = 5, /* after which a topic is given up, as each may have taken seconds */
-};
-
-/* A violation, with the outcomes that show it. Those tell which violations have one cause. */
-struct sighting {
-	struct finding finding;
-	const char *key; /* interned; violations with the same are taken for one */
-	uint32_t topic;
-	uint32_t rank; /* the lower, the nearer to a cause */
-	uint64_t outcomes[MAX_OUTCOMES / 64];
 };
 
 struct survey {
@@ -89,12 +80,6 @@ static void add_sighting(struct survey *survey, const char *key, struct finding 
 	sighting->rank = rank;
 	g_ptr_array_add(survey->sightings, sighting);
 	see_again(survey, key);
-}
-
-static void free_sighting(gpointer sighting)
-{
-	finding_clear(&((struct sighting *)sighting)->finding);
-	g_free(sighting);
 }
 
 /* How many acts lead to the first turn at which only this side breaks the rule, or -1. */
@@ -248,7 +233,8 @@ static void note_differences(struct survey *survey, const struct question *quest
 
 		/* Linux flushes for a CPU's first task, as it cannot know who has trained it. */
 		if (has < had && turn->action.op == REF_SWITCH &&
-		    !turn->stage.cpus[turn->action.cpu].loaded_mm && question->rule == RULE_KERNEL_IBRS)
+		    !turn->stage.cpus[turn->action.cpu].loaded_mm &&
+		    question->rule == RULE_KERNEL_IBRS)
 			loss = "issues no IBPB for a CPU's first task";
 		if (loss && !survey->is_opted_in && !findings_have(survey->matrix->doubts, loss))
 			note_at(survey, survey->matrix->doubts, question, i, loss,
@@ -487,29 +473,6 @@ static void judge_cmdline(struct survey *survey, const char *own)
 	}
 }
 
-static gint compare_ranks(gconstpointer a, gconstpointer b)
-{
-	const struct sighting *first = *(const struct sighting *const *)a;
-	const struct sighting *second = *(const struct sighting *const *)b;
-
-	return (first->rank > second->rank) - (first->rank < second->rank);
-}
-
-static bool seen_together(const struct sighting *one, const struct sighting *other)
-{
-	for (size_t i = 0; i < G_N_ELEMENTS(one->outcomes); i++)
-		if (one->outcomes[i] & other->outcomes[i])
-			return true;
-	return false;
-}
-
-static void take_finding(struct matrix *matrix, struct sighting *sighting, bool follows)
-{
-	sighting->finding.follows = follows;
-	g_array_append_val(matrix->violations, sighting->finding);
-	sighting->finding = (struct finding){ 0 };
-}
-
 /* What a stub has had a part in is not held against the patch. */
 static bool is_void(const struct survey *survey, const struct sighting *sighting)
 {
@@ -532,18 +495,7 @@ static void group_by_cause(struct survey *survey)
 	for (guint i = sightings->len; i-- > 0;)
 		if (is_void(survey, sightings->pdata[i]))
 			g_ptr_array_remove_index(sightings, i);
-	g_ptr_array_sort(sightings, compare_ranks);
-	for (guint i = 0; i < sightings->len; i++) {
-		struct sighting *cause = sightings->pdata[i];
-
-		if (!cause->finding.text)
-			continue;
-		take_finding(survey->matrix, cause, false);
-		for (guint j = i + 1; j < sightings->len; j++)
-			if (((struct sighting *)sightings->pdata[j])->finding.text &&
-			    seen_together(cause, sightings->pdata[j]))
-				take_finding(survey->matrix, sightings->pdata[j], true);
-	}
+	sightings_group(sightings, survey->matrix->violations);
 }
 
 void matrix_run(struct matrix *matrix, const struct matrix_request *request)
@@ -553,7 +505,7 @@ void matrix_run(struct matrix *matrix, const struct matrix_request *request)
 		g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
 	g_autoptr(GHashTable) kinds =
 		g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, g_free);
-	g_autoptr(GPtrArray) sightings = g_ptr_array_new_with_free_func(free_sighting);
+	g_autoptr(GPtrArray) sightings = sightings_new();
 	struct survey survey = { matrix, request, .outcomes = outcomes, .kinds = kinds,
 				 .sightings = sightings };
 
