@@ -6,7 +6,8 @@
 	"@ calls prctl(PR_SPEC_INDIRECT_BRANCH, " name ")", REF_PRCTL_SET, INDIRECT_BRANCH, (value)
 #define BYPASS(value, name) \
 	"@ calls prctl(PR_SPEC_STORE_BYPASS, " name ")", REF_PRCTL_SET, STORE_BYPASS, (value)
-#define MODE(value, name) "@ calls prctl(PR_SPEC_IBPB_MODE, " name ")", REF_PRCTL_SET, 3, (value)
+#define MODE(value, name) \
+	"@ calls prctl(PR_SPEC_IBPB_MODE, " name ")", REF_PRCTL_SET, IBPB_MODE, (value)
 #define ENTRY(way) REF_NOTHING, .entry = (way)
 #define IN_KVM_RUN .traits = NAMES_NUMBER | STAYS_IN_KERNEL
 
@@ -38,7 +39,7 @@ const struct act_kind act_kinds[] = {
 	{ "ssb=FORCE_DISABLE", BYPASS(SPEC_FORCE_DISABLE, "PR_SPEC_FORCE_DISABLE"), .traits = 0 },
 	{ "ssb=DISABLE_NOEXEC", BYPASS(SPEC_DISABLE_NOEXEC, "PR_SPEC_DISABLE_NOEXEC"), .traits = 0 },
 	{ "mode=default", MODE(0, "PR_SPEC_IBPB_MODE_DEFAULT"), .traits = 0 },
-	{ "mode=sandbox", MODE(1, "PR_SPEC_IBPB_MODE_SANDBOX"), .traits = 0 },
+	{ "mode=sandbox", MODE(MODE_SANDBOX, "PR_SPEC_IBPB_MODE_SANDBOX"), .traits = 0 },
 	{ "mode=protect", MODE(2, "PR_SPEC_IBPB_MODE_PROTECT"), .traits = 0 },
 	{ "seccomp", "@ installs a seccomp filter", REF_SECCOMP, .which = 1 },
 	{ "TSYNC", "@ installs a filter with SECCOMP_FILTER_FLAG_TSYNC", REF_SECCOMP, 1, .value = FILTER_TSYNC },

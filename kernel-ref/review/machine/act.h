@@ -42,6 +42,8 @@ extern const struct act_kind act_kinds[];
 enum {
 	STORE_BYPASS = 0,
 	INDIRECT_BRANCH = 1,
+	IBPB_MODE = 3, /* as proposed */
+	MODE_SANDBOX = 1,
 	SPEC_PRCTL = 1 << 0,
 	SPEC_ENABLE = 1 << 1,
 	SPEC_DISABLE = 1 << 2,

@@ -51,6 +51,8 @@ static void hear_prctl(struct hearing *hearing)
 	const bool is_granted = hearing->effect->result == 0;
 	struct wishes *wishes = &hearing->ledger->tasks[hearing->action->subject];
 
+	if (which == IBPB_MODE && is_granted)
+		wishes->is_sandbox = value == MODE_SANDBOX;
 	if (which > INDIRECT_BRANCH)
 		return;
 	if (wishes->forced[which] && !(value & (SPEC_DISABLE | SPEC_FORCE_DISABLE))) {
@@ -139,8 +141,8 @@ static void hear_return(struct hearing *hearing, bool was_protected)
 	const bool is_clean = !(*trainers & ~(1U << mm));
 	const bool loads_mm = action->op == REF_SWITCH &&
 			      mm != hearing->deed->before->cpus[action->cpu].loaded_mm;
-	const bool needs_barrier = is_protected(wishes, INDIRECT_BRANCH) && !wishes->is_late &&
-				   claims(hearing, SYSFS_IBPB);
+	const bool needs_barrier = is_protected(wishes, INDIRECT_BRANCH) && !wishes->is_sandbox &&
+				   !wishes->is_late && claims(hearing, SYSFS_IBPB);
 
 	if (loads_mm && claims(hearing, SYSFS_IBPB_ALWAYS))
 		require(hearing, RULE_SWITCH_ALWAYS, is_clean);

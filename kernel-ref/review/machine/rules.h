@@ -85,10 +85,11 @@ struct ledger {
 	} programs[REF_PROGRAMS], freed[JIT_RANGES];
 	struct wishes {
 		uint8_t asked[2]; /* by STORE_BYPASS and INDIRECT_BRANCH: the request that stands */
-		uint8_t forced[2]; /* and was granted */
-		uint8_t status[2]; /* of PR_GET_SPECULATION_CTRL */
-		uint8_t filtered;  /* without SPEC_ALLOW */
-		uint8_t is_late;   /* another thread has flagged it since it was last switched in */
+		uint8_t forced[2];  /* and was granted */
+		uint8_t status[2];  /* of PR_GET_SPECULATION_CTRL */
+		uint8_t filtered;   /* without SPEC_ALLOW */
+		uint8_t is_sandbox; /* by PR_SPEC_IBPB_MODE, and so wants no barrier on entry */
+		uint8_t is_late; /* another thread has flagged it since it was last switched in */
 	} tasks[REF_TASKS];
 	uint16_t trained_by_mms[REF_CPUS];
 	uint16_t trained_by_vcpus[REF_CPUS]; /* bit REF_VCPUS stands for the destroyed ones */

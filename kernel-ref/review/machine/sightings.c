@@ -30,7 +30,7 @@ static bool seen_together(const struct sighting *one, const struct sighting *oth
 static void take_finding(GArray *violations, struct sighting *sighting, bool follows)
 {
 	sighting->finding.follows = follows;
-	g_array_append_val(violations, sighting->finding);
+	findings_add(violations, sighting->finding);
 	sighting->finding = (struct finding){ 0 };
 }
 
