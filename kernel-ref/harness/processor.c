@@ -433,18 +433,19 @@ static void note_instruction(uint64_t pc, uint64_t sp)
 		stepping = NOT_STEPPING;
 }
 
-void processor_stepped(greg_t *registers)
+/* Returns whether the instruction at REG_RIP was a trap, which it has then carried out. */
+static bool step(greg_t *registers)
 {
 	const uint64_t pc = (uint64_t)registers[REG_RIP];
 	const uint64_t sp = (uint64_t)registers[REG_RSP];
 
 	registers[REG_EFL] = (registers[REG_EFL] & ~FLAG_TRAP) | (stepping ? FLAG_TRAP : 0);
 	if (!stepping)
-		return;
+		return false;
 	/* A stub, or the runner's own code, has returned from the last call unseen. */
 	if (!is_kernel_code(pc)) {
 		open_count -= open_count && open_calls[open_count - 1] == sp;
-		return;
+		return false;
 	}
 	/* Safe RET throws a return address away too, but its own RET uses that entry up. */
 	for (; open_count && open_calls[open_count - 1] < sp; open_count--)
@@ -454,10 +455,17 @@ void processor_stepped(greg_t *registers)
 		count(REF_TAKEN_BRANCHES);
 	last_was_jump = false;
 	code_note_run(pc);
-	if (is_trap_call((const uint8_t *)pc)) {
-		registers[REG_RIP] += TRAP_CALL_SIZE;
-		processor_emulate(registers);
-	} else {
+	if (!is_trap_call((const uint8_t *)pc)) {
 		note_instruction(pc, sp);
+		return false;
 	}
+	registers[REG_RIP] += TRAP_CALL_SIZE;
+	processor_trapped(registers);
+	return true;
+}
+
+void processor_stepped(greg_t *registers)
+{
+	while (step(registers))
+		;
 }

@@ -12,7 +12,7 @@ enum {
 };
 
 /* At a boot. */
-void registers_describe(const struct ref_processor *processor);
+void registers_describe(const struct ref_processor *described);
 
 uint32_t registers_cpu(void);
 void registers_cpuid(greg_t *registers);

@@ -52,7 +52,7 @@ void runner_mark(enum ref_mark mark);
 void runner_forget_counts(void);
 
 /* While muted, writes to MSRs have no effect. */
-void runner_mute(int muted);
+void runner_mute(int mutes);
 
 /* Does nothing unless the step was asked to be single-stepped. */
 void runner_step(int on);
