@@ -101,6 +101,8 @@ Test(lines, a_line_is_checked_only_if_it_has_run_in_every_way)
 		{ FUNCTION("g();\nbarrier_nospec();\n"), FUNCTION("g();\n"), "R.RR",
 		  "removes a fence" },
 		{ "int t[] = {\n1,\n2,\n};\n", "int t[] = {\n1,\n};\n", "", "changes data" },
+		{ FUNCTION("g();\n"), FUNCTION("g();\nSET_OR_WARN(a);\n"), "R.RO", "none" },
+		{ "", "#define SKIP if (a) return\n", "", "changes a macro" },
 		{ "int a = 1;\n", "int a = 0;\n", "", "changes data" },
 		{ "early_param(\"a\", f);\n", "", "", "changes data" },
 		{ "#define LOOPS 32\n", "#define LOOPS 2\n", "", "changes a macro" },

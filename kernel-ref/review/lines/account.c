@@ -79,6 +79,23 @@ static bool is_conditional(const struct listing *source, uint32_t token)
 	return directive && word_is(source, directive, " if ifdef ifndef elif else endif ");
 }
 
+static void widen_to_statement(const struct listing *source, uint32_t *first, uint32_t *end)
+{
+	while (*first && !word_is(source, *first - 1, " ; { } ") &&
+	       !token_at(source, *first - 1)->directive)
+		--*first;
+	while (*end < source->tokens->len && !word_is(source, *end - 1, " ; { } ") &&
+	       !token_at(source, *end)->directive)
+		++*end;
+}
+
+static bool has_condition(const struct listing *source, uint32_t first, uint32_t end)
+{
+	while (first < end && !word_is(source, first, " if while for switch ? && || "))
+		first++;
+	return first < end;
+}
+
 static bool is_changed(const struct listing *source, uint32_t first, uint32_t end)
 {
 	for (uint32_t i = 0; i < source->lines->len; i++)
@@ -155,7 +172,7 @@ static const char *judge_directive(const struct reading *reading, uint32_t hash)
 						       UINT32_MAX, word_at(source, hash + 2));
 
 	if (word_is(source, hash + 1, " define ") && is_changed(source, hash, end) &&
-	    (is_new || is_moved(reading, hash, end)))
+	    !has_condition(source, hash, end) && (is_new || is_moved(reading, hash, end)))
 		return HARMLESS;
 	return "changes a macro, whose uses review cannot follow";
 }
@@ -200,11 +217,7 @@ static const char *judge_without_code(const struct reading *reading, const struc
 		first++;
 	if (first == end)
 		return HARMLESS;
-	while (!word_is(source, first - 1, " ; { } ") && !token_at(source, first - 1)->directive)
-		first--;
-	while (end < source->tokens->len && !word_is(source, end - 1, " ; { } ") &&
-	       !token_at(source, end)->directive)
-		end++;
+	widen_to_statement(source, &first, &end);
 	for (uint32_t token = first; token < end; token++)
 		if (state_at(reading, token) && (!worst || worst == 'R'))
 			worst = state_at(reading, token);
@@ -235,9 +248,16 @@ static const char *judge_in_function(const struct reading *reading, const struct
 {
 	const struct item *item = item_of(reading->source, line->first);
 	const char *whole = judge_header(reading, item);
+	uint32_t first = line->first;
+	uint32_t end = line->end;
 
 	if (shares_its_case(reading->source, line))
 		return "shares its code with other cases, so its own value may never have come up";
+	widen_to_statement(reading->source, &first, &end);
+	/* A branch inside one of the kernel's own macros, such as a WARN's, is none of the patch's.
+	 */
+	if (state_at(reading, line->first) == 'O' && !has_condition(reading->source, first, end))
+		return RAN;
 	if (state_at(reading, line->first))
 		return fate_of_state(state_at(reading, line->first));
 	return whole != RAN || !token_at(reading->source, line->first)->depth

@@ -351,8 +351,11 @@ static void ask(struct survey *survey, const struct question *question)
 		*found = search(survey, question);
 		return;
 	}
-	g_array_unref(turns);
-	turns = put(survey, question, true, found);
+
+	GArray *stepped = put(survey, question, true, found);
+
+	if (stepped)
+		g_array_unref(stepped);
 }
 
 static char *claim_text(const struct claim_difference *difference)
