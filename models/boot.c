@@ -24,11 +24,11 @@ static uint32_t causes_with_fill(const struct selection *chosen)
 					   : 1U << CAUSE_ENTRY | 1U << CAUSE_BPF;
 }
 
-static void forget_ctx_id(const struct kernel *kernel G_GNUC_UNUSED, struct ibpb_cpu *cpu,
+static void forget_ctx_id(const struct kernel *kernel G_GNUC_UNUSED, struct exchange *exchange,
 			  ibpb_mm mm)
 {
-	if (cpu->last_mm == mm)
-		cpu->last_mm = IBPB_MM_NONE;
+	if (exchange->call.cpu->last_mm == mm)
+		exchange->call.cpu->last_mm = IBPB_MM_NONE;
 }
 
 struct kernel kernel_boot(const struct ibpb_policy *policy, const struct kernel_version *version,

@@ -46,6 +46,7 @@ struct owner {
 	bool holds_mms; /* only a CPU may keep others than its own */
 	int32_t task;
 	uint8_t token_bits;
+	uint8_t retired_mm; /* whose ctx_id is now that of no mm */
 };
 
 enum {
@@ -118,7 +119,7 @@ static uint64_t value_of(const struct word *word, const struct owner *owner)
 			       (word->reference == OWNERS ? (uintptr_t)ref_layout.init_mm : 0);
 		return offset + (uintptr_t)mm_memory(mm).start;
 	case MM_ID:
-		return REF_CTX_ID_BASE + mm;
+		return REF_CTX_ID_BASE + (mm == owner->retired_mm ? 0 : mm);
 	case TASK_ADDRESS:
 		return offset + (uintptr_t)task_memory(owner->task).start;
 	default:
@@ -267,6 +268,7 @@ void blobs_restore(const struct ref_request *request)
 
 	memcpy(cpu.mms, state->held_mms, sizeof(state->held_mms));
 	cpu.token_bits = state->token_bits;
+	cpu.retired_mm = request->op == REF_RETIRE_MM ? request->new_mm : 0;
 	restore(cpu, state->cpu_blob);
 	restore(global_owner(), state->global_blob);
 	for (int32_t task = 0; task < REF_REQUEST_TASKS; task++)

@@ -34,7 +34,9 @@ enum ref_op {
 
 	/* Only for requests. */
 	REF_MITIGATE, /* what an install of a filter does to one thread; `value` is !SPEC_ALLOW */
-	REF_SET_SMT,  /* `value` is true if some core has two threads online */
+	REF_SYNC, /* a TSYNC on the other CPU reaches the running thread; `value` holds its flags */
+	REF_RETIRE_MM, /* `new_mm` is freed, and the next one at its address has another ctx_id */
+	REF_SET_SMT,   /* `value` is true if some core has two threads online */
 	REF_CPU_START,
 	REF_KERNEL_ENTRY,
 	REF_USER_RETURN,

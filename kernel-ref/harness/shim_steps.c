@@ -145,6 +145,45 @@ static int32_t install_filter(void)
 			  step.which == SECCOMP_SET_MODE_FILTER ? &filter : NULL);
 }
 
+static void install_filter_here(void *unused)
+{
+	install_filter();
+}
+
+/*
+ * In a request a task has no thread group, so the two threads get one for this step alone. The
+ * caller and its CPU are thrown away, and the other thread keeps only what the install did to its
+ * flags.
+ */
+static void sync_from_afar(struct task_struct *task)
+{
+	struct task_struct *caller = &tasks[REF_TASKS - 1];
+	const struct seccomp seccomp = task->seccomp;
+	const unsigned long syscall_work = task->thread_info.syscall_work;
+	const unsigned long cpus = *cpumask_bits(mm_cpumask(task->mm));
+
+	caller->mm = caller->active_mm = task->mm;
+	task_set_no_new_privs(caller);
+	join_group(caller, true);
+	task->signal = caller->signal;
+	task->sighand = caller->sighand;
+	join_group(task, false);
+	per_cpu(HOT(current_task), 1) = caller;
+	cpumask_set_cpu(0, mm_cpumask(task->mm));
+	step.which = SECCOMP_SET_MODE_FILTER;
+	shim_on_cpu(1, install_filter_here, NULL);
+
+	*cpumask_bits(mm_cpumask(task->mm)) = cpus;
+	task->signal = NULL;
+	task->sighand = NULL;
+	task->thread_node = (struct list_head){ NULL };
+	task->thread_info.syscall_work = syscall_work;
+	clear_bit(PFA_NO_NEW_PRIVS, &task->atomic_flags);
+	task->seccomp = seccomp;
+	if (shim_tracks_filters)
+		task->seccomp.mode = SECCOMP_MODE_FILTER;
+}
+
 static void call_indirectly(void)
 {
 	uint64_t (*volatile function)(void) = ref_spec_ctrl_cache;
@@ -310,7 +349,6 @@ static void answer_alone(const struct ref_request *request)
 /* What the request itself says is put in place for the step, and taken out of the state again. */
 void ref_answer(const struct ref_request *request, struct ref_answer *answer)
 {
-
 	step = (struct ref_action){ .which = request->which,
 				    .value = request->value,
 				    .op = request->op,
@@ -324,9 +362,12 @@ void ref_answer(const struct ref_request *request, struct ref_answer *answer)
 		tasks[i].mm = mm_of(request->task_mms[i]);
 		tasks[i].active_mm = tasks[i].mm ?: this_cpu_read(cpu_tlbstate.loaded_mm);
 	}
-	shim_is_alone = request->op != REF_VCPU_LOAD && request->op != REF_NESTED_EXIT;
+	shim_is_alone = request->op != REF_VCPU_LOAD && request->op != REF_NESTED_EXIT &&
+			request->op != REF_SYNC;
 	if (shim_is_alone)
 		answer_alone(request);
+	else if (request->op == REF_SYNC)
+		sync_from_afar(current);
 	else
 		shim_kvm_answer(request);
 	answer->result = result;

@@ -48,6 +48,8 @@ static bool choose_op(const struct step *step, struct exchange *exchange, struct
 	    (step->kind == STEP_EXIT && call->subject != call->running))
 		return false;
 	call->op = ops[step->kind];
+	if (step->kind == STEP_SECCOMP_SYNC && call->subject == call->running)
+		call->op = REF_SYNC;
 	if (call->op == REF_MITIGATE)
 		call->value = !(step->value & SECCOMP_SPEC_ALLOW);
 	if (call->op == REF_EXEC)
@@ -94,12 +96,12 @@ static void real_step(const struct kernel *kernel, const struct step *step,
 		.which = step->which,
 		.value = step->value,
 	};
-	/* The caller of TSYNC runs elsewhere, even if this thread is running too. */
+	/* For a thread that sleeps, the caller of TSYNC stands in as the running one. */
 	struct ibpb_thread caller = { 0 };
 
 	const uint32_t spec_ctrl = call.cpu->spec_ctrl;
 
-	if (step->kind == STEP_SECCOMP_SYNC)
+	if (step->kind == STEP_SECCOMP_SYNC && step->task->cpu == NO_CPU)
 		call.running = &caller;
 	if (step->kind == STEP_PRESET)
 		preset(kernel, step, exchange, &call);
@@ -120,6 +122,16 @@ static void real_step(const struct kernel *kernel, const struct step *step,
 			  (kernel->fills_after && exchange->call.barrier));
 	if (step->kind != STEP_SWITCH)
 		real_machine_step(kernel, step, exchange, &call);
+}
+
+static void forget_ctx_id(const struct kernel *kernel, struct exchange *exchange, ibpb_mm mm)
+{
+	struct ibpb_thread nobody = { 0 };
+	struct call call = call_aside(REF_RETIRE_MM, exchange->call.cpu, &nobody,
+				      exchange->scene->loaded_before, IBPB_MM_NONE);
+
+	call.new_mm = mm;
+	call_perform(kernel, &(struct step){ .kind = STEP_TICK }, exchange, &call);
 }
 
 static uint32_t features_of(const struct hardware *hardware)
@@ -171,6 +183,8 @@ struct kernel real_kernel_boot(struct switchboard *switchboard, const struct ker
 	g_autofree char *without = g_strconcat(cmdline, " intel_idle.ibrs_off=0", NULL);
 
 	kernel.step = real_step;
+	kernel.forget_mm = forget_ctx_id;
+	kernel.is_minimal = false;
 	kernel.has_switch_cases = false;
 	kernel.data = connection_open(switchboard, features, cmdline);
 	real_machine_adopt_choices(&kernel,

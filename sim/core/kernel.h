@@ -246,8 +246,11 @@ struct kernel {
 	void *data;				  /* for step() */
 	void (*step)(const struct kernel *kernel, const struct step *step,
 		     struct exchange *exchange);
-	/* Optional. A freed mm's address is used again: drops whatever names it by a ctx_id. */
-	void (*forget_mm)(const struct kernel *kernel, struct ibpb_cpu *cpu, ibpb_mm mm);
+	/*
+	 * Optional. The address of a freed mm, which exchange->call.cpu still names, is about to be
+	 * used again. This drops whatever names it by a ctx_id, since those are never reused.
+	 */
+	void (*forget_mm)(const struct kernel *kernel, struct exchange *exchange, ibpb_mm mm);
 };
 
 /* What it has chosen at boot, as one line for people. The caller frees it. */

@@ -189,8 +189,13 @@ void engine_retire_mm(struct engine *engine, ibpb_mm mm)
 		for_each_row(row, engine->kernel_rows) {
 			const struct kernel *kernel = engine->setup.kernels[row];
 
-			if (kernel->forget_mm)
-				kernel->forget_mm(kernel, &cpu->rows[row], mm);
+			if (!kernel->forget_mm ||
+			    (cpu->rows[row].last_mm != mm && cpu->rows[row].own_mm != mm))
+				continue;
+			engine->scene =
+				(struct scene){ cpu->loaded_mm, .loaded_after = cpu->loaded_mm };
+			engine->exchanges[row].call.cpu = &cpu->rows[row];
+			kernel->forget_mm(kernel, &engine->exchanges[row], mm);
 		}
 	}
 }
