@@ -73,8 +73,8 @@ static bool read_brief(struct brief *brief, bool against_model, GError **error)
 	return true;
 }
 
-static const struct kernel_build *apply(struct workshop *workshop, const struct kernel_build *build,
-					const GPtrArray *patches, GError **error)
+const struct kernel_build *build_after(struct workshop *workshop, const struct kernel_build *build,
+				       const GPtrArray *patches, GError **error)
 {
 	return build ? kernel_build_derive(workshop, build, (struct patch *const *)patches->pdata,
 					   patches->len, error)
@@ -87,7 +87,7 @@ const struct kernel_build *build_before(struct workshop *workshop, const struct 
 	if (!workshop_open(workshop, request->tree, request->config, !request->unconfined,
 			   request->on_remark, error))
 		return NULL;
-	return apply(workshop, kernel_build_of_tree(workshop, error), series->prelude, error);
+	return build_after(workshop, kernel_build_of_tree(workshop, error), series->prelude, error);
 }
 
 static char *subject_of(const struct patchset *series)
@@ -138,7 +138,7 @@ static bool review_whole(struct reviewed *job, const struct kernel_build *before
 			 const struct patchset *earlier, GError **error)
 {
 	const struct kernel_build *after =
-		apply(&job->workshop, before, job->series.patches, error);
+		build_after(&job->workshop, before, job->series.patches, error);
 	g_autofree char *subject = subject_of(&job->series);
 
 	if (!after || !earlier->patches->len)
@@ -147,10 +147,11 @@ static bool review_whole(struct reviewed *job, const struct kernel_build *before
 	/* A range brings its own start. A file is taken to start where the newer version does. */
 	const struct kernel_build *start =
 		earlier->is_range
-			? apply(&job->workshop, kernel_build_of_tree(&job->workshop, error),
-				earlier->prelude, error)
+			? build_after(&job->workshop, kernel_build_of_tree(&job->workshop, error),
+				      earlier->prelude, error)
 			: before;
-	const struct kernel_build *build = apply(&job->workshop, start, earlier->patches, error);
+	const struct kernel_build *build =
+		build_after(&job->workshop, start, earlier->patches, error);
 
 	if (build)
 		remark(job->brief.asked->on_remark, "reviewing the earlier version first");

@@ -20,5 +20,9 @@ void reviewed_free(struct reviewed *job);
 const struct kernel_build *build_before(struct workshop *workshop, const struct request *request,
 					const struct patchset *series, GError **error);
 
+/* Applies patches to a build. If that is NULL, as after a failure, so is the result. */
+const struct kernel_build *build_after(struct workshop *workshop, const struct kernel_build *build,
+				       const GPtrArray *patches, GError **error);
+
 /* Reads --boot as one line, in the form that a kernel's own parser takes. It may be NULL. */
 bool read_boot_options(const struct request *request, char **options, GError **error);

@@ -154,14 +154,10 @@ static bool read_operands(struct walk *walk, const struct request *request, GErr
 static bool take(struct walk *walk, struct testbed *testbeds[SIDES], const struct request *request,
 		 GError **error)
 {
-	const GPtrArray *patches = walk->series.patches;
 	const struct kernel_build *before =
 		build_before(&walk->workshop, request, &walk->series, error);
 	const struct kernel_build *after =
-		before ? kernel_build_derive(&walk->workshop, before,
-					     (struct patch *const *)patches->pdata, patches->len,
-					     error)
-		       : NULL;
+		build_after(&walk->workshop, before, walk->series.patches, error);
 
 	if (!after || !(testbeds[BEFORE] = testbed_new(before, error)) ||
 	    !(testbeds[AFTER] = testbed_new(after, error)))
