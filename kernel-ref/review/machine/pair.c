@@ -89,6 +89,12 @@ void pair_judge(const struct pair *pair, struct position *position, const struct
 		turn->broken[side] = rules_apply(
 			&position->ledgers[side], &pair->promises[side],
 			&(struct deed){ &turn->stage, after, &turn->action, &turn->effects[side] });
+	/* A barrier that the other kernel does not issue at all is no worse for being a weak one.
+	 */
+	for (enum side side = 0; side < SIDES; side++)
+		if (!turn->effects[!side].barriers[turn->action.cpu])
+			turn->broken[side] &=
+				~(rule_bit(RULE_BARRIER_RSB) | rule_bit(RULE_PARTIAL_BARRIER));
 	if (status_is_weaker(&turn->effects[BEFORE], &turn->effects[AFTER]))
 		turn->broken[AFTER] |= rule_bit(RULE_STATUS);
 	position->stage = *after;

@@ -103,6 +103,9 @@ static void follow_tasks(struct hearing *hearing)
 		hear_prctl(hearing);
 	if (action->op == REF_SECCOMP)
 		hear_install(hearing);
+	/* Linux gives a task that is running STIBP only at its next switch, when SMT comes back. */
+	if (action->op == REF_CPU_ONLINE && hearing->deed->before->cpus[0].in_user_mode)
+		ledger->tasks[hearing->deed->before->cpus[0].task].is_late = true;
 	if (action->op == REF_WHOLE_EXEC) {
 		if (ledger->tasks[running].asked[STORE_BYPASS] == SPEC_DISABLE_NOEXEC)
 			ledger->tasks[running].asked[STORE_BYPASS] = 0;

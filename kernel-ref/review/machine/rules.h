@@ -89,7 +89,7 @@ struct ledger {
 		uint8_t status[2];  /* of PR_GET_SPECULATION_CTRL */
 		uint8_t filtered;   /* without SPEC_ALLOW */
 		uint8_t is_sandbox; /* by PR_SPEC_IBPB_MODE, and so wants no barrier on entry */
-		uint8_t is_late; /* another thread has flagged it since it was last switched in */
+		uint8_t is_late; /* its protection takes effect only when it is next switched in */
 	} tasks[REF_TASKS];
 	uint16_t trained_by_mms[REF_CPUS];
 	uint16_t trained_by_vcpus[REF_CPUS]; /* bit REF_VCPUS stands for the destroyed ones */
