@@ -4,6 +4,7 @@
 
 #include "kernel-ref/review/interview.h"
 #include "kernel-ref/review/machine_questions.h"
+#include "sim/setup/rows.h"
 
 static const struct named_cpu cpus[] = {
 	{ "intel", "generic" },
@@ -124,6 +125,10 @@ static struct move random_move(GRand *random, const struct world *world)
 	return move;
 }
 
+/*
+ * Whether an address can be reused depends on what a kernel remembers, and every kernel must get
+ * the same moves. So they are chosen in a second world, which runs the model of Linux.
+ */
 static void ask_walk(GPtrArray *answers, const struct kernel *kernel, const char *cmdline,
 		     uint32_t seed)
 {
@@ -132,21 +137,30 @@ static void ask_walk(GPtrArray *answers, const struct kernel *kernel, const char
 		MAX_TASKS = 5
 	};
 	g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+	const struct platform platform = platform_of_board(BOARD_SMT, default_kernel_version);
+	const struct kernel stock = platform_boot(&platform, &policy_prctl, NULL);
+	struct world *guide =
+		world_new(&(struct engine_setup){ .kernels = { &stock }, .rows = 1 }, BOARD_SMT);
 	struct interview interview;
 
 	interview_begin(&interview, answers, kernel,
 			g_strdup_printf("walk %u with %s", seed, cmdline));
 	for (uint32_t steps = 0; steps < STEPS;) {
-		const struct move move = random_move(random, interview.world);
-		const uint32_t tasks = world_task_count(interview.world);
+		const struct move move = random_move(random, guide);
+		const uint32_t tasks = world_task_count(guide);
+		struct move fresh = move;
 
 		if ((move_spawns(move.kind) && tasks >= MAX_TASKS) ||
-		    (move.kind == MOVE_EXIT && tasks <= 1) ||
-		    !world_play(interview.world, &move, NULL))
+		    (move.kind == MOVE_EXIT && tasks <= 1) || !world_play(guide, &move, NULL))
 			continue;
+		/* To a kernel that remembers no freed address, every address is fresh. */
+		fresh.kind = move.kind == MOVE_FORK_REUSE ? MOVE_FORK : MOVE_EXEC;
+		if (!world_play(interview.world, &move, NULL))
+			world_play(interview.world, &fresh, NULL);
 		interview_note_move(&interview, move.cpu, move_text(&move));
 		steps++;
 	}
+	world_free(guide);
 	world_free(interview.world);
 }
 

@@ -41,11 +41,13 @@ static GPtrArray *gather_changes(struct verification *verification)
 	return changes;
 }
 
-static void narrow(struct verify_request *request)
+/* A TSYNC that flags a thread too late takes three threads, of which two have filters. */
+static void narrow(struct verify_request *request, bool is_seccomp_mode)
 {
 	request->threads = MIN(request->threads, NARROW_THREADS);
 	request->processes = MIN(request->processes, NARROW_THREADS);
 	request->forced = 0;
+	request->filters_first = is_seccomp_mode;
 }
 
 /*
@@ -79,17 +81,19 @@ static bool is_void(const struct comparison_request *request)
 static void compare_mode(struct mode_comparison *mode, const struct comparison_request *request,
 			 uint32_t index)
 {
+	const bool is_seccomp_mode = g_str_equal(mode_names[index], "seccomp");
+
 	remark(request->progress, "searching with spectre_v2_user=%s", mode_names[index]);
 	mode->request = request->wide;
 	/* A filter is the way to opt in there. */
-	mode->request.seccomp_opts_in |= g_str_equal(mode_names[index], "seccomp");
+	mode->request.seccomp_opts_in |= is_seccomp_mode;
 	if (!(request->wide_modes >> index & 1)) {
-		narrow(&mode->request);
+		narrow(&mode->request, is_seccomp_mode);
 		mode->request.smt_tasks = 1;
 	}
 	mode->swapped_request = mode->request;
 	mode->swapped_request.sets_luck_apart = false;
-	narrow(&mode->swapped_request);
+	narrow(&mode->swapped_request, is_seccomp_mode);
 	boot_rows(mode, request, mode_names[index]);
 	wear_out_counters(&mode->request.kernels[BOARD_ONE_CPU][ROW_POLICY]);
 	mode->verification = verify_run(&mode->request);

@@ -128,6 +128,10 @@ static void plan_searches(struct verification *verification)
 		plan[i].no_modes = plan[i].domains && i != 1;
 		plan[i].max_states = request->max_states;
 		plan[i].sets_luck_apart = request->sets_luck_apart;
+		if (i == 0 && request->filters_first) {
+			plan[i].forced = 2;
+			plan[i].no_modes = true;
+		}
 		verification->searches[i].bounds = plan[i];
 	}
 }

@@ -49,6 +49,7 @@ struct verify_request {
 	uint32_t forced;
 	uint32_t smt_tasks;
 	bool reuse;
+	bool filters_first; /* the widest search has two threads with filters, in place of modes */
 	uint32_t max_states;
 	bool sets_luck_apart; /* a violation that the baseline escapes only by luck is not new */
 };

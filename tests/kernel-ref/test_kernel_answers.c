@@ -45,6 +45,7 @@ Test(kernel_answers, each_model_answers_as_its_kernel)
 		{ "6.1", &policy_prctl, &linux_6_1, NULL },
 		{ "6.12", &policy_prctl, &linux_6_12, NULL },
 		{ "7.3", &policy_prctl, &linux_7_3, NULL },
+		{ "7.3-tight", &policy_tight, &linux_7_3, NULL },
 		{ "6.1-rfc-v2", &policy_rfc_v2, &linux_6_1, NULL },
 		{ "6.1-rfc-v2", &policy_in_out, &linux_6_1, NULL },
 		{ "6.1-in-out", &policy_in_out, &linux_6_1, NULL },
