@@ -122,6 +122,11 @@ static gint widening_last(gconstpointer a, gconstpointer b)
 	return ((const struct finding *)a)->widens - ((const struct finding *)b)->widens;
 }
 
+static gint remaining_last(gconstpointer a, gconstpointer b)
+{
+	return ((const struct finding *)a)->remains - ((const struct finding *)b)->remains;
+}
+
 /* The searches of tasks use plain CPUs, so what they find follows from what the matrix has found.
  */
 static void merge_findings(struct review *review)
@@ -145,6 +150,7 @@ static void merge_findings(struct review *review)
 	g_array_set_size(findings->added, 0);
 	findings_move(findings->added, causes);
 	findings_move(findings->removed, review->matrix.mended);
+	g_array_sort(findings->removed, remaining_last);
 	findings_move(findings->changed, review->matrix.changes);
 }
 
