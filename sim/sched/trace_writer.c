@@ -25,6 +25,8 @@ static void describe_system(FILE *file, const struct traced_system *system)
 	const struct scenario *scenario = system->scenario;
 
 	fprintf(file, "[kernel]\nrelease=%s\ncmdline=%s\n", system->release, system->cmdline);
+	if (system->policy)
+		fprintf(file, "policy=%s\n", system->policy);
 	if (system->has_mode_prctl)
 		fprintf(file, "ibpb_mode_prctl=%d\n", IBPB_PR_IBPB_MODE);
 	fprintf(file, "\n[cpu]\nmicroarchitecture=%s\ncores=", system->microarchitecture->name);

@@ -9,6 +9,7 @@ struct traced_system {
 	const char *release;
 	const char *cmdline;
 	bool has_mode_prctl;
+	const char *policy; /* if replay would not find it from the above; else NULL */
 };
 
 struct trace_writer;

@@ -139,10 +139,14 @@ static bool trace_row(struct plan *plan, struct simulation_request *request, con
 	const struct ibpb_policy *policy = request->kernel.policy;
 	/* Every stable release of a series is modelled alike, but for the first few of 6.1. */
 	g_autofree char *release = g_strconcat(plan->version->name, ".99", NULL);
-	const struct traced_system system = {
-		request->scenario, microarchitecture_of(plan), release, cmdline,
-		policy == &policy_rfc_v2 || policy == &policy_in_out || policy == &policy_tight
-	};
+	const struct traced_system system = { request->scenario,
+					      microarchitecture_of(plan),
+					      release,
+					      cmdline,
+					      policy == &policy_rfc_v2 ||
+						      policy == &policy_in_out ||
+						      policy == &policy_tight,
+					      request->kernel.is_minimal ? policy->name : NULL };
 
 	if (plan->writer)
 		return fail(error,
