@@ -22,7 +22,7 @@ struct cmdline {
 GStrv cmdline_words(const char *text);
 
 /* The option that a word names, or BOOT_KEYS if it is none of ours. */
-enum boot_key cmdline_key_of(const char *word);
+enum boot_key cmdline_key_of(const char *text);
 
 /* Parses a text, which may be NULL, as Linux does. Each option in it replaces what was there. */
 void cmdline_add(struct cmdline *cmdline, const char *text);

@@ -170,8 +170,8 @@ static void run_vcpu(void)
 static void run_tenant(bool is_born_there, const char *cgroup, uid_t uid, char **command)
 {
 	const int folder = open(cgroup, O_RDONLY | O_DIRECTORY);
-	struct clone_args arguments = { .flags = CLONE_NEWPID |
-						 (is_born_there ? CLONE_INTO_CGROUP : 0),
+	const uint64_t placement = is_born_there ? CLONE_INTO_CGROUP : 0;
+	struct clone_args arguments = { .flags = CLONE_NEWPID | placement,
 					.exit_signal = SIGCHLD,
 					.cgroup = (uint64_t)folder };
 	const long child = syscall(SYS_clone3, &arguments, sizeof(arguments));

@@ -154,7 +154,7 @@ static void split_lines(struct paste *paste, const char *text)
 	}
 }
 
-static void add_entry(GArray *entries, const char *section, const char *key, char *value,
+static void add_entry(GArray *entries, const char *section, const char *key, const char *value,
 		      uint32_t number)
 {
 	g_array_append_vals(entries, &(struct keyfile_entry){ section, key, value, value, number },

@@ -49,7 +49,7 @@ static GOptionContext *context_for(enum command command, struct request *request
 	{
 		const bool has_letter = g_strv_contains(WORDS("output", "help"), option->name);
 		const GOptionEntry entries[] = {
-			{ option->name, has_letter ? *option->name : '\0', G_OPTION_FLAG_NONE,
+			{ option->name, (gchar)(has_letter ? *option->name : 0), G_OPTION_FLAG_NONE,
 			  option->type, field_of(request, option), help_of(option),
 			  *option->name ? option->value : usages[command].operands },
 			G_OPTION_ENTRY_NULL,
@@ -101,8 +101,8 @@ void request_clear(struct request *request)
 static void add_word(GStrvBuilder *words, const char *option, const char *value)
 {
 	g_autofree char *word =
-		*option ? g_strconcat("--", option, value ? "=" : "", value, NULL)
-			: g_strconcat(*value == '-' && value[1] ? "./" : "", value, NULL);
+		*option || !value ? g_strconcat("--", option, value ? "=" : "", value, NULL)
+				  : g_strconcat(*value == '-' && value[1] ? "./" : "", value, NULL);
 
 	g_strv_builder_add(words, word);
 }

@@ -16,10 +16,9 @@ struct known_event {
 	uint8_t length;
 	enum event_kind kind;
 	enum probe probe;
-	/* That a binary record is read by; '?' marks an optional one. A trait's text comes first.
-	 */
-	const char *fields[MAX_FIELDS];
 	enum trait trait; /* TRAITS if the text says which */
+	/* What a binary record is read by, with a trait's text first. '?' marks an optional one. */
+	const char *fields[MAX_FIELDS];
 };
 
 /* NULL for any other. */

@@ -140,8 +140,8 @@ static void note_doubts(struct infer *infer, struct thread *thread)
 	thread->doubts_on_run &= ~(1U << DOUBT_UNKNOWN_TRAIT);
 	if (in_doubt && thread->running)
 		doubt(infer, DOUBT_UNKNOWN_TRAIT);
-	else
-		thread->doubts_on_run |= (uint32_t)in_doubt << DOUBT_UNKNOWN_TRAIT;
+	else if (in_doubt)
+		thread->doubts_on_run |= 1U << DOUBT_UNKNOWN_TRAIT;
 }
 
 /* Only this thread is looked at, where that is enough, since a process may have thousands. */

@@ -413,17 +413,16 @@ static void expect_floors_barriers(struct recipe recipe)
 	for (uint32_t seed = 0; seed < SEEDS; seed++) {
 		g_autoptr(Run) run = run_new(&recipe, seed);
 		bool has_run[RIG_CPUS] = { false };
+		int differences = 0; /* steps at which one of the two rows flushes alone */
 
 		for (int i = 0; i < (int)run->moments->len; i++) {
 			const struct moment *moment = moment_at(run, i);
 
 			has_run[moment->cpu] &= !moment->reset;
-			cr_assert(!has_run[moment->cpu] || moment->barriers == 0 ||
-					  moment->barriers == 3,
-				  "seed %u: rows %#x flush at step %d of%s", seed, moment->barriers,
-				  i, run->script->str);
+			differences += has_run[moment->cpu] && moment->barriers % 3;
 			has_run[moment->cpu] |= moment->mm != IBPB_MM_NONE;
 		}
+		expect_equal(differences, 0, "%s", run->script->str);
 		expect_equal(first_naive_exposure(run, 0), NOWHERE, "%s", run->script->str);
 	}
 }
