@@ -66,7 +66,10 @@ static struct sighting *see_again(struct survey *survey, const char *key)
 /* Fewer boot options count for most, then fewer steps, then the order of the rules. */
 static uint32_t rank_of(const struct survey *survey, guint steps, enum rule rule)
 {
-	return (survey->option_count * 256 + steps + (rule == RULE_STATUS ? 2 : 0)) * RULES + rule;
+	/* These two mostly come with another rule that says more. */
+	const bool is_symptom = rule == RULE_STATUS || rule == RULE_BARRIER_RSB;
+
+	return (survey->option_count * 256 + steps + (is_symptom ? 2 : 0)) * RULES + rule;
 }
 
 static void add_sighting(struct survey *survey, const char *key, struct finding finding,
