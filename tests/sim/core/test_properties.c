@@ -411,7 +411,7 @@ Test(properties, the_policy_domains_is_safe_with_the_fewest_barriers_that_brute_
 static void expect_floors_barriers(struct recipe recipe)
 {
 	for (uint32_t seed = 0; seed < SEEDS; seed++) {
-		g_autoptr(Run) run = run_new(&recipe, seed);
+		Run *run = run_new(&recipe, seed);
 		bool has_run[RIG_CPUS] = { false };
 		int differences = 0; /* steps at which one of the two rows flushes alone */
 
@@ -424,6 +424,7 @@ static void expect_floors_barriers(struct recipe recipe)
 		}
 		expect_equal(differences, 0, "%s", run->script->str);
 		expect_equal(first_naive_exposure(run, 0), NOWHERE, "%s", run->script->str);
+		run_free(run);
 	}
 }
 
