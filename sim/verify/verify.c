@@ -105,7 +105,8 @@ static void plan_searches(struct verification *verification)
 	const uint32_t one = MIN(MAX(request->forced, 1), pair);
 	const bool widened = request->forced > 0;
 	const uint32_t hosted = CLAMP(fewer, 2, HOST_MAX_THREADS);
-	struct bounds plan[ALL_SEARCHES] = {
+	/* It is const because GCC 12 at -O3 has dropped stores into it that a loop made. */
+	const struct bounds plan[ALL_SEARCHES] = {
 		{ "one CPU", BOARD_ONE_CPU, request->processes, request->threads,
 		  MIN(request->forced, request->threads), .spec_allow = widened },
 		{ "one CPU, with force and seccomp", BOARD_ONE_CPU,
@@ -122,17 +123,19 @@ static void plan_searches(struct verification *verification)
 
 	verification->search_count = request->searches_hosts ? ALL_SEARCHES : SEARCHES;
 	for (uint32_t i = 0; i < verification->search_count; i++) {
-		plan[i].reuse = request->reuse && !board_is_host(plan[i].board);
-		plan[i].domains =
-			request->threat == THREAT_DOMAINS && !board_is_host(plan[i].board);
-		plan[i].no_modes = plan[i].domains && i != 1;
-		plan[i].max_states = request->max_states;
-		plan[i].sets_luck_apart = request->sets_luck_apart;
-		if (i == 0 && request->filters_first) {
-			plan[i].forced = 2;
-			plan[i].no_modes = true;
-		}
-		verification->searches[i].bounds = plan[i];
+		struct bounds *bounds = &verification->searches[i].bounds;
+		const bool of_tasks = !board_is_host(plan[i].board);
+
+		*bounds = plan[i];
+		bounds->reuse = request->reuse && of_tasks;
+		bounds->domains = request->threat == THREAT_DOMAINS && of_tasks;
+		bounds->no_modes = bounds->domains && i != 1;
+		bounds->max_states = request->max_states;
+		bounds->sets_luck_apart = request->sets_luck_apart;
+	}
+	if (request->filters_first) {
+		verification->searches[0].bounds.forced = 2;
+		verification->searches[0].bounds.no_modes = true;
 	}
 }
 
