@@ -115,3 +115,17 @@ Test(paste, set_amends_the_file_and_keeps_the_rest)
 		       "--set cpu.vendro=x: unknown key 'vendro' (did you mean 'vendor'?)");
 	expect_refusal(ibpbsim("%s --set zen3", replay), "--set takes SECTION.KEY=VALUE");
 }
+
+/* Zen 1 needs nothing against SRSO where SMT cannot be turned on, so this line shows that it can.
+ */
+Test(paste, a_barrier_against_srso_is_believed_although_nothing_lists_the_cores)
+{
+	const struct run run =
+		replay_on("retbleed:Mitigation: IBPB; SMT enabled with STIBP protection\n"
+			  "spec_rstack_overflow:Mitigation: IBPB\n"
+			  "spectre_v2:Mitigation: Retpolines; IBPB: conditional; STIBP: always-on; "
+			  "RSB filling\n",
+			  "--policy recorded");
+
+	expect_field(run, "policies[0].sysfs.spec_rstack_overflow", "Mitigation: IBPB");
+}
