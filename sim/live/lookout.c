@@ -130,8 +130,7 @@ void lookout_sweep(struct lookout *lookout, void (*report)(void *data, const cha
 		g_hash_table_insert(lookout->seen, key ? key : g_strdup(pid), traits);
 		if (is_new)
 			look(lookout, pid, TRAIT_CGROUP, &traits[TRAIT_CGROUP], report, data);
-		if (is_new || lookout->with_cmdlines)
-			look(lookout, pid, TRAIT_EXE, &traits[TRAIT_EXE], report, data);
+		look(lookout, pid, TRAIT_EXE, &traits[TRAIT_EXE], report, data);
 		if (lookout->with_cmdlines)
 			look(lookout, pid, TRAIT_CMDLINE, &traits[TRAIT_CMDLINE], report, data);
 	}

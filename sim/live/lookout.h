@@ -18,8 +18,8 @@ struct lookout *lookout_new(const char *root, bool with_cmdlines);
 void lookout_free(struct lookout *lookout);
 
 /*
- * Calls `report` with a line for each thing that is new. Without command lines it looks only at new
- * processes, since every look disturbs the workload that is being recorded.
+ * Calls `report` with a line for each thing that is new. It looks at a cgroup only once, since
+ * events show any later move, and every look disturbs the workload that is being recorded.
  */
 void lookout_sweep(struct lookout *lookout, void (*report)(void *data, const char *line),
 		   void *data);

@@ -80,12 +80,17 @@ bool choose_kernel(const char *text, const struct kernel_version **version, GErr
 	return true;
 }
 
+enum threat threat_of_policies(const char *const *policies)
+{
+	for (; policies && *policies; policies++)
+		if (g_ascii_strcasecmp(*policies, policy_domains.name) == 0)
+			return THREAT_DOMAINS;
+	return THREAT_PROMISED;
+}
+
 bool choose_threat(const struct request *request, enum threat *threat, GError **error)
 {
-	const bool has_domains =
-		request->domains || (word_count(request->policies) == 1 &&
-				     !g_ascii_strcasecmp(*request->policies, "domains"));
-	guint index = has_domains && !request_gives_roles(request) ? THREAT_DOMAINS : *threat;
+	guint index = request->domains && !request_gives_roles(request) ? THREAT_DOMAINS : *threat;
 	const bool ok = !request->threat ||
 			choose("threat model", request->threat, threat_names, &index, error);
 
@@ -181,6 +186,7 @@ bool choose_bounds(const struct request *request, struct verify_request *bounds,
 	*bounds = verify_defaults();
 	bounds->seccomp_opts_in = request->seccomp_opts_in;
 	bounds->reuse = request->reuse;
+	bounds->threat = threat_of_policies(request->policies);
 	if (!choose_number("processes", request->processes, 2, SEARCH_MAX_TASKS, &bounds->processes,
 			   error) ||
 	    !choose_number("threads", request->threads, 2, SEARCH_MAX_TASKS, &bounds->threads,

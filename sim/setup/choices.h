@@ -39,7 +39,10 @@ bool choose_format(const char *text, enum format *format, GError **error);
 bool choose_number(const char *option, const char *text, uint32_t min, uint32_t max,
 		   uint32_t *number, GError **error);
 
-/* Without --threat, a request that is about domains and gives no role gets `domains`. */
+/* The default for sequences, which have no --domain to tell that they are about domains. */
+enum threat threat_of_policies(const char *const *policies);
+
+/* Without --threat, a request that has --domain and gives no role gets `domains`. */
 bool choose_threat(const struct request *request, enum threat *threat, GError **error);
 
 /* The stretch of a trace that --from, --to and --on-cpu ask for. */

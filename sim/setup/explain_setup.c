@@ -19,7 +19,8 @@ static bool play(struct explanation *explanation, const struct request *request,
 	const struct lineup lineup = { request->policies ? request->policies : WORDS("prctl"),
 				       request->boots, .has_floor = true };
 	struct platform platform = platform_of_board(sequence->board, default_kernel_version);
-	struct engine_setup setup = { .seccomp_opts_in = request->seccomp_opts_in };
+	struct engine_setup setup = { .threat = threat_of_policies(request->policies),
+				      .seccomp_opts_in = request->seccomp_opts_in };
 	g_autoptr(GPtrArray) boot_remarks = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GArray) rows = rows_new();
 

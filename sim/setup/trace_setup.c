@@ -258,6 +258,12 @@ static bool replay_and_keep(struct traced *traced, const struct request *request
 			(!listings || listings_commit(listings, error));
 
 	listings_free(listings);
+	for (uint32_t row = 0; ok && request->exposures && row < replay->row_count; row++)
+		if (traced->replay->verdicts[row].exposure == ACCURACY_UNKNOWN)
+			remark(request->on_remark,
+			       "The exposure under %s is unknown, so its lines in %s rest on "
+			       "guesses.",
+			       replay->rows[row].name, request->exposures);
 	if (ok && request->db)
 		keep_replay(request, traced->replay, error);
 	for (uint32_t split = 0; ok && split < SPLIT_COUNT; split++)

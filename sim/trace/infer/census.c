@@ -243,6 +243,7 @@ void census_settle_child(struct infer *infer, struct thread *child, int32_t tgid
 		return;
 	process_remove_thread(&child->task);
 	emit(infer, (struct step){ .kind = STEP_REAP, .task = &child->task });
+	labels_uncount(infer, own);
 	release_if_empty(infer, own);
 	process_add_thread(&group->process, &child->task);
 	child->mm_is_new = false;

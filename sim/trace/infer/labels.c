@@ -5,7 +5,9 @@
 struct tie {
 	uint32_t generation; /* of the process whose own label it is; 0 if it does not cover this
 				one */
-	bool matches;	     /* as things stand */
+	int32_t matcher;     /* the tid of a thread that matches it as things stand, or 0 */
+	bool counts_as_own;  /* in the label's figures */
+	bool counts_as_inherited;
 };
 
 static struct label *label_at(const struct infer *infer, guint index)
@@ -109,9 +111,14 @@ static void make_own(const struct infer *infer, struct group *group, guint index
 	struct tie *tie = &group->ties[index];
 	const uint32_t counting = nearest(infer, group, label->domain);
 
-	if (!tie->generation && label->processes++ < LABEL_EXAMPLES) {
-		label->examples[label->processes - 1].pid = group->process.pid;
-		label->examples[label->processes - 1].name = task->name;
+	if (!tie->generation && !tie->counts_as_own && label->processes < LABEL_EXAMPLES) {
+		label->examples[label->processes].pid = group->process.pid;
+		label->examples[label->processes].name =
+			label->pattern.kind == PATTERN_NAME ? task->name : group->process.name;
+	}
+	if (!tie->generation && !tie->counts_as_own) {
+		label->processes++;
+		tie->counts_as_own = true;
 	}
 	if (!tie->generation || (tie->generation < counting && counting < group->generation))
 		tie->generation = group->generation;
@@ -157,12 +164,17 @@ void labels_update(struct infer *infer, struct thread *thread)
 		struct tie *tie = &group->ties[i];
 
 		if (matches(label, &thread->task)) {
-			if (!tie->matches)
+			if (!tie->matcher)
 				make_own(infer, group, i, &thread->task);
-			tie->matches = true;
-		} else if (tie->matches && (follows || !group->process.threads->next_thread)) {
-			tie->matches = any_match(label, group);
-			tie->generation = follows && !tie->matches ? 0 : tie->generation;
+			tie->matcher = thread->task.tid;
+		} else if (tie->matcher &&
+			   (label->pattern.kind < TRAITS || tie->matcher == thread->task.tid ||
+			    !group->process.threads->next_thread)) {
+			const struct task *other =
+				label->pattern.kind < TRAITS ? NULL : any_match(label, group);
+
+			tie->matcher = other ? other->tid : 0;
+			tie->generation = follows && !other ? 0 : tie->generation;
 		}
 	}
 	note_doubts(infer, thread);
@@ -178,14 +190,45 @@ static void inherit(const struct infer *infer, struct group *group, const struct
 	group->generation = parent ? parent->generation + 1 : 1;
 	for (guint i = 0; parent && parent->ties && i < count; i++)
 		if (!label_at(infer, i)->pattern.only)
-			group->ties[i] = parent->ties[i];
+			group->ties[i] = (struct tie){ parent->ties[i].generation,
+						       .matcher = parent->ties[i].matcher };
 }
 
 static void count_descendant(const struct infer *infer, const struct group *group)
 {
-	for (guint i = 0; i < infer->setup.labels->len; i++)
-		label_at(infer, i)->descendants +=
-			group->ties[i].generation && group->ties[i].generation < group->generation;
+	for (guint i = 0; i < infer->setup.labels->len; i++) {
+		struct tie *tie = &group->ties[i];
+
+		tie->counts_as_inherited = tie->generation && tie->generation < group->generation;
+		label_at(infer, i)->descendants += tie->counts_as_inherited;
+	}
+}
+
+void labels_uncount(const struct infer *infer, const struct group *group)
+{
+	for (guint i = 0; group->ties && i < infer->setup.labels->len; i++) {
+		struct label *label = label_at(infer, i);
+
+		label->descendants -= group->ties[i].counts_as_inherited;
+		label->processes -= group->ties[i].counts_as_own;
+	}
+}
+
+/* Had the parent been known, one of two labels that disagree might have counted as inherited. */
+static void note_rivals(const struct infer *infer, const struct group *group)
+{
+	for (guint i = 0; !group->identity.has_parent && i < infer->setup.labels->len; i++) {
+		struct label *label = label_at(infer, i);
+
+		for (guint j = 0; group->ties[i].generation && j < infer->setup.labels->len; j++) {
+			const struct label *rival = label_at(infer, j);
+
+			label->has_rival |=
+				group->ties[j].generation && !label->pattern.only &&
+				!rival->domain == !label->domain &&
+				(rival->role != label->role || rival->domain != label->domain);
+		}
+	}
 }
 
 void labels_birth(struct infer *infer, struct thread *child, const struct group *parent)
@@ -228,12 +271,13 @@ static void label_elder(struct infer *infer, struct group *group, const struct g
 			group->ties[i].generation = 0;
 		if (match && !group->ties[i].generation)
 			make_own(infer, group, i, match);
-		group->ties[i].matches = match;
+		group->ties[i].matcher = match ? match->tid : 0;
 		if (label->pattern.kind == PATTERN_TREE && is_user && !match)
 			*(group->identity.has_parent ? &label->was_answered
 						     : &label->was_in_doubt) = true;
 	}
 	count_descendant(infer, group);
+	note_rivals(infer, group);
 	for_each_thread(task, &group->process)
 		note_doubts(infer, thread_of(task));
 	tell_engine(infer, group, NULL);

@@ -31,6 +31,7 @@ struct label {
 	/* Whether the trace has shown what the pattern needs for some process, and not for some. */
 	bool was_answered;
 	bool was_in_doubt;
+	bool has_rival; /* another label disagrees with it on a process whose parent is unknown */
 };
 
 /* "--flag", "--sandbox", "--protect" or "--domain". */

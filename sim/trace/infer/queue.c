@@ -80,9 +80,10 @@ static void link_by_task(struct queue *queue, uint32_t slot)
 	g_hash_table_insert(queue->last_own, pid, &queue->foresights[slot]);
 }
 
+/* With TRAITS for the trait, the key is that of the task's first exec in the queue. */
 static gpointer sighting_key(int32_t tid, enum trait trait)
 {
-	return GSIZE_TO_POINTER((size_t)tid * TRAITS + trait);
+	return GSIZE_TO_POINTER((size_t)tid * (TRAITS + 1) + trait);
 }
 
 static const struct event *first_sighting(const struct queue *queue, int32_t tid, enum trait trait)
@@ -104,6 +105,10 @@ static bool annotate(struct queue *queue, GError **error)
 		link_on_cpu(queue, slot);
 		if (is_linked_by_task(event) && !queue->foresights[slot].absorbed)
 			link_by_task(queue, slot);
+		if (G_UNLIKELY(event->kind == EVENT_EXEC) &&
+		    !first_sighting(queue, event->pid, TRAITS))
+			g_hash_table_insert(queue->sightings, sighting_key(event->pid, TRAITS),
+					    &queue->events[slot]);
 	} else if (event->kind == EVENT_TRAIT && event->is_sighting &&
 		   !first_sighting(queue, event->owner, event->trait)) {
 		g_hash_table_insert(queue->sightings, sighting_key(event->owner, event->trait),
@@ -176,8 +181,9 @@ enum fate queue_fate(const struct queue *queue)
 const char *queue_sighting(const struct queue *queue, int32_t tid, enum trait trait)
 {
 	const struct event *sighting = first_sighting(queue, tid, trait);
+	const struct event *exec = trait >= TRAIT_EXE ? first_sighting(queue, tid, TRAITS) : NULL;
 
-	return sighting ? sighting->text : NULL;
+	return sighting && !(exec && exec->time_ns < sighting->time_ns) ? sighting->text : NULL;
 }
 
 const char *queue_sighting_of_image(const struct queue *queue, int32_t tid, enum trait trait)
@@ -198,7 +204,9 @@ const char *queue_sighting_of_image(const struct queue *queue, int32_t tid, enum
 void queue_drop_sighting(struct queue *queue)
 {
 	const struct event *event = &queue->events[queue->head % QUEUE_SIZE];
+	const gpointer key = event->kind == EVENT_EXEC ? sighting_key(event->pid, TRAITS)
+						       : sighting_key(event->owner, event->trait);
 
-	if (first_sighting(queue, event->owner, event->trait) == event)
-		g_hash_table_remove(queue->sightings, sighting_key(event->owner, event->trait));
+	if (g_hash_table_lookup(queue->sightings, key) == event)
+		g_hash_table_remove(queue->sightings, key);
 }

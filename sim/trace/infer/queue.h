@@ -58,11 +58,11 @@ bool queue_fill(struct queue *queue, struct reader *reader, GError **error);
 /* Of the task whose event, not a switch, is at the head. */
 enum fate queue_fate(const struct queue *queue);
 
-/* What the queue's first sighting of a task shows of a trait, or NULL. */
+/* What the queue's first sighting of a task shows of a trait. NULL if an exec changes it before. */
 const char *queue_sighting(const struct queue *queue, int32_t tid, enum trait trait);
 
 /* The same at an exec, which is at the head. It is NULL if another exec comes before. */
 const char *queue_sighting_of_image(const struct queue *queue, int32_t tid, enum trait trait);
 
-/* For the sighting at the head, once it is handled. */
+/* For the sighting or exec at the head, once it is handled. */
 void queue_drop_sighting(struct queue *queue);

@@ -158,6 +158,8 @@ void traits_filter(struct infer *infer, struct thread *caller, bool to_all_threa
 /* labels.c: what the user has said of it */
 void labels_elder(struct infer *infer, struct thread *thread);
 void labels_birth(struct infer *infer, struct thread *child, const struct group *parent);
+/* For what was taken to be a process, and has turned out to be a thread. */
+void labels_uncount(const struct infer *infer, const struct group *group);
 void labels_update(struct infer *infer, struct thread *thread);
 /* At the end. Fails if a label has matched nothing, or the trace cannot answer its pattern. */
 bool labels_check(struct infer *infer, GError **error);

@@ -54,6 +54,7 @@ void traits_exec(struct infer *infer, struct thread *thread, const struct event 
 {
 	struct group *group = group_of(thread);
 
+	queue_drop_sighting(infer->queue);
 	if (!group)
 		return;
 

@@ -182,6 +182,13 @@ static void assess_labels(struct replay *replay)
 		const bool is_partial =
 			label->was_in_doubt && replay->evidence.doubts[DOUBT_UNKNOWN_TRAIT];
 
+		if (label->has_rival && label->processes > 1)
+			add_note(replay, replay->reaches.labels, ACCURACY_ESTIMATED,
+				 g_strdup_printf(
+					 "'%s' and another label both match a process whose parent "
+					 "the trace does not show, so both count as its own. If it "
+					 "only inherits one, say so with --set parent.PID=PARENT.",
+					 pattern->text));
 		if (is_partial || !shows_changes(replay, pattern))
 			add_note(
 				replay, replay->reaches.labels, ACCURACY_ESTIMATED,

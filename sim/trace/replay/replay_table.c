@@ -25,8 +25,8 @@ static void write_heading(GString *out, const struct replay *replay)
 		  span, request->machine->emulated ? ", emulated" : "");
 	if (request->counts_window)
 		paragraph(out, "Window   ",
-			  "from %.6f to %.6f s, with the state that came before. Labels, notes and "
-			  "probes are about the whole trace.",
+			  "from %.6f to %.6f s, with the state that came before. Labels, notes, "
+			  "probes and the bounds' width are about the whole trace.",
 			  (double)replay->from_ns / 1e9, (double)replay->to_ns / 1e9);
 	paragraph(out, "Machine  ", "%s%s; modelled as Linux %s",
 		  request->machine->path ? request->machine->path : "not described",

@@ -183,3 +183,32 @@ Test(patterns, inspect_tells_processes_of_one_name_apart)
 		    "{\"pattern\":\"uid:1000\",\"processes\":2,\"switches\":3}");
 	expect_part(ibpbsim("inspect %s", trace).out, "cgroup:/web/one");
 }
+
+Test(patterns, two_labels_on_a_process_of_unknown_parent_give_an_estimate)
+{
+	const char *options = "--policy rfc-v2 --protect '[ab]' --sandbox 20";
+	const struct run unknown = replay_script("run 10; run 20", options);
+	const struct run known =
+		replay_script("run 10; run 20", formatted("%s --set parent.20=10", options));
+
+	expect_column(unknown, "accuracy", "estimated");
+	expect_part(field(unknown, "notes"), "--set parent.PID=");
+	expect_text(known, "roles", roles(known), "sandbox=1 protect=1");
+	expect_column(known, "accuracy", "exact");
+}
+
+Test(patterns, a_command_line_that_is_sighted_after_an_exec_holds_from_that_exec)
+{
+	const struct run run = replay_with(
+		"run 10; fork 40; run 40; fork 41; run 20; run 40; load; rename ls; exec; exit",
+		"print: ibpbsim: 40 cmdline=ls -l", "--flag 'cmdline:ls *'");
+
+	expect_text(run, "roles", roles(run), "flagged=1");
+	expect_field(run, "labels[0].descendants", "0");
+}
+
+Test(patterns, a_process_that_matches_twice_is_counted_once)
+{
+	expect_field(replay_with("run 10; rename x; rename a", NULL, "--flag only:a"),
+		     "labels[0].processes", "1");
+}
