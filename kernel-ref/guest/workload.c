@@ -173,7 +173,7 @@ static void run_tenant(bool is_born_there, const char *cgroup, uid_t uid, char *
 	const uint64_t placement = is_born_there ? CLONE_INTO_CGROUP : 0;
 	struct clone_args arguments = { .flags = CLONE_NEWPID | placement,
 					.exit_signal = SIGCHLD,
-					.cgroup = (uint64_t)folder };
+					.cgroup = (uint32_t)folder };
 	const long child = syscall(SYS_clone3, &arguments, sizeof(arguments));
 
 	if (child > 0)
