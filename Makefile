@@ -213,7 +213,8 @@ test-samples: | $(SOURCE_TREES)
 	$(CACHE) tests/samples $(BUILD)/ibpbsim $(TREES) $(SAMPLES)
 
 LONG_SEARCHES := verify/each_historical_bug* verify/the_default_searches* verify/in_seccomp_mode_tsync* \
-	plugin/*unbounded_state* host_search/with_the_barriers_on* boot_choice/verify_remarks_only*
+	plugin/*unbounded_state* host_search/with_the_barriers_on* boot_choice/verify_remarks_only* \
+	tight/verify_finds_no_violation* domains/verify_passes_the_policy*
 
 # Criterion passes a test that leaks or misbehaves unless the sanitizers abort.
 # The tests that are skipped run the other searches' code, only for much longer.
