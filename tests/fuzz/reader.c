@@ -51,6 +51,7 @@ static void replay_and_report(struct reader *reader)
 					  .row_count = INSPECTED_ROWS,
 					  .labels = labels,
 					  .splits = { [SPLIT_PROCESS] = true, [SPLIT_PAIR] = true },
+					  .with_roster = true,
 					  .profiles = nothing,
 					  .remarks = nothing };
 
