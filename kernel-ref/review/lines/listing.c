@@ -164,7 +164,7 @@ static void find_items(struct listing *source, const char *text)
 
 	for (uint32_t i = 0; i < source->tokens->len; i++) {
 		struct token *token = &g_array_index(source->tokens, struct token, i);
-		const char letter = token->directive || token->text[1] ? '\0' : token->text[0];
+		const char letter = *(token->directive || token->text[1] ? "" : token->text);
 
 		if (letter == '}' && depth)
 			depth = item.is_function && closes_function(source, i,
