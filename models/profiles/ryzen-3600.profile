@@ -4,6 +4,7 @@ microarchitecture = zen2
 
 [ibpb]
 cost = 357 ns
+in_loop = true
 source = github.com/irqlevel/nos, docs/hypervisor.md, October 2026: the stage of a VM exit that holds the IBPB; a hobby hypervisor, self-reported
 
 [warmup]

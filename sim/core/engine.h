@@ -113,6 +113,39 @@ const char *engine_reason(const struct engine *engine, const struct step *step,
 /* The rows in which the CPU's task should be kept from a running sibling and lacks STIBP. */
 rowset engine_sibling_exposure(const struct engine *engine, uint32_t cpu);
 
+/* The limits on speculation that slow the work on a CPU. */
+enum restriction {
+	SIBLING_IBRS = IBPB_SPEC_CTRL_IBRS,
+	SIBLING_STIBP = IBPB_SPEC_CTRL_STIBP,
+	OWN_STIBP = 1 << 2,
+	OWN_SSBD = 1 << 3,
+};
+
+/* Those that the CPU's own task has in a row with a kernel. Only user tasks count. */
+static inline uint32_t engine_own_restrictions(const struct engine *engine, uint32_t cpu,
+					       uint32_t row)
+{
+	const struct cpu *state = &engine->cpus[cpu];
+	const bool stibp = state->rows[row].spec_ctrl & IBPB_SPEC_CTRL_STIBP;
+	/* Some AMD CPUs keep SSBD outside SPEC_CTRL. */
+	const bool ssbd = (engine->setup.kernels[row]->config.ssbd == IBPB_SCOPE_ALWAYS) |
+			  ((state->current->flags[row].tif & IBPB_SSBD) != 0);
+
+	return ((uint32_t)stibp * OWN_STIBP | (uint32_t)ssbd * OWN_SSBD) &
+	       -(uint32_t)(state->current->mm != IBPB_MM_NONE);
+}
+
+/* Those that the CPU puts on its siblings. eIBRS is set for good, and slows nobody. */
+static inline uint32_t engine_restrictions_on_siblings(const struct engine *engine, uint32_t cpu,
+						       uint32_t row)
+{
+	const struct cpu *state = &engine->cpus[cpu];
+	const bool legacy = engine->setup.kernels[row]->config.kernel_mode == IBPB_KERNEL_IBRS;
+
+	return spec_ctrl_msr(&state->rows[row], &state->hosts[row]) &
+	       (SIBLING_STIBP | (legacy ? SIBLING_IBRS : 0U));
+}
+
 static inline uint16_t mm_record(const struct mm_records *records, ibpb_mm mm)
 {
 	return mm < records->count ? records->items[mm] : 0;

@@ -2,21 +2,22 @@
 
 #include "sim/base/text.h"
 
+const char *const side_cost_names[SIDE_COSTS] = {
+	[SIDE_RETPOLINES] = "retpolines",
+	[SIDE_RETURN_THUNKS] = "return thunks",
+	[SIDE_HISTORY_CLEARING] = "history clearing",
+	[SIDE_PAGE_TABLE_ISOLATION] = "page-table isolation",
+	[SIDE_BUFFER_CLEARING] = "buffer clearing",
+};
+
 char *side_costs_text(uint32_t set)
 {
-	static const char *const names[SIDE_COSTS] = {
-		[SIDE_RETPOLINES] = "retpolines",
-		[SIDE_RETURN_THUNKS] = "return thunks",
-		[SIDE_HISTORY_CLEARING] = "history clearing",
-		[SIDE_PAGE_TABLE_ISOLATION] = "page-table isolation",
-		[SIDE_BUFFER_CLEARING] = "buffer clearing",
-	};
 	const char *chosen[SIDE_COSTS + 1] = { NULL };
 	uint32_t count = 0;
 
 	for (uint32_t cost = 0; cost < SIDE_COSTS; cost++)
 		if (set >> cost & 1)
-			chosen[count++] = names[cost];
+			chosen[count++] = side_cost_names[cost];
 	return text_list(chosen);
 }
 

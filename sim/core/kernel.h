@@ -210,6 +210,8 @@ enum side_cost {
 	SIDE_COSTS,
 };
 
+extern const char *const side_cost_names[SIDE_COSTS];
+
 /* Names those in a set of bits, as in "retpolines and return thunks". The caller frees it. */
 char *side_costs_text(uint32_t set);
 

@@ -9,6 +9,8 @@ struct cpu_clock {
 	uint64_t since_ns;
 	rowset exposed;
 	rowset beside_sibling;
+	rowset with_stibp;
+	rowset with_ssbd;
 	bool busy;
 };
 
@@ -19,6 +21,8 @@ struct unsettled {
 	struct by_set exposed_entries;
 	struct by_set exposed_ns;
 	struct by_set sibling_ns;
+	struct by_set stibp_ns;
+	struct by_set ssbd_ns;
 };
 
 void tally_init(struct tally *tally)
@@ -41,6 +45,21 @@ static inline void pass_time(struct tally *tally, struct cpu_clock *clock, uint6
 	tally->busy_ns += elapsed * clock->busy;
 	by_set_add(&tally->unsettled->exposed_ns, clock->exposed, elapsed);
 	by_set_add(&tally->unsettled->sibling_ns, clock->beside_sibling, elapsed);
+	if (G_LIKELY(!tally->times_restrictions))
+		return;
+	by_set_add(&tally->unsettled->stibp_ns, clock->with_stibp, elapsed);
+	by_set_add(&tally->unsettled->ssbd_ns, clock->with_ssbd, elapsed);
+}
+
+static void note_restrictions(struct cpu_clock *clock, const struct engine *engine, uint32_t cpu)
+{
+	clock->with_stibp = clock->with_ssbd = 0;
+	for_each_row(row, engine->kernel_rows) {
+		const uint32_t restrictions = engine_own_restrictions(engine, cpu, row);
+
+		clock->with_stibp |= (rowset)((restrictions & OWN_STIBP) != 0) << row;
+		clock->with_ssbd |= (rowset)((restrictions & OWN_SSBD) != 0) << row;
+	}
 }
 
 static void add_answers(struct tally *tally, const struct engine *engine,
@@ -70,6 +89,8 @@ static inline void follow(struct tally *tally, const struct engine *engine, cons
 	clock->busy = cpu->current->process != NULL;
 	clock->exposed = cpu->exposed;
 	tally->has_roles |= cpu->current->intent.disabled;
+	if (G_UNLIKELY(tally->times_restrictions))
+		note_restrictions(clock, engine, step->cpu);
 	if (cpu->sibling == step->cpu)
 		return;
 	clock->beside_sibling = engine_sibling_exposure(engine, step->cpu);
@@ -117,6 +138,8 @@ void tally_settle(struct tally *tally)
 		counts->exposed_entries += by_set_sum(&unsettled->exposed_entries, row);
 		counts->exposed_ns += by_set_sum(&unsettled->exposed_ns, row);
 		counts->sibling_ns += by_set_sum(&unsettled->sibling_ns, row);
+		counts->stibp_ns += by_set_sum(&unsettled->stibp_ns, row);
+		counts->ssbd_ns += by_set_sum(&unsettled->ssbd_ns, row);
 	}
 	*tally->unsettled = (struct unsettled){ 0 };
 }

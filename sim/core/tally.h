@@ -10,6 +10,8 @@ struct counts {
 	uint64_t exposed_entries;
 	uint64_t exposed_ns;
 	uint64_t sibling_ns; /* beside a forbidden sibling without STIBP */
+	uint64_t stibp_ns;   /* for which user tasks ran with it */
+	uint64_t ssbd_ns;
 };
 
 struct tally {
@@ -17,6 +19,7 @@ struct tally {
 	uint64_t busy_ns;	      /* the time of all CPUs outside idle */
 	uint64_t slices;	      /* switches to a task other than idle */
 	bool has_roles;		      /* a task with a role has run */
+	bool times_restrictions; /* set it to have stibp_ns and ssbd_ns, which slow every step */
 	struct cpu_clock *cpus;
 	struct unsettled *unsettled;
 };

@@ -37,7 +37,7 @@ void json_range(struct json *json, const char *key, bool known, struct range ran
 	json_close_object(json);
 }
 
-void json_profiles(struct json *json, const GPtrArray *profiles, enum cost_kind kinds)
+void json_profiles(struct json *json, const GPtrArray *profiles, cost_set kinds)
 {
 	json_open_array(json, "profiles");
 	for (guint i = 0; i < profiles->len; i++) {
@@ -47,14 +47,17 @@ void json_profiles(struct json *json, const GPtrArray *profiles, enum cost_kind 
 		json_open_object(json, NULL);
 		json_string(json, "profile", profile->id);
 		json_string(json, "name", profile->name);
-		for (const struct cost *cost = profile->costs; cost < profile->costs + kinds;
-		     cost++) {
-			if (!cost->given)
+		for (uint32_t kind = 0; kind < COST_KINDS; kind++) {
+			const struct cost *cost = &profile->costs[kind];
+
+			if (!cost->given || !(kinds >> kind & 1))
 				continue;
-			json_open_object(json, cost_names[cost - profile->costs]);
-			json_range(json, cost >= profile->costs + TIMED_COSTS ? "factor" : time_key,
-				   true, cost->each);
+			json_open_object(json, cost_names[kind]);
+			json_range(json, kind >= TIMED_COSTS ? "factor" : time_key, true,
+				   cost->each);
 			json_bool(json, "includes_warmup", cost->includes_warmup);
+			if (kind == COST_IBPB)
+				json_bool(json, "in_loop", profile->in_loop);
 			json_string(json, "source", cost->source);
 			json_close_object(json);
 		}
@@ -91,14 +94,14 @@ char *price_text(struct range range, bool in_cycles)
 	return range_text(range, in_cycles ? cycles_text : text_duration);
 }
 
-void profile_sources(GString *out, const struct profile *profile, enum cost_kind kinds)
+void profile_sources(GString *out, const struct profile *profile, cost_set kinds)
 {
-	for (uint32_t kind = 0; kind < kinds; kind++) {
+	for (uint32_t kind = 0; kind < COST_KINDS; kind++) {
 		const struct cost *cost = &profile->costs[kind];
 		g_autofree char *each = kind < TIMED_COSTS ? price_text(cost->each, cost->in_cycles)
 							   : range_text(cost->each, factor_text);
 
-		if (cost->given)
+		if (cost->given && kinds >> kind & 1)
 			paragraph(out, "  ", "%s: %s. Source: %s", cost_title(profile, kind), each,
 				  cost->source);
 	}

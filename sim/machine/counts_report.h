@@ -12,11 +12,11 @@ extern const char *const extra_names[EXTRA_BARRIER];
 
 void json_range(struct json *json, const char *key, bool known, struct range range);
 
-/* "profiles": the first `kinds` costs of each, with their sources. */
-void json_profiles(struct json *json, const GPtrArray *profiles, enum cost_kind kinds);
+/* "profiles": these costs of each, with their sources. */
+void json_profiles(struct json *json, const GPtrArray *profiles, cost_set kinds);
 
 /* The same for one profile, as paragraphs. */
-void profile_sources(GString *out, const struct profile *profile, enum cost_kind kinds);
+void profile_sources(GString *out, const struct profile *profile, cost_set kinds);
 
 char *share_text(double share);
 char *range_text(struct range range, char *(*format)(double));

@@ -11,6 +11,8 @@ const char *const cost_names[COST_KINDS] = {
 	[COST_RSB_CALL] = "rsb_call",
 	[COST_SIBLING_IBRS] = "sibling_ibrs",
 	[COST_SIBLING_STIBP] = "sibling_stibp",
+	[COST_OWN_STIBP] = "own_stibp",
+	[COST_OWN_SSBD] = "own_ssbd",
 };
 
 const char *cost_title(const struct profile *profile, enum cost_kind kind)
@@ -24,6 +26,8 @@ const char *cost_title(const struct profile *profile, enum cost_kind kind)
 		[COST_RSB_CALL] = "One call against PBRSB",
 		[COST_SIBLING_IBRS] = "Work beside a sibling with IBRS",
 		[COST_SIBLING_STIBP] = "Work beside a sibling with STIBP",
+		[COST_OWN_STIBP] = "A task's own work under STIBP",
+		[COST_OWN_SSBD] = "A task's own work under SSBD",
 	};
 
 	return kind == COST_IBPB && profile->costs[kind].includes_warmup ? "IBPB, with warm-up"
@@ -50,7 +54,7 @@ static bool read_cpu(struct profile *profile, const struct keyfile_entry *entry,
 	return profile->microarchitecture != NULL;
 }
 
-static bool read_factor(const char *text, struct range *factor, GError **error)
+bool factor_read(const char *text, struct range *factor, GError **error)
 {
 	enum {
 		MAX_FACTOR = 100
@@ -84,7 +88,7 @@ static bool read_cost(struct cost *cost, bool is_factor, const struct keyfile_en
 	if (key != FIGURE)
 		return keyfile_boolean(entry->bare, &cost->includes_warmup, error);
 	cost->given = true;
-	return is_factor ? read_factor(entry->bare, &cost->each, error)
+	return is_factor ? factor_read(entry->bare, &cost->each, error)
 			 : quantity_read_time(entry->bare, &cost->each, &cost->in_cycles, error);
 }
 
@@ -103,6 +107,10 @@ static bool read_entry(void *data, const struct keyfile_entry *entry, GError **e
 				       error) &&
 		       (profile->branch_sites ||
 			fail(error, "a warm-up is of at least one branch site"));
+	if (section == COST_IBPB && g_str_equal(entry->key, "in_loop")) {
+		profile->says_if_in_loop = true;
+		return keyfile_boolean(entry->bare, &profile->in_loop, error);
+	}
 	return section < COST_KINDS
 		       ? read_cost(&profile->costs[section], section >= TIMED_COSTS, entry, error)
 		       : read_cpu(profile, entry, error);
@@ -139,15 +147,23 @@ static bool complete(struct profile *profile, GError **error)
 	if (profile->costs[COST_IBPB].includes_warmup && profile->costs[COST_WARMUP].given)
 		return fail(error, "%s: [warmup] would count twice, as [ibpb] includes it",
 			    profile->id);
+	/* Without the warm-up of a whole task, the figure cannot be all that a program pays. */
+	if (!profile->says_if_in_loop)
+		profile->in_loop = profile->costs[COST_IBPB].given &&
+				   !profile->costs[COST_IBPB].includes_warmup &&
+				   (!profile->costs[COST_WARMUP].given || profile->branch_sites);
 	if (!profile->name)
 		profile->name = g_strdup(profile->id);
 	return true;
 }
 
-static bool replace_cost(struct cost *cost, const char *text, GError **error)
+static bool replace_ibpb_cost(struct profile *profile, const char *text, GError **error)
 {
+	struct cost *cost = &profile->costs[COST_IBPB];
 	g_autofree char *bare = g_strstrip(g_strdup(text));
 
+	profile->says_if_in_loop = true;
+	profile->in_loop = false;
 	g_free(cost->source);
 	cost->source = g_strdup("Given by --ibpb-cost");
 	cost->given = true;
@@ -168,8 +184,7 @@ struct profile *profile_load(const char *id, const struct builtin_file *builtins
 
 	const bool read =
 		(!id || keyfile_load("CPU profile", id, builtins, read_entry, profile, error)) &&
-		(!changes.ibpb_cost ||
-		 replace_cost(&profile->costs[COST_IBPB], changes.ibpb_cost, error));
+		(!changes.ibpb_cost || replace_ibpb_cost(profile, changes.ibpb_cost, error));
 
 	if (changes.ghz > 0)
 		profile->ghz = changes.ghz;
@@ -190,24 +205,58 @@ void profile_free(struct profile *profile)
 	g_free(profile);
 }
 
-struct price profile_price(const struct profile *profile, const struct counts *counts)
+/* Actions, or for a factor the ns of work; for the siblings' factors only whether there is any. */
+static uint64_t amount_of(enum cost_kind kind, const struct kernel *kernel,
+			  const struct counts *counts)
 {
-	const uint64_t actions[REPLAYED_COSTS] = {
+	const bool has_siblings = kernel && kernel->config.smt_active;
+	const uint64_t amounts[COST_KINDS] = {
 		[COST_IBPB] = counts_total(counts),
 		[COST_WARMUP] = counts_total(counts),
 		[COST_SPEC_CTRL_WRITE] = counts->spec_ctrl_writes,
 		[COST_IPI] = counts->extras[EXTRA_IPI],
+		[COST_RSB_FILL] = counts->extras[EXTRA_RSB_FILL],
+		[COST_RSB_CALL] = counts->extras[EXTRA_RSB_CALL],
+		[COST_SIBLING_IBRS] =
+			has_siblings && kernel->config.kernel_mode == IBPB_KERNEL_IBRS,
+		[COST_SIBLING_STIBP] = has_siblings && counts->stibp_ns,
+		[COST_OWN_STIBP] = counts->stibp_ns,
+		[COST_OWN_SSBD] = counts->ssbd_ns,
 	};
-	struct price price = { .in_cycles = profile->in_cycles };
 
-	for (uint32_t kind = 0; kind < REPLAYED_COSTS; kind++) {
+	return amounts[kind];
+}
+
+struct price profile_price(const struct profile *profile, const struct kernel *kernel,
+			   const struct counts *counts)
+{
+	struct price price = {
+		.in_cycles = profile->in_cycles,
+		.shortfall = { profile->in_loop && counts_total(counts),
+			       kernel ? kernel->side_costs << COST_KINDS : 0 },
+	};
+
+	for (uint32_t kind = 0; kind < COST_KINDS; kind++) {
 		const struct cost *cost = &profile->costs[kind];
+		const uint64_t amount = amount_of(kind, kernel, counts);
+		const bool is_replayed = REPLAYED_COSTS >> kind & 1;
+		const bool is_factor = kind >= TIMED_COSTS;
 
-		price.total.high += (double)actions[kind] * cost->each.high;
-		if (kind == COST_WARMUP)
+		if (!amount || (kind == COST_WARMUP && profile->costs[COST_IBPB].includes_warmup))
 			continue;
-		price.total.low += (double)actions[kind] * cost->each.low;
-		price.unpriced += cost->given ? 0 : actions[kind];
+		if (!is_replayed || !cost->given || (is_factor && profile->in_cycles)) {
+			price.shortfall.left_out |= 1U << kind;
+			price.unpriced +=
+				is_replayed && !is_factor && kind != COST_WARMUP ? amount : 0;
+		} else if (is_factor) {
+			/* The traced time may hold the slowdown already, or none of it. */
+			price.total.low += (double)amount * (1 - 1 / cost->each.low);
+			price.total.high += (double)amount * (cost->each.high - 1);
+		} else {
+			price.total.low +=
+				kind == COST_WARMUP ? 0 : (double)amount * cost->each.low;
+			price.total.high += (double)amount * cost->each.high;
+		}
 	}
 	return price;
 }

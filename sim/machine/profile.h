@@ -11,13 +11,23 @@ enum cost_kind {
 	COST_WARMUP, /* re-learning after a barrier */
 	COST_SPEC_CTRL_WRITE,
 	COST_IPI,
-	REPLAYED_COSTS, /* a replay prices only those above */
-	COST_RSB_FILL = REPLAYED_COSTS,
+	COST_RSB_FILL,
 	COST_RSB_CALL,
 	TIMED_COSTS, /* those below are factors, by which work takes longer */
 	COST_SIBLING_IBRS = TIMED_COSTS,
 	COST_SIBLING_STIBP,
+	COST_OWN_STIBP,
+	COST_OWN_SSBD,
 	COST_KINDS,
+};
+
+/* A bit for each enum cost_kind, and above those one for each enum side_cost. */
+typedef uint32_t cost_set;
+
+enum {
+	SIMULATED_COSTS = (1U << COST_KINDS) - 1,
+	REPLAYED_COSTS = 1U << COST_IBPB | 1U << COST_WARMUP | 1U << COST_SPEC_CTRL_WRITE |
+			 1U << COST_IPI | 1U << COST_OWN_STIBP | 1U << COST_OWN_SSBD,
 };
 
 /* Missing if it has no source. */
@@ -38,12 +48,18 @@ struct profile {
 	bool in_cycles; /* all its times are */
 	struct cost costs[COST_KINDS];
 	uint32_t branch_sites; /* that the warm-up is of; 0 if it is of a task as a whole */
+	/* Its IBPB was timed in a loop, which has less to re-learn than a real program. */
+	bool in_loop;
+	bool says_if_in_loop;
 };
 
 extern const char *const cost_names[COST_KINDS];
 
 /* What a cost is of, in words. */
 const char *cost_title(const struct profile *profile, enum cost_kind kind);
+
+/* Reads a factor by which work takes longer, such as "1.25". */
+bool factor_read(const char *text, struct range *factor, GError **error);
 
 /* What replaces a profile's own figures. */
 struct profile_changes {
@@ -59,10 +75,19 @@ void profile_free(struct profile *profile);
 /* An empty array that frees its profiles. */
 GPtrArray *profiles_new(void);
 
+/* How a total falls short of the true cost. */
+struct shortfall {
+	bool at_least;	   /* it holds barriers that are priced as in a loop */
+	cost_set left_out; /* these arose, and have no figure */
+};
+
 struct price {
 	struct range total; /* from bare barriers to barriers with their warm-up */
 	bool in_cycles;
 	uint64_t unpriced; /* actions that the profile has no figure for */
+	struct shortfall shortfall;
 };
 
-struct price profile_price(const struct profile *profile, const struct counts *counts);
+/* Of a replayed row. `kernel` is NULL for the floor. */
+struct price profile_price(const struct profile *profile, const struct kernel *kernel,
+			   const struct counts *counts);

@@ -14,26 +14,30 @@ static bool runs_guests(const struct scenario *scenario)
 	return false;
 }
 
+static void choose_slowdowns(struct cast *cast, const struct cost *costs)
+{
+	const double own[COST_KINDS] = { [COST_OWN_STIBP] = cast->part->stibp_slowdown,
+					 [COST_OWN_SSBD] = cast->part->ssbd_slowdown };
+
+	for (uint32_t kind = TIMED_COSTS; kind < COST_KINDS; kind++)
+		cast->slowdowns[kind - TIMED_COSTS] =
+			own[kind] > 0 ? own[kind] : middle(&costs[kind]);
+}
+
 void costs_init(struct simulation *sim)
 {
 	static const struct profile no_profile;
 	const struct cost *costs =
 		(sim->request->profile ? sim->request->profile : &no_profile)->costs;
 
-	for (uint32_t kind = 0; kind < COST_KINDS; kind++)
+	for (uint32_t kind = 0; kind < TIMED_COSTS; kind++) {
 		sim->priced[kind] = costs[kind].given;
-	sim->priced[COST_WARMUP] |= costs[COST_IBPB].includes_warmup;
-	for (uint32_t kind = 0; kind < TIMED_COSTS; kind++)
 		sim->prices[kind] = (picoseconds)MIN(middle(&costs[kind]) * PS_PER_NS + 0.5,
 						     (double)LONGEST_TIME);
-
-	const double ibrs = MAX(middle(&costs[COST_SIBLING_IBRS]), 1);
-	const double stibp = MAX(middle(&costs[COST_SIBLING_STIBP]), 1);
-
-	/* IBRS restricts all that STIBP does, so the two do not add up. */
-	sim->slowdowns[IBPB_SPEC_CTRL_IBRS] = ibrs;
-	sim->slowdowns[IBPB_SPEC_CTRL_STIBP] = stibp;
-	sim->slowdowns[IBPB_SPEC_CTRL_IBRS | IBPB_SPEC_CTRL_STIBP] = MAX(ibrs, stibp);
+	}
+	sim->priced[COST_WARMUP] |= costs[COST_IBPB].includes_warmup;
+	for (uint32_t i = 0; i < sim->result->part_count; i++)
+		choose_slowdowns(&sim->casts[i], costs);
 	sim->steps_at_entry = sim->request->observer || sim->kernel->entry_barrier ||
 			      sim->kernel->config.kernel_mode == IBPB_KERNEL_IBRS ||
 			      runs_guests(sim->scenario);
@@ -124,28 +128,60 @@ void costs_wait_for_ipis(struct simulation *sim, struct processor *cpu)
 		pay(sim, cpu, COST_IPI, done - cpu->ready_at);
 }
 
+G_STATIC_ASSERT(OWN_SSBD == 1 << (COST_OWN_SSBD - TIMED_COSTS));
+
+/* What a factor adds to the time of some work, as a share of that. */
+static double excess(const struct cast *cast, uint32_t restrictions, enum cost_kind kind)
+{
+	const uint32_t factor = kind - TIMED_COSTS;
+
+	return restrictions >> factor & 1 ? MAX(cast->slowdowns[factor], 1) - 1 : 0;
+}
+
+/* IBRS and STIBP restrict the same predictor, from either thread, so only the worst counts. */
+static enum cost_kind worst_on_branches(const struct cast *cast, uint32_t restrictions)
+{
+	enum cost_kind worst = COST_SIBLING_IBRS;
+
+	for (uint32_t kind = COST_SIBLING_STIBP; kind <= COST_OWN_STIBP; kind++)
+		if (excess(cast, restrictions, kind) > excess(cast, restrictions, worst))
+			worst = kind;
+	return worst;
+}
+
+double costs_slowdown(const struct cast *cast, uint32_t restrictions)
+{
+	return 1 + excess(cast, restrictions, worst_on_branches(cast, restrictions)) +
+	       excess(cast, restrictions, COST_OWN_SSBD);
+}
+
 picoseconds costs_slow_down(struct simulation *sim, struct processor *cpu, picoseconds elapsed)
 {
-	const double factor = sim->slowdowns[cpu->slowed_by];
-	const picoseconds done = MIN((picoseconds)((double)elapsed / factor + 0.5), elapsed);
-	const bool ibrs = cpu->slowed_by & IBPB_SPEC_CTRL_IBRS;
-	const enum cost_kind kind = ibrs ? COST_SIBLING_IBRS : COST_SIBLING_STIBP;
+	const struct cast *cast = cpu->current->cast;
+	const uint32_t slowed_by = cpu->slowed_by;
+	const picoseconds done = MIN(
+		(picoseconds)((double)elapsed / costs_slowdown(cast, slowed_by) + 0.5), elapsed);
+	const enum cost_kind worst = worst_on_branches(cast, slowed_by);
+	const picoseconds to_ssbd =
+		excess(cast, slowed_by, worst) > 0
+			? MIN((picoseconds)((double)done * excess(cast, slowed_by, COST_OWN_SSBD)),
+			      elapsed - done)
+			: elapsed - done;
+	/* A sibling's IBRS hides its STIBP. */
+	const uint32_t shown =
+		slowed_by & SIBLING_IBRS ? slowed_by & ~(uint32_t)SIBLING_STIBP : slowed_by;
 
-	book(sim, cpu,
-	     ibrs && factor == sim->slowdowns[IBPB_SPEC_CTRL_IBRS] ? kind : COST_SIBLING_STIBP,
-	     elapsed - done);
-	if (!sim->priced[kind])
-		sim->result->unpriced[kind] += elapsed;
+	book(sim, cpu, worst, elapsed - done - to_ssbd);
+	book(sim, cpu, COST_OWN_SSBD, to_ssbd);
+	for (uint32_t factor = 0; factor < FACTORS; factor++)
+		if (shown >> factor & 1 && cast->slowdowns[factor] == 0)
+			sim->result->unpriced[TIMED_COSTS + factor] += elapsed;
 	return done;
 }
 
-/* eIBRS is set for good, and slows nobody. */
 static void restrict_siblings(struct simulation *sim, struct processor *cpu)
 {
-	const struct cpu *state = &sim->engine->cpus[cpu->index];
-	const bool legacy = sim->kernel->config.kernel_mode == IBPB_KERNEL_IBRS;
-	const uint32_t restricts = spec_ctrl_msr(&state->rows[0], &state->hosts[0]) &
-				   (IBPB_SPEC_CTRL_STIBP | (legacy ? IBPB_SPEC_CTRL_IBRS : 0U));
+	const uint32_t restricts = engine_restrictions_on_siblings(sim->engine, cpu->index, 0);
 
 	if (restricts == cpu->restricts)
 		return;
@@ -154,11 +190,25 @@ static void restrict_siblings(struct simulation *sim, struct processor *cpu)
 		struct processor *sibling = &sim->cpus[index];
 
 		cpu_settle(sim, sibling);
-		sibling->slowed_by = 0;
+		sibling->slowed_by &= OWN_STIBP | OWN_SSBD;
 		for_each_sibling(other, sim->engine, index)
 			sibling->slowed_by |= sim->cpus[other].restricts;
 		cpu_plan(sim, sibling);
 	}
+}
+
+/* TSYNC can change the flags of a task that is at work on another CPU. */
+static void restrict_task(struct simulation *sim, struct processor *cpu)
+{
+	const uint32_t slowed_by = (cpu->slowed_by & (SIBLING_IBRS | SIBLING_STIBP)) |
+				   engine_own_restrictions(sim->engine, cpu->index, 0);
+	const bool is_at_work = cpu->work_ends != NEVER && slowed_by != cpu->slowed_by;
+
+	if (G_UNLIKELY(is_at_work))
+		cpu_settle(sim, cpu);
+	cpu->slowed_by = (uint8_t)slowed_by;
+	if (G_UNLIKELY(is_at_work))
+		cpu_plan(sim, cpu);
 }
 
 void costs_observe(void *data, const struct engine *engine, const struct step *step,
@@ -183,6 +233,7 @@ void costs_observe(void *data, const struct engine *engine, const struct step *s
 	charge(sim, cpu, COST_RSB_FILL, exchange->extras[EXTRA_RSB_FILL]);
 	charge(sim, cpu, COST_RSB_CALL, exchange->extras[EXTRA_RSB_CALL]);
 	charge(sim, cpu, COST_IPI, exchange->extras[EXTRA_IPI]);
+	restrict_task(sim, cpu);
 	if (sim->scenario->threads > 1)
 		restrict_siblings(sim, cpu);
 }

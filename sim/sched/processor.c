@@ -41,7 +41,9 @@ static picoseconds next_event(const struct simulation *sim, struct processor *cp
 	cpu->work_ends =
 		cpu->ready_at +
 		(cpu->slowed_by
-			 ? (picoseconds)((double)actor->left * sim->slowdowns[cpu->slowed_by] + 0.5)
+			 ? (picoseconds)((double)actor->left *
+						 costs_slowdown(actor->cast, cpu->slowed_by) +
+					 0.5)
 			 : actor->left);
 	return cpu->queue.length ? MIN(cpu->work_ends, MAX(cpu->slice_ends, cpu->ready_at))
 				 : cpu->work_ends;

@@ -121,6 +121,38 @@ double row_lost_share(const struct run_row *row)
 	       (double)MAX(row->result.busy_ns, 1);
 }
 
+struct shortfall row_shortfall(const struct run_row *row)
+{
+	const struct profile *profile = row->request.profile;
+	struct shortfall shortfall = { 0 };
+
+	if (!profile)
+		return shortfall;
+	shortfall.left_out = row->request.kernel.side_costs << COST_KINDS;
+	for (uint32_t kind = 0; kind < COST_KINDS; kind++)
+		shortfall.left_out |= (cost_set)(row->result.unpriced[kind] > 0) << kind;
+	/* A task with a warm-up of its own has all that a loop lacks. */
+	for (uint32_t i = 0; profile->in_loop && i < row->result.part_count; i++) {
+		const struct part *part = scenario_part(row->request.scenario, i);
+
+		shortfall.at_least |= !part->kernel && !part->has_warmup;
+	}
+	shortfall.at_least &= counts_total(&row->result.counts) > 0;
+	return shortfall;
+}
+
+void run_shortfall_notes(const struct run *run, const struct profile *profile, GPtrArray *notes)
+{
+	g_autofree struct named_shortfall *rows = g_new(struct named_shortfall, run->rows->len);
+	uint32_t count = 0;
+
+	for (guint i = 0; i < run->rows->len; i++)
+		if (run_row(run, i)->request.profile == profile)
+			rows[count++] = (struct named_shortfall){ run_row(run, i)->name,
+								  row_shortfall(run_row(run, i)) };
+	shortfall_notes(profile, rows, count, notes);
+}
+
 double row_throughput(const struct run_row *row, uint32_t part)
 {
 	return (double)row->result.parts[part].operations * PS_PER_S /

@@ -1,6 +1,7 @@
 /* One scenario, simulated once for each row: a policy, with boot options, on a CPU. */
 #pragma once
 
+#include "sim/machine/shortfall.h"
 #include "sim/sched/simulation.h"
 
 struct run_row {
@@ -38,6 +39,12 @@ static inline bool row_has_exposure(const struct run_row *row)
 
 /* Of the time that the CPUs were not idle. */
 double row_lost_share(const struct run_row *row);
+
+/* Nothing falls short in a row without a profile, since that has no total. */
+struct shortfall row_shortfall(const struct run_row *row);
+
+/* Adds the sentences that say how the totals of a profile's rows fall short. */
+void run_shortfall_notes(const struct run *run, const struct profile *profile, GPtrArray *notes);
 
 /* A part's passes through its loop in a second of its lifetime. */
 double row_throughput(const struct run_row *row, uint32_t part);

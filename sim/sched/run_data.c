@@ -45,13 +45,17 @@ static void json_costs(struct json *json, const struct run_row *row)
 	json_number_if(json, "total", row->request.profile, nanoseconds(simulation_lost(result)));
 	json_close_object(json);
 	json_number_if(json, "lost_share", row->request.profile, row_lost_share(row));
+	json_shortfall(json, row_shortfall(row));
 	json_open_object(json, "unpriced");
 	for (uint32_t kind = 0; kind < TIMED_COSTS; kind++)
 		json_count(json, cost_names[kind], result->unpriced[kind]);
 	json_count(json, "interrupt_latency", result->counts.extras[EXTRA_LATE_INTERRUPTS]);
 	json_count(json, "actions", simulation_unpriced_actions(result));
-	json_count(json, "sibling_ibrs_ns", result->unpriced[COST_SIBLING_IBRS] / PS_PER_NS);
-	json_count(json, "sibling_stibp_ns", result->unpriced[COST_SIBLING_STIBP] / PS_PER_NS);
+	for (uint32_t kind = TIMED_COSTS; kind < COST_KINDS; kind++) {
+		g_autofree char *key = g_strconcat(cost_names[kind], "_ns", NULL);
+
+		json_count(json, key, result->unpriced[kind] / PS_PER_NS);
+	}
 	json_close_object(json);
 }
 
@@ -98,7 +102,11 @@ static void json_row(struct json *json, const struct run_row *row)
 void run_report_json(const struct run *run, GString *out)
 {
 	const struct simulation_request *request = &run_row(run, 0)->request;
+	g_autoptr(GPtrArray) of_costs = g_ptr_array_new_with_free_func(g_free);
 	struct json json = { .out = out };
+
+	for (guint i = 0; i < run->profiles->len; i++)
+		run_shortfall_notes(run, run->profiles->pdata[i], of_costs);
 
 	json_open_object(&json, NULL);
 	json_string(&json, "scenario", run->scenario->id);
@@ -111,12 +119,32 @@ void run_report_json(const struct run *run, GString *out)
 	for (guint i = 0; i < run->rows->len; i++)
 		json_row(&json, run_row(run, i));
 	json_close_array(&json);
-	json_profiles(&json, run->profiles, COST_KINDS);
+	json_profiles(&json, run->profiles, SIMULATED_COSTS);
 	json_open_array(&json, "notes");
 	for (guint i = 0; i < run->notes->len; i++)
 		json_string(&json, NULL, run->notes->pdata[i]);
+	for (guint i = 0; i < of_costs->len; i++)
+		json_string(&json, NULL, of_costs->pdata[i]);
 	json_close_array(&json);
 	json_close_object(&json);
+}
+
+/* The first release's columns keep their places, so later costs come at the end of a line. */
+enum {
+	FIRST_LATE_COST = COST_OWN_STIBP
+};
+
+static void csv_loss_titles(GString *out, uint32_t from, uint32_t to)
+{
+	for (uint32_t kind = from; kind < to; kind++)
+		g_string_append_printf(out, "lost_%s_ns,", cost_names[kind]);
+}
+
+static void csv_losses(GString *out, const struct simulation_result *result, uint32_t from,
+		       uint32_t to)
+{
+	for (uint32_t kind = from; kind < to; kind++)
+		csv_number_if(out, loss_is_known(result, kind), nanoseconds(result->lost[kind]));
 }
 
 static void csv_row(GString *out, const struct run_row *row)
@@ -138,8 +166,7 @@ static void csv_row(GString *out, const struct run_row *row)
 	csv_count_if(out, true, result->switches);
 	csv_count_if(out, true, result->elapsed / PS_PER_NS);
 	csv_count_if(out, true, result->busy_ns);
-	for (uint32_t kind = 0; kind < COST_KINDS; kind++)
-		csv_number_if(out, loss_is_known(result, kind), nanoseconds(result->lost[kind]));
+	csv_losses(out, result, 0, FIRST_LATE_COST);
 	csv_number_if(out, row->request.profile, row_lost_share(row));
 	csv_count_if(out, true, simulation_unpriced_actions(result));
 }
@@ -168,16 +195,21 @@ void run_report_csv(const struct run *run, GString *out)
 	for (uint32_t extra = 0; extra < EXTRA_BARRIER; extra++)
 		g_string_append_printf(out, "%s,", extra_names[extra]);
 	g_string_append(out, "exposure_entries,exposure_time_ns,switches,elapsed_ns,busy_ns,");
-	for (uint32_t kind = 0; kind < COST_KINDS; kind++)
-		g_string_append_printf(out, "lost_%s_ns,", cost_names[kind]);
+	csv_loss_titles(out, 0, FIRST_LATE_COST);
 	g_string_append(out, "lost_share,unpriced,task,operations,operations_per_s,");
 	for (uint32_t i = 0; i < PERCENTILES; i++)
 		g_string_append_printf(out, "latency_%s_ns,", percentiles[i].name);
-	g_string_append(out, "missed_deadlines\n");
+	g_string_append(out, "missed_deadlines,");
+	csv_loss_titles(out, FIRST_LATE_COST, COST_KINDS);
+	g_string_append(out, SHORTFALL_COLUMNS "\n");
 	for (guint i = 0; i < run->rows->len; i++) {
+		const struct run_row *row = run_row(run, i);
+
 		for (uint32_t part = 0; part < run->scenario->parts->len; part++) {
-			csv_row(out, run_row(run, i));
-			csv_part(out, run_row(run, i), part);
+			csv_row(out, row);
+			csv_part(out, row, part);
+			csv_losses(out, &row->result, FIRST_LATE_COST, COST_KINDS);
+			csv_shortfall(out, row->request.profile, row_shortfall(row));
 			csv_end_line(out);
 		}
 	}

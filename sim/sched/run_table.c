@@ -6,6 +6,7 @@
 
 /* The rows of one profile. */
 struct group {
+	const struct run *run;
 	const struct run_row *first;
 	const struct run_row *end;
 };
@@ -73,7 +74,8 @@ static char *lost(const struct run_row *row, uint32_t kind)
 	const struct simulation_result *result = &row->result;
 
 	if (kind == COST_KINDS)
-		return text_duration(nanoseconds(simulation_lost(result)));
+		return at_least_if(row_shortfall(row).at_least,
+				   text_duration(nanoseconds(simulation_lost(result))));
 	if (result->lost[kind])
 		return text_duration(nanoseconds(result->lost[kind]));
 	return result->unpriced[kind] ? g_strdup("unpriced") : NULL;
@@ -81,7 +83,7 @@ static char *lost(const struct run_row *row, uint32_t kind)
 
 static char *share(const struct run_row *row, uint32_t unused G_GNUC_UNUSED)
 {
-	return share_text(row_lost_share(row));
+	return at_least_if(row_shortfall(row).at_least, share_text(row_lost_share(row)));
 }
 
 static char *unpriced(const struct run_row *row, uint32_t unused G_GNUC_UNUSED)
@@ -211,13 +213,19 @@ static void write_losses(GString *out, const struct group *group)
 		{ { "", "IPIs" }, lost, COST_IPI, "0" },
 		{ { "sibling's", "IBRS" }, lost, COST_SIBLING_IBRS, "0" },
 		{ { "sibling's", "STIBP" }, lost, COST_SIBLING_STIBP, "0" },
+		{ { "own", "STIBP" }, lost, COST_OWN_STIBP, "0" },
+		{ { "own", "SSBD" }, lost, COST_OWN_SSBD, "0" },
 		{ { "unpriced", "actions" }, unpriced, 0, "0" },
 	};
 	g_autoptr(GArray) columns = new_columns();
+	g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(all); i++)
 		add_column(columns, group, all[i]);
 	write_grid(out, group, "Time lost", columns);
+	run_shortfall_notes(group->run, group->first->request.profile, notes);
+	for (guint i = 0; i < notes->len; i++)
+		paragraph(out, "  ", "%s", (const char *)notes->pdata[i]);
 }
 
 static void write_part(GString *out, const struct group *group, uint32_t part)
@@ -246,7 +254,7 @@ static void write_group(GString *out, const struct group *group)
 
 	if (profile) {
 		paragraph(out, "CPU      ", "%s", profile->name);
-		profile_sources(out, profile, COST_KINDS);
+		profile_sources(out, profile, SIMULATED_COSTS);
 	}
 	write_actions(out, group);
 	if (profile)
@@ -274,7 +282,7 @@ void run_report_table(const struct run *run, GString *out)
 			  threat_meaning(first->request.threat));
 	for (guint i = 0; i < run->rows->len; i += per_profile) {
 		g_string_append(out, i ? "\n" : "");
-		write_group(out, &(struct group){ first + i, first + i + per_profile });
+		write_group(out, &(struct group){ run, first + i, first + i + per_profile });
 	}
 	g_string_append(out, run->notes->len ? "\n" : "");
 	for (guint i = 0; i < run->notes->len; i++)

@@ -113,8 +113,8 @@ static void set_up(struct simulation *sim)
 	tally_init(&sim->tally);
 	if (request->with_series)
 		sim->result->series = series_new(1U + request->with_floor, 0);
-	costs_init(sim);
 	set_up_casts(sim);
+	costs_init(sim);
 	set_up_cpus(sim);
 	actors_start(sim);
 }

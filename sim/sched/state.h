@@ -65,6 +65,10 @@ struct mailbox {
 	struct actor *last_receiver;
 };
 
+enum {
+	FACTORS = COST_KINDS - TIMED_COSTS
+};
+
 /* All copies of a part. */
 struct cast {
 	const struct part *part;
@@ -76,6 +80,7 @@ struct cast {
 	bool has_exit;
 	GQueue *senders; /* if it replies: for each mailbox, the mailboxes of its messages' senders
 			  */
+	double slowdowns[FACTORS]; /* from TIMED_COSTS on; 0 where there is no figure */
 	picoseconds began;
 	picoseconds last_blocked;
 };
@@ -100,8 +105,8 @@ struct processor {
 	bool going_offline;
 	bool offline;
 	bool disturbed;
-	uint8_t restricts;  /* the bits of its SPEC_CTRL that slow a sibling */
-	uint8_t slowed_by;  /* those of its siblings */
+	uint8_t restricts;  /* the enum restrictions that it puts on its siblings */
+	uint8_t slowed_by;  /* and those that slow its own work */
 	int32_t idle_state; /* or NOT_IDLE */
 	uint32_t next_to_compare;
 	uint64_t flushes;
@@ -126,8 +131,7 @@ struct simulation {
 	uint64_t arrivals;
 
 	picoseconds prices[TIMED_COSTS];
-	bool priced[COST_KINDS];
-	double slowdowns[IBPB_SPEC_CTRL_IBRS + IBPB_SPEC_CTRL_STIBP + 1]; /* by slowed_by */
+	bool priced[TIMED_COSTS];
 	picoseconds slice, switch_time, syscall_time, vm_exit_time;
 	bool steps_at_entry; /* the kernel or an observer cares about entries and returns */
 
@@ -190,6 +194,9 @@ void costs_observe(void *data, const struct engine *engine, const struct step *s
 void costs_warm_up(struct simulation *sim, struct processor *cpu);
 void costs_warmed_for(struct simulation *sim, struct processor *cpu, picoseconds work);
 void costs_wait_for_ipis(struct simulation *sim, struct processor *cpu);
+
+/* By how much the task's work takes longer under these enum restrictions. */
+double costs_slowdown(const struct cast *cast, uint32_t restrictions);
 
 /* Returns how much work gets done in `elapsed`, and books the rest as lost. */
 picoseconds costs_slow_down(struct simulation *sim, struct processor *cpu, picoseconds elapsed);

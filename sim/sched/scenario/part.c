@@ -2,7 +2,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "sim/core/engine.h"
+#include "sim/machine/profile.h"
 #include "sim/sched/scenario/reading.h"
 
 static bool check_name(const char *name, GError **error)
@@ -93,6 +93,17 @@ static bool read_role(struct part *part, const char *text, GError **error)
 	return true;
 }
 
+static bool read_slowdown(const char *text, double *slowdown, GError **error)
+{
+	struct range factor = { 0 };
+
+	if (!factor_read(text, &factor, error))
+		return false;
+	*slowdown = factor.low;
+	return factor.low == factor.high ||
+	       fail(error, "this takes one factor, not the range '%s'", text);
+}
+
 bool read_part_entry(struct reading *reading, const char *name, const struct keyfile_entry *entry,
 		     GError **error)
 {
@@ -109,6 +120,8 @@ bool read_part_entry(struct reading *reading, const char *name, const struct key
 		MESSAGES,
 		WARMUP,
 		BRANCH_SITES,
+		STIBP_SLOWDOWN,
+		SSBD_SLOWDOWN,
 		GUEST_SPEC_CTRL,
 		DOMAIN,
 		COUNT,
@@ -117,12 +130,28 @@ bool read_part_entry(struct reading *reading, const char *name, const struct key
 		PROCESS,
 		KERNEL
 	};
-	static const char *const keys[] = {
-		"do",	  "loop",	  "repeat",	     "period", "deadline",
-		"cpus",	  "priority",	  "batch",	     "pool",   "messages",
-		"warmup", "branch_sites", "guest_spec_ctrl", "domain", "count",
-		"start",  "role",	  "process",	     "kernel", NULL
-	};
+	static const char *const keys[] = { "do",
+					    "loop",
+					    "repeat",
+					    "period",
+					    "deadline",
+					    "cpus",
+					    "priority",
+					    "batch",
+					    "pool",
+					    "messages",
+					    "warmup",
+					    "branch_sites",
+					    "stibp_slowdown",
+					    "ssbd_slowdown",
+					    "guest_spec_ctrl",
+					    "domain",
+					    "count",
+					    "start",
+					    "role",
+					    "process",
+					    "kernel",
+					    NULL };
 	struct draft_part *draft = declare_part(reading, name, error);
 	const char *text = entry->bare;
 	guint key;
@@ -161,6 +190,10 @@ bool read_part_entry(struct reading *reading, const char *name, const struct key
 	case BRANCH_SITES:
 		part->has_branch_sites = true;
 		return keyfile_integer(entry->key, text, UINT32_MAX, &part->branch_sites, error);
+	case STIBP_SLOWDOWN:
+		return read_slowdown(text, &part->stibp_slowdown, error);
+	case SSBD_SLOWDOWN:
+		return read_slowdown(text, &part->ssbd_slowdown, error);
 	case GUEST_SPEC_CTRL:
 		return read_guest_value(part, text, error);
 	case DOMAIN:

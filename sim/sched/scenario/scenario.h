@@ -91,6 +91,8 @@ struct part {
 	bool has_warmup;
 	bool has_branch_sites;
 	uint32_t branch_sites;
+	double stibp_slowdown; /* a factor, or 0 for the profile's */
+	double ssbd_slowdown;
 	GArray *actions; /* those of `do`, those of `loop`, and an exit */
 	uint32_t loop_start;
 };

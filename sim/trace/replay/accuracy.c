@@ -238,7 +238,7 @@ static void assess_slices(struct replay *replay)
 
 	for (guint i = 0; replay_has_real_time(replay) && i < profiles->len; i++) {
 		const struct profile *profile = profiles->pdata[i];
-		const struct price price = profile_price(profile, &one_barrier);
+		const struct price price = profile_price(profile, NULL, &one_barrier);
 		g_autofree char *cost = text_duration(price.total.high);
 
 		if (!price.in_cycles && price.total.high * SLICE_FRACTION >= slice_ns)

@@ -87,6 +87,7 @@ static struct replay *replay_new(const struct replay_request *request)
 	replay->request = request;
 	replay->reaches = reaches_of(request);
 	tally_init(&replay->tally);
+	replay->tally.times_restrictions = request->profiles && request->profiles->len;
 	if (request->with_roster)
 		replay->roster = g_array_new(FALSE, FALSE, sizeof(struct roster_entry));
 	replay->notes = g_array_new(FALSE, FALSE, sizeof(struct note));
@@ -230,8 +231,15 @@ bool replay_knows_topology(const struct replay *replay)
 struct row_cost replay_row_cost(const struct replay *replay, uint32_t row,
 				const struct profile *profile)
 {
+	const struct counts *counts = &replay->tally.rows[row];
+	struct profile usable = *profile;
+
+	/* A slowdown is a factor on the traced time, and an emulator's says nothing. */
+	for (uint32_t kind = TIMED_COSTS; kind < COST_KINDS; kind++)
+		usable.costs[kind].given &= replay_has_real_time(replay);
+
 	struct row_cost cost = {
-		.price = profile_price(profile, &replay->tally.rows[row]),
+		.price = profile_price(&usable, row_kernel(&replay->request->rows[row]), counts),
 		.known = is_known(replay->verdicts[row].barriers),
 	};
 
@@ -242,6 +250,22 @@ struct row_cost replay_row_cost(const struct replay *replay, uint32_t row,
 			(struct range){ cost.price.total.low / (double)replay->tally.busy_ns,
 					cost.price.total.high / (double)replay->tally.busy_ns };
 	return cost;
+}
+
+void replay_shortfall_notes(const struct replay *replay, const struct profile *profile,
+			    GPtrArray *notes)
+{
+	struct named_shortfall rows[MAX_ROWS];
+	uint32_t count = 0;
+
+	for (uint32_t row = 0; row < replay->request->row_count; row++) {
+		const struct row_cost cost = replay_row_cost(replay, row, profile);
+
+		if (cost.known)
+			rows[count++] = (struct named_shortfall){ replay->request->rows[row].name,
+								  cost.price.shortfall };
+	}
+	shortfall_notes(profile, rows, count, notes);
 }
 
 bool replay_knows_exposed_time(const struct replay *replay, uint32_t row)

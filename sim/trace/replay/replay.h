@@ -4,7 +4,7 @@
 #include "sim/core/breakdown.h"
 #include "sim/core/row.h"
 #include "sim/core/series.h"
-#include "sim/machine/profile.h"
+#include "sim/machine/shortfall.h"
 #include "sim/trace/infer/infer.h"
 #include "sim/trace/replay/probes.h"
 #include "sim/trace/window.h"
@@ -128,6 +128,10 @@ struct row_cost {
 
 struct row_cost replay_row_cost(const struct replay *replay, uint32_t row,
 				const struct profile *profile);
+
+/* Adds the sentences that say how the rows' costs on a profile fall short. */
+void replay_shortfall_notes(const struct replay *replay, const struct profile *profile,
+			    GPtrArray *notes);
 
 /* A row's time figures can be stated. */
 bool replay_knows_exposed_time(const struct replay *replay, uint32_t row);

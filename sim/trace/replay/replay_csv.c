@@ -34,6 +34,7 @@ static void write_policy(GString *out, const struct replay *replay, uint32_t row
 	csv_count_if(out, cost.known && verdict->writes_known, cost.price.unpriced);
 	csv_count_if(out, verdict->has_bounds, verdict->low);
 	csv_count_if(out, verdict->has_bounds, verdict->high);
+	csv_shortfall(out, cost.known, cost.price.shortfall);
 	csv_end_line(out);
 }
 
@@ -44,10 +45,10 @@ static void write_policies(GString *out, const struct replay *replay)
 	g_string_append(out, "policy,accuracy,");
 	for (uint32_t cause = 0; cause < CAUSE_COUNT; cause++)
 		g_string_append_printf(out, "ibpb_%s,", cause_names[cause]);
-	g_string_append(
-		out, "ibpb_total,spec_ctrl_writes,exposure_accuracy,exposure_entries,"
-		     "exposure_time_ns,sibling_time_ns,profile,time_low_ns,time_high_ns,"
-		     "cycles_low,cycles_high,share_low,share_high,unpriced,ibpb_low,ibpb_high\n");
+	g_string_append(out, "ibpb_total,spec_ctrl_writes,exposure_accuracy,exposure_entries,"
+			     "exposure_time_ns,sibling_time_ns,profile,time_low_ns,time_high_ns,"
+			     "cycles_low,cycles_high,share_low,share_high,unpriced,ibpb_low,ibpb_"
+			     "high," SHORTFALL_COLUMNS "\n");
 	for (guint i = 0; i < MAX(profiles->len, 1); i++)
 		for (uint32_t row = 0; row < replay->request->row_count; row++)
 			write_policy(out, replay, row, profiles->len ? profiles->pdata[i] : NULL);

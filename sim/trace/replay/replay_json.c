@@ -96,6 +96,7 @@ static void write_costs(struct json *json, const struct replay *replay, uint32_t
 		json_range(json, "share", cost.has_share, cost.share);
 		json_count_if(json, "unpriced", replay->verdicts[row].writes_known,
 			      cost.price.unpriced);
+		json_shortfall(json, cost.known ? cost.price.shortfall : (struct shortfall){ 0 });
 		json_close_object(json);
 	}
 	json_close_array(json);
@@ -251,7 +252,11 @@ static void write_breakdown(struct json *json, const struct replay *replay, enum
 void replay_report_json(const struct replay *replay, GString *out)
 {
 	const struct replay_request *request = replay->request;
+	g_autoptr(GPtrArray) of_costs = g_ptr_array_new_with_free_func(g_free);
 	struct json json = { .out = out };
+
+	for (guint i = 0; i < request->profiles->len; i++)
+		replay_shortfall_notes(replay, request->profiles->pdata[i], of_costs);
 
 	json_open_object(&json, NULL);
 	replay_json_trace(&json, replay);
@@ -268,6 +273,8 @@ void replay_report_json(const struct replay *replay, GString *out)
 	json_open_array(&json, "notes");
 	for (guint i = 0; i < replay->notes->len; i++)
 		json_string(&json, NULL, g_array_index(replay->notes, struct note, i).text);
+	for (guint i = 0; i < of_costs->len; i++)
+		json_string(&json, NULL, of_costs->pdata[i]);
 	json_close_array(&json);
 	for (uint32_t split = 0; split < SPLIT_COUNT; split++)
 		if (replay->breakdowns[split])

@@ -211,6 +211,7 @@ static void write_policies(GString *out, const struct replay *replay)
 static void write_cost(GString *out, const struct replay *replay, const struct profile *profile)
 {
 	const bool shares = replay_has_real_time(replay) && !profile->in_cycles;
+	g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
 	struct grid *grid = grid_new();
 
 	g_string_append_c(out, '\n');
@@ -225,17 +226,23 @@ static void write_cost(GString *out, const struct replay *replay, const struct p
 		const struct row_cost cost = replay_row_cost(replay, row, profile);
 
 		grid_left(grid, replay->request->rows[row].name);
-		grid_take_right(grid, cost.known
-					      ? price_text(cost.price.total, cost.price.in_cycles)
-					      : g_strdup("unknown"));
+		grid_take_right(grid, cost.known ? at_least_if(cost.price.shortfall.at_least,
+							       price_text(cost.price.total,
+									  cost.price.in_cycles))
+						 : g_strdup("unknown"));
 		if (shares)
-			grid_take_right(grid, cost.known ? range_text(cost.share, share_text)
-							 : g_strdup("unknown"));
+			grid_take_right(grid,
+					cost.known ? at_least_if(cost.price.shortfall.at_least,
+								 range_text(cost.share, share_text))
+						   : g_strdup("unknown"));
 		grid_take_right(
 			grid, count_cell(replay->verdicts[row].writes_known, cost.price.unpriced));
 		grid_end_line(grid);
 	}
 	grid_finish(grid, out);
+	replay_shortfall_notes(replay, profile, notes);
+	for (guint i = 0; i < notes->len; i++)
+		paragraph(out, "  ", "%s", (const char *)notes->pdata[i]);
 	profile_sources(out, profile, REPLAYED_COSTS);
 	if (!replay_has_real_time(replay))
 		paragraph(out, "  ",
