@@ -403,7 +403,8 @@ struct decision engine_step(struct engine *engine, const struct step *step)
 
 	if (step->kind == STEP_SWITCH ? step->task->vcpu.in_run : step->kind == STEP_KVM_RUN)
 		load_vcpu(engine, step);
-	else if (step->kind == STEP_SECCOMP && (step->value & SECCOMP_TSYNC))
+	else if (step->kind == STEP_SECCOMP && (step->value & SECCOMP_TSYNC) &&
+		 !step->others_filtered)
 		sync_threads(engine, *step);
 	else if (step->kind == STEP_JIT_ALLOC)
 		flush_everywhere(engine, step);

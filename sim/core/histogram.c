@@ -2,10 +2,11 @@
 
 #include <glib.h>
 
-/* Each power of two is split into 64 bins. */
+/* Each power of two is an octave of 64 bins, which gets its memory when it is first used. */
 enum {
 	FINE_BITS = 6,
-	BINS = (64 - FINE_BITS + 1) << FINE_BITS
+	BINS = 1 << FINE_BITS,
+	OCTAVES = 64 - FINE_BITS + 1,
 };
 
 struct bin {
@@ -15,13 +16,18 @@ struct bin {
 
 void histogram_add(struct histogram *histogram, uint64_t value)
 {
-	const uint32_t shift =
-		(uint32_t)(63 - FINE_BITS - __builtin_clzll(value | 1U << FINE_BITS));
+	const uint32_t shift = (uint32_t)(63 - FINE_BITS - __builtin_clzll(value | BINS));
+	const uint64_t place = ((uint64_t)shift << FINE_BITS) + (value >> shift);
 
-	if (!histogram->bins)
-		histogram->bins = g_new0(struct bin, BINS);
+	if (G_UNLIKELY(!histogram->octaves))
+		histogram->octaves = g_new0(struct bin *, OCTAVES);
 
-	struct bin *bin = &histogram->bins[(shift << FINE_BITS) + (value >> shift)];
+	struct bin **octave = &histogram->octaves[place / BINS];
+
+	if (G_UNLIKELY(!*octave))
+		*octave = g_new0(struct bin, BINS);
+
+	struct bin *bin = &(*octave)[place % BINS];
 
 	bin->count++;
 	bin->highest = MAX(bin->highest, value);
@@ -30,17 +36,23 @@ void histogram_add(struct histogram *histogram, uint64_t value)
 
 void histogram_clear(struct histogram *histogram)
 {
-	g_clear_pointer(&histogram->bins, g_free);
+	for (uint32_t octave = 0; histogram->octaves && octave < OCTAVES; octave++)
+		g_free(histogram->octaves[octave]);
+	g_clear_pointer(&histogram->octaves, g_free);
 }
 
 uint64_t histogram_percentile(const struct histogram *histogram, uint32_t percent)
 {
 	uint64_t seen = 0;
 
-	for (uint32_t i = 0; histogram->count && i < BINS; i++) {
-		seen += histogram->bins[i].count;
-		if (seen && 100 * seen >= percent * histogram->count)
-			return histogram->bins[i].highest;
+	for (uint32_t octave = 0; histogram->count && octave < OCTAVES; octave++) {
+		const struct bin *bins = histogram->octaves[octave];
+
+		for (uint32_t i = 0; bins && i < BINS; i++) {
+			seen += bins[i].count;
+			if (seen && 100 * seen >= percent * histogram->count)
+				return bins[i].highest;
+		}
 	}
 	return 0;
 }

@@ -5,7 +5,7 @@
 
 /* Empty when it is zeroed. */
 struct histogram {
-	struct bin *bins;
+	struct bin **octaves;
 	uint64_t count;
 };
 

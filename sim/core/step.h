@@ -171,6 +171,7 @@ struct step {
 	ibpb_mm mm;
 	struct preset preset;
 	bool stray_arguments; /* of a prctl: one that must be 0 is not */
+	bool others_filtered; /* of a seccomp: the caller knows that TSYNC has no thread to reach */
 	uint64_t which;
 	uint64_t value;
 };

@@ -60,6 +60,17 @@ static void exec(struct simulation *sim, struct processor *cpu, const struct act
 	cpu_step(sim, cpu, &(struct step){ .kind = STEP_NEW_IMAGE });
 }
 
+static void install_filter(struct simulation *sim, struct processor *cpu, uint32_t flags)
+{
+	struct household *household = (struct household *)cpu->current->task.process;
+
+	cpu_step(sim, cpu,
+		 &(struct step){ .kind = STEP_SECCOMP,
+				 .value = flags,
+				 .others_filtered = household->all_filtered });
+	household->all_filtered |= (flags & SECCOMP_TSYNC) != 0;
+}
+
 /* The JIT writes the image as any other kernel text, through a temporary mm. */
 static void load_program(struct simulation *sim, struct processor *cpu, const struct action *action)
 {
@@ -81,7 +92,7 @@ static void load_program(struct simulation *sim, struct processor *cpu, const st
 	cpu_step(sim, cpu, &(struct step){ .kind = STEP_CODE_PATCH });
 	cpu_step(sim, cpu, &(struct step){ .kind = STEP_CODE_PATCH });
 	if (image->classic)
-		cpu_step(sim, cpu, &(struct step){ .kind = STEP_SECCOMP, .value = action->value });
+		install_filter(sim, cpu, action->value);
 }
 
 /* Linux frees them later, from a workqueue. */
@@ -220,6 +231,7 @@ void action_perform(struct simulation *sim, struct processor *cpu)
 			return;
 	}
 	actor->begun = false;
-	actor->action++;
+	actor->times_done = actor->times_done < action->repeats ? actor->times_done + 1 : 0;
+	actor->action += !actor->times_done;
 	finish(sim, cpu, action);
 }

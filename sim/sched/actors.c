@@ -33,7 +33,8 @@ static struct actor *new_actor(struct simulation *sim, struct cast *cast, uint32
 	actor->copy = copy;
 	actor->mailbox = cast_mailbox(cast, copy);
 	actor->action = &g_array_index(part->actions, struct action, 0);
-	actor->allowed = cast->allowed;
+	actor->priority = (uint8_t)part->priority;
+	crowd_join(sim, actor, cast->affinity);
 	actor->woken_at = actor->release = NEVER;
 	actor->random = ((uint64_t)sim->request->seed << 32 | (uint64_t)(cast - sim->casts)) *
 				0xd1342543de82ef95 +
@@ -53,7 +54,8 @@ static struct actor *new_actor(struct simulation *sim, struct cast *cast, uint32
 
 static void found_process(struct simulation *sim, struct actor *actor)
 {
-	struct process *process = g_new0(struct process, 1);
+	struct household *household = g_new0(struct household, 1);
+	struct process *process = &household->process;
 
 	process->pid = actor->task.tid;
 	process->name = actor->task.name;
@@ -156,7 +158,7 @@ void actor_spawn(struct simulation *sim, struct processor *cpu, struct cast *cas
 	if (!cast->part->one_each)
 		child->cpu = cpu->index;
 	if (!cast->part->one_each && !cast->part->cpus) {
-		child->allowed = parent->allowed;
+		crowd_join(sim, child, parent->crowd->affinity);
 		child->pinned = parent->pinned;
 	}
 	if (as_thread)

@@ -1,6 +1,8 @@
 /* Sets of CPUs, as wide as the simulated machine. */
 #pragma once
 
+#include <glib.h>
+
 #include "sim/core/engine.h"
 
 typedef uint64_t *cpu_set;
@@ -8,6 +10,11 @@ typedef uint64_t *cpu_set;
 static inline uint32_t cpu_set_words(uint32_t cpus)
 {
 	return (cpus + 63) / 64;
+}
+
+static inline cpu_set cpu_set_new(uint32_t cpus)
+{
+	return g_new0(uint64_t, cpu_set_words(cpus));
 }
 
 static inline bool cpu_set_has(const uint64_t *set, uint32_t cpu)

@@ -6,8 +6,8 @@
 
 struct standing {
 	const struct actor *blocked; /* one of its copies, if any is */
-	const struct action
-		*ahead; /* the first of the actions that a copy may still take, or NULL */
+	const struct action *ahead;  /* the first action that a copy may still take, or NULL */
+	uint32_t stuck_wakers;	     /* links by which a stuck part could wake it */
 	bool waits_for_children;
 	bool may_go_on;
 };
@@ -16,52 +16,29 @@ struct analysis {
 	const struct simulation *sim;
 	struct standing *standings;
 	uint32_t count;
+	GQueue changed; /* the parts whose news has yet to reach their neighbours */
 };
+
+static const struct part *part_at(const struct analysis *analysis, uint32_t index)
+{
+	return analysis->sim->casts[index].part;
+}
 
 static const struct action *first_action(const struct analysis *analysis, uint32_t part)
 {
-	return &g_array_index(analysis->sim->casts[part].part->actions, struct action, 0);
+	return &g_array_index(part_at(analysis, part)->actions, struct action, 0);
 }
 
-static bool sends(const struct analysis *analysis, uint32_t from, const struct action *start,
-		  uint32_t to)
+static bool lies_ahead(const struct analysis *analysis, const struct link *link)
 {
-	for_each_action(action, analysis->sim->casts[from].part)
-		if (start && action >= start &&
-		    action_reaches(analysis->sim->scenario, from, action, to))
-			return true;
-	return false;
+	const struct action *ahead = analysis->standings[link->from].ahead;
+
+	return ahead && link->action >= ahead;
 }
 
-static bool spawns(const struct analysis *analysis, uint32_t from, const struct action *start,
-		   uint32_t to)
+static bool wakes_parent(const struct analysis *analysis, const struct link *link)
 {
-	for_each_action(action, analysis->sim->casts[from].part)
-		if (start && action >= start && action->target == to &&
-		    (action->verb == VERB_FORK || action->verb == VERB_THREAD))
-			return true;
-	return false;
-}
-
-static bool can_wake(const struct analysis *analysis, uint32_t from, uint32_t to)
-{
-	return sends(analysis, from, analysis->standings[from].ahead, to) ||
-	       (analysis->standings[to].waits_for_children &&
-		spawns(analysis, to, first_action(analysis, to), from));
-}
-
-/* Returns whether `to` can now do more than was known. */
-static bool pass_progress(const struct analysis *analysis, uint32_t from, uint32_t to)
-{
-	struct standing *standing = &analysis->standings[to];
-	const struct standing before = *standing;
-
-	if (spawns(analysis, from, analysis->standings[from].ahead, to)) {
-		standing->ahead = first_action(analysis, to);
-		standing->may_go_on = true;
-	}
-	standing->may_go_on |= standing->blocked && can_wake(analysis, from, to);
-	return standing->may_go_on != before.may_go_on || standing->ahead != before.ahead;
+	return link->spawns && analysis->standings[link->from].waits_for_children;
 }
 
 static bool is_stuck(const struct standing *standing)
@@ -69,41 +46,91 @@ static bool is_stuck(const struct standing *standing)
 	return standing->blocked && !standing->may_go_on;
 }
 
-/* It is done if a sender has ended or is done, or if nothing that is stuck could wake it. */
-static bool is_done(const struct analysis *analysis, uint32_t to)
+static void let_go_on(struct analysis *analysis, uint32_t part, const struct action *ahead)
 {
-	bool has_stuck_waker = false;
+	struct standing *standing = &analysis->standings[part];
 
-	for (uint32_t from = 0; from < analysis->count; from++) {
-		const struct cast *cast = &analysis->sim->casts[from];
-
-		if ((cast->has_exit || cast->result->left_waiting) &&
-		    sends(analysis, from, first_action(analysis, from), to))
-			return true;
-		has_stuck_waker |=
-			is_stuck(&analysis->standings[from]) && can_wake(analysis, from, to);
-	}
-	return !has_stuck_waker;
+	if (standing->may_go_on && standing->ahead == ahead)
+		return;
+	standing->may_go_on = true;
+	standing->ahead = ahead;
+	g_queue_push_tail(&analysis->changed, GUINT_TO_POINTER(part));
 }
 
-/* What stays stuck is in a cycle, or waits for one. */
-static void settle(const struct analysis *analysis)
+/* A part that may go on lets those go on that it will start or wake. */
+static void spread_progress(struct analysis *analysis)
 {
-	for (bool changed = true; changed;) {
-		changed = false;
-		for (uint32_t from = 0; from < analysis->count; from++)
-			for (uint32_t to = 0;
-			     analysis->standings[from].may_go_on && to < analysis->count; to++)
-				changed |= pass_progress(analysis, from, to);
+	const struct standing *standings = analysis->standings;
+
+	for (uint32_t part = 0; part < analysis->count; part++)
+		if (standings[part].may_go_on)
+			g_queue_push_tail(&analysis->changed, GUINT_TO_POINTER(part));
+	while (analysis->changed.length) {
+		const struct part *part =
+			part_at(analysis, GPOINTER_TO_UINT(g_queue_pop_head(&analysis->changed)));
+
+		for_each_link(link, part->links_out)
+			if (lies_ahead(analysis, link) &&
+			    (link->spawns || standings[link->to].blocked))
+				let_go_on(analysis, link->to,
+					  link->spawns ? first_action(analysis, link->to)
+						       : standings[link->to].ahead);
+		for_each_link(link, part->links_in)
+			if (wakes_parent(analysis, link))
+				let_go_on(analysis, link->from, standings[link->from].ahead);
 	}
-	for (bool changed = true; changed;) {
-		changed = false;
-		for (uint32_t i = 0; i < analysis->count; i++) {
-			if (!is_stuck(&analysis->standings[i]) || !is_done(analysis, i))
-				continue;
-			analysis->standings[i].blocked = NULL;
-			analysis->sim->casts[i].result->left_waiting = changed = true;
-		}
+}
+
+static void count_as_done(struct analysis *analysis, uint32_t part)
+{
+	if (!is_stuck(&analysis->standings[part]))
+		return;
+	analysis->standings[part].blocked = NULL;
+	analysis->sim->casts[part].result->left_waiting = true;
+	g_queue_push_tail(&analysis->changed, GUINT_TO_POINTER(part));
+}
+
+static void end_receivers(struct analysis *analysis, uint32_t sender)
+{
+	for_each_link(link, part_at(analysis, sender)->links_out)
+		if (!link->spawns)
+			count_as_done(analysis, link->to);
+}
+
+static void count_stuck_wakers(const struct analysis *analysis, uint32_t part)
+{
+	struct standing *standings = analysis->standings;
+
+	for_each_link(link, part_at(analysis, part)->links_out) {
+		standings[link->to].stuck_wakers +=
+			!link->spawns && lies_ahead(analysis, link) && is_stuck(&standings[part]);
+		standings[part].stuck_wakers +=
+			wakes_parent(analysis, link) && is_stuck(&standings[link->to]);
+	}
+}
+
+/*
+ * A part is done if one of its senders has ended or is done, or if nothing that is stuck could wake
+ * it. What stays stuck is in a cycle, or waits for one.
+ */
+static void spread_endings(struct analysis *analysis)
+{
+	for (uint32_t part = 0; part < analysis->count; part++)
+		count_stuck_wakers(analysis, part);
+	for (uint32_t part = 0; part < analysis->count; part++) {
+		if (!analysis->standings[part].stuck_wakers)
+			count_as_done(analysis, part);
+		if (analysis->sim->casts[part].has_exit)
+			end_receivers(analysis, part);
+	}
+	while (analysis->changed.length) {
+		const uint32_t part = GPOINTER_TO_UINT(g_queue_pop_head(&analysis->changed));
+
+		end_receivers(analysis, part);
+		for_each_link(link, part_at(analysis, part)->links_in)
+			if (wakes_parent(analysis, link) &&
+			    --analysis->standings[link->from].stuck_wakers == 0)
+				count_as_done(analysis, link->from);
 	}
 }
 
@@ -125,25 +152,23 @@ static void note_actor(const struct analysis *analysis, const struct actor *acto
 bool deadlock_check(const struct simulation *sim, GError **error)
 {
 	const uint32_t count = sim->scenario->parts->len;
-	const struct analysis analysis = { sim, g_new0(struct standing, count), count };
+	struct analysis analysis = { sim, g_new0(struct standing, count), count, G_QUEUE_INIT };
 	g_autoptr(GString) text = g_string_new(NULL);
-	bool any_blocked = false;
 
 	for (guint slot = 0; slot < sim->actors->len; slot++)
 		note_actor(&analysis, sim->actors->pdata[slot]);
-	for (uint32_t i = 0; i < count; i++)
-		any_blocked |= is_stuck(&analysis.standings[i]);
-	if (any_blocked)
-		settle(&analysis);
+	spread_progress(&analysis);
+	spread_endings(&analysis);
 	for (uint32_t i = 0; i < count; i++) {
 		const struct actor *actor = analysis.standings[i].blocked;
 
+		/* A task that blocks has moved on, unless it is to repeat the action. */
 		if (is_stuck(&analysis.standings[i]))
 			g_string_append_printf(text, "%s'%s' waits for %s (%s)",
 					       text->len ? "; " : "", actor->task.name.text,
 					       actor->state == ACTOR_WAITING ? "its children"
 									     : "a message",
-					       actor->action[-1].where);
+					       actor->action[actor->times_done ? 0 : -1].where);
 	}
 	g_free(analysis.standings);
 	return !text->len || fail(error, "deadlock: %s", text->str);

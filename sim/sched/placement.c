@@ -15,6 +15,14 @@ void place_mark_idle(struct simulation *sim, struct processor *cpu, bool idle)
 		cpu_set_put(sim->idle_cores, i, core_is_idle && cpu_set_has(sim->idle, i));
 }
 
+void place_mark_running(struct simulation *sim, const struct processor *cpu, bool running)
+{
+	if (!cpu->current)
+		return;
+	cpu_set_put(sim->running_at[cpu->current->priority], cpu->index, running);
+	sim->runners[cpu->current->priority] += running ? 1 : UINT32_MAX;
+}
+
 static uint32_t load_of(const struct processor *cpu)
 {
 	return cpu->queue.length + (cpu->current != NULL);
@@ -22,36 +30,47 @@ static uint32_t load_of(const struct processor *cpu)
 
 static bool may_run_on(const struct simulation *sim, const struct actor *actor, uint32_t cpu)
 {
-	return cpu_set_has(actor->allowed, cpu) && cpu_set_has(sim->online, cpu);
+	return cpu_set_has(actor->crowd->allowed, cpu) && cpu_set_has(sim->online, cpu);
 }
 
 static int32_t idle_cpu_for(struct simulation *sim, const struct actor *actor)
 {
-	const int32_t cpu = cpu_set_next(sim->idle_cores, actor->allowed, 0, sim->cpu_count);
+	const int32_t cpu = cpu_set_next(sim->idle_cores, actor->crowd->allowed, 0, sim->cpu_count);
 
-	return cpu != NO_CPU ? cpu : cpu_set_next(sim->idle, actor->allowed, 0, sim->cpu_count);
+	return cpu != NO_CPU ? cpu
+			     : cpu_set_next(sim->idle, actor->crowd->allowed, 0, sim->cpu_count);
 }
 
 static bool would_run_at_once(const struct processor *cpu, const struct actor *actor)
 {
-	return cpu->current && !cpu->need_resched && priority_of(cpu->current) < priority_of(actor);
+	return cpu->current && !cpu->need_resched && cpu->current->priority < actor->priority;
 }
 
 static int32_t lower_priority_cpu(struct simulation *sim, const struct actor *actor)
 {
 	if (may_run_on(sim, actor, actor->cpu) && would_run_at_once(&sim->cpus[actor->cpu], actor))
 		return (int32_t)actor->cpu;
-	for_each_cpu_in(cpu, sim->online, actor->allowed, sim->cpu_count)
-		if (would_run_at_once(&sim->cpus[cpu], actor))
-			return cpu;
-	return NO_CPU;
+	uint32_t first = sim->cpu_count;
+
+	for (uint32_t priority = 0; priority < actor->priority; priority++) {
+		if (!sim->runners[priority])
+			continue;
+		for_each_cpu_in(cpu, sim->running_at[priority], actor->crowd->allowed,
+				sim->cpu_count) {
+			if (sim->cpus[cpu].need_resched || !cpu_set_has(sim->online, (uint32_t)cpu))
+				continue;
+			first = MIN(first, (uint32_t)cpu);
+			break;
+		}
+	}
+	return first < sim->cpu_count ? (int32_t)first : NO_CPU;
 }
 
 static int32_t least_loaded(struct simulation *sim, const struct actor *actor)
 {
 	int32_t best = NO_CPU;
 
-	for_each_cpu_in(cpu, sim->online, actor->allowed, sim->cpu_count)
+	for_each_cpu_in(cpu, sim->online, actor->crowd->allowed, sim->cpu_count)
 		if (best == NO_CPU || load_of(&sim->cpus[cpu]) < load_of(&sim->cpus[best]))
 			best = cpu;
 	return best;
@@ -61,10 +80,10 @@ static int32_t least_loaded(struct simulation *sim, const struct actor *actor)
 static void mend_affinity(struct simulation *sim, struct actor *actor)
 {
 	if (!actor->pinned &&
-	    cpu_set_next(sim->online, actor->allowed, 0, sim->cpu_count) != NO_CPU)
+	    cpu_set_next(sim->online, actor->crowd->allowed, 0, sim->cpu_count) != NO_CPU)
 		return;
 	actor->pinned = false;
-	actor->allowed = sim->all;
+	crowd_join(sim, actor, affinity_of(sim, NULL));
 	sim->result->broke_affinity = true;
 }
 
@@ -84,7 +103,7 @@ struct processor *place_task(struct simulation *sim, struct actor *actor, bool i
 
 	int32_t cpu = idle_cpu_for(sim, actor);
 
-	if (cpu == NO_CPU && priority_of(actor))
+	if (cpu == NO_CPU && actor->priority)
 		cpu = lower_priority_cpu(sim, actor);
 	if (cpu == NO_CPU && (is_new || !may_stay))
 		cpu = least_loaded(sim, actor);
@@ -128,50 +147,84 @@ void place_push(struct simulation *sim, struct processor *cpu)
 	}
 }
 
+static bool may_take(const struct processor *cpu, const struct actor *actor)
+{
+	return !actor->pinned && cpu_set_has(actor->crowd->allowed, cpu->index);
+}
+
+/* The first in line on a CPU that is about to switch will run there. */
+static bool can_spare_urgent(const struct processor *cpu, const struct crowd *crowd)
+{
+	const struct actor *first = cpu->queue.waiters[0].actor;
+
+	return crowd->waiters[cpu->index] >
+	       (cpu->need_resched && !first->pinned && first->crowd == crowd);
+}
+
+/* Its only waiter may be about to run there. */
+static bool can_spare_any(const struct processor *cpu, const struct crowd *crowd G_GNUC_UNUSED)
+{
+	return load_of(cpu) >= 2 &&
+	       (cpu->queue.length > 1 || cpu->current->state == ACTOR_RUNNABLE);
+}
+
+/* The first CPU that can spare a task of the crowd, or the number of CPUs. */
+static uint32_t first_to_spare(const struct simulation *sim, const struct crowd *crowd,
+			       bool (*can_spare)(const struct processor *, const struct crowd *))
+{
+	if (crowd->waiting)
+		for_each_cpu_in(index, crowd->waiting_on, sim->all, sim->cpu_count)
+			if (can_spare(&sim->cpus[index], crowd))
+				return (uint32_t)index;
+	return sim->cpu_count;
+}
+
 /* Takes the most urgent task that waits elsewhere, if its priority is higher than `above`. */
 void place_pull_real_time(struct simulation *sim, struct processor *cpu, uint32_t above)
 {
-	struct processor *source = NULL;
-	uint32_t position = 0;
+	uint32_t best = above + 1;
+	uint32_t source = sim->cpu_count;
 
-	for_each_cpu_in(index, sim->with_movable, sim->all, sim->cpu_count) {
-		struct processor *other = &sim->cpus[index];
+	for (guint i = 0; i < cpu->crowds->len; i++) {
+		const struct crowd *crowd = cpu->crowds->pdata[i];
+		const uint32_t index = crowd->priority >= best
+					       ? first_to_spare(sim, crowd, can_spare_urgent)
+					       : sim->cpu_count;
 
-		if (priority_of(other->queue.waiters[0].actor) <= above)
-			continue;
-		/* The first in line on a CPU that is about to switch will run there. */
-		for (uint32_t i = other->need_resched; i < other->queue.length; i++) {
-			const struct actor *actor = other->queue.waiters[i].actor;
-
-			if (priority_of(actor) > above && !actor->pinned &&
-			    cpu_set_has(actor->allowed, cpu->index)) {
-				above = priority_of(actor);
-				source = other;
-				position = i;
-			}
+		if (index < (crowd->priority > best ? sim->cpu_count : source)) {
+			best = crowd->priority;
+			source = index;
 		}
 	}
-	if (source)
-		sched_enqueue(sim, cpu, sched_dequeue(sim, source, position), false);
+	if (source == sim->cpu_count)
+		return;
+
+	struct processor *other = &sim->cpus[source];
+	uint32_t place = other->need_resched;
+
+	while (other->queue.waiters[place].actor->priority != best ||
+	       !may_take(cpu, other->queue.waiters[place].actor))
+		place++;
+	sched_enqueue(sim, cpu, sched_dequeue(sim, other, place), false);
 }
 
 /* A CPU that is about to idle takes a task that waits elsewhere. */
 void place_steal(struct simulation *sim, struct processor *cpu)
 {
-	for_each_cpu_in(index, sim->with_movable, sim->all, sim->cpu_count) {
-		struct processor *busy = &sim->cpus[index];
+	uint32_t source = sim->cpu_count;
 
-		/* Its only waiter may be about to run there. */
-		if (load_of(busy) < 2 ||
-		    (busy->queue.length == 1 && busy->current->state != ACTOR_RUNNABLE))
-			continue;
-		for (uint32_t i = busy->queue.length; i-- > 0;) {
-			const struct actor *actor = busy->queue.waiters[i].actor;
+	for (guint i = 0; i < cpu->crowds->len; i++) {
+		const uint32_t index = first_to_spare(sim, cpu->crowds->pdata[i], can_spare_any);
 
-			if (!actor->pinned && cpu_set_has(actor->allowed, cpu->index)) {
-				sched_enqueue(sim, cpu, sched_dequeue(sim, busy, i), false);
-				return;
-			}
-		}
+		source = MIN(source, index);
 	}
+	if (source == sim->cpu_count)
+		return;
+
+	struct processor *busy = &sim->cpus[source];
+	uint32_t place = busy->queue.length - 1;
+
+	while (!may_take(cpu, busy->queue.waiters[place].actor))
+		place--;
+	sched_enqueue(sim, cpu, sched_dequeue(sim, busy, place), false);
 }

@@ -74,44 +74,51 @@ static void note_row(struct run *run, const struct run_row *row)
 	if (row->result.broke_affinity)
 		texts_add_once(run->notes,
 			       g_strdup("A task's CPUs were all offline, so it ran on others."));
-	for (uint32_t i = 0; i < row->result.part_count; i++)
-		if (row->result.parts[i].left_waiting)
-			texts_add_once(
+}
+
+static void note_left_waiting(struct run *run)
+{
+	for (guint part = 0; part < run->scenario->parts->len; part++) {
+		bool waits = false;
+
+		for (guint i = 0; i < run->rows->len; i++)
+			waits |= run_row(run, i)->result.parts[part].left_waiting;
+		if (waits)
+			g_ptr_array_add(
 				run->notes,
 				g_strdup_printf("'%s' was left waiting for tasks that had ended.",
-						scenario_part(run->scenario, i)->name.text));
+						scenario_part(run->scenario, part)->name.text));
+	}
 }
 
-struct job {
-	struct run_row *row;
-	GError *error;
+struct batch {
+	const struct run *run;
+	GError **errors; /* by row */
 };
 
-static void do_job(gpointer data, gpointer unused G_GNUC_UNUSED)
+static void simulate_row(void *data, uint32_t index, gauge *done)
 {
-	struct job *job = data;
+	const struct batch *batch = data;
+	struct run_row *row = run_row(batch->run, index);
+	struct simulation_request request = row->request;
 
-	simulate(&job->row->request, &job->row->result, &job->error);
+	request.done = done;
+	simulate(&request, &row->result, &batch->errors[index]);
 }
 
-bool run_simulate(struct run *run, GError **error)
+bool run_simulate(struct run *run, progress_handler on_progress, GError **error)
 {
-	GThreadPool *pool =
-		g_thread_pool_new(do_job, NULL, (gint)g_get_num_processors(), FALSE, NULL);
-	g_autofree struct job *jobs = g_new0(struct job, run->rows->len);
+	g_autofree GError **errors = g_new0(GError *, run->rows->len);
 	bool ok = true;
 
+	work_in_parallel(run->rows->len, simulate_row, &(struct batch){ run, errors }, on_progress);
 	for (guint i = 0; i < run->rows->len; i++) {
-		jobs[i].row = run_row(run, i);
-		g_thread_pool_push(pool, &jobs[i], NULL);
+		if (errors[i])
+			g_propagate_error(ok ? error : NULL, errors[i]);
+		ok = ok && !errors[i];
+		note_row(run, run_row(run, i));
 	}
-	g_thread_pool_free(pool, FALSE, TRUE);
-	for (guint i = 0; i < run->rows->len; i++) {
-		if (jobs[i].error)
-			g_propagate_error(ok ? error : NULL, jobs[i].error);
-		ok = ok && !jobs[i].error;
-		note_row(run, jobs[i].row);
-	}
+	note_left_waiting(run);
 	return ok;
 }
 

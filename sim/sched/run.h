@@ -24,7 +24,7 @@ struct run *run_new(struct scenario *scenario);
 void run_free(struct run *run);
 
 /* Simulates every row, on all cores, and adds to the notes. */
-bool run_simulate(struct run *run, GError **error);
+bool run_simulate(struct run *run, progress_handler on_progress, GError **error);
 
 static inline struct run_row *run_row(const struct run *run, guint index)
 {

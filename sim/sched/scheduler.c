@@ -7,8 +7,8 @@
 /* Real-time ranks lie below all of the fair class. */
 static uint64_t rank_of(const struct actor *actor)
 {
-	return priority_of(actor) ? MAX_PRIORITY - priority_of(actor)
-				  : MAX_PRIORITY + actor->vruntime;
+	return actor->priority ? (uint64_t)MAX_PRIORITY - actor->priority
+			       : MAX_PRIORITY + actor->vruntime;
 }
 
 static bool is_fair(uint64_t rank)
@@ -30,30 +30,41 @@ static void account(struct simulation *sim, struct processor *cpu)
 		cpu->min_vruntime = MAX(cpu->min_vruntime, lowest - MAX_PRIORITY);
 }
 
+/* `change` is 1 or -1. */
+static void count_waiter(struct simulation *sim, struct processor *cpu, const struct actor *actor,
+			 int32_t change)
+{
+	struct crowd *crowd = actor->crowd;
+
+	if (actor->pinned)
+		return;
+	cpu->movable += (uint32_t)change;
+	sim->movable_real_time += actor->priority ? (uint32_t)change : 0;
+	crowd->waiting += (uint32_t)change;
+	crowd->waiters[cpu->index] += (uint32_t)change;
+	cpu_set_put(crowd->waiting_on, cpu->index, crowd->waiters[cpu->index] > 0);
+}
+
 static void add(struct simulation *sim, struct processor *cpu, struct actor *actor,
 		uint64_t arrival)
 {
 	run_queue_add(&cpu->queue, (struct waiter){ rank_of(actor), arrival, actor });
-	sim->movable_real_time += !actor->pinned && priority_of(actor);
-	if (!actor->pinned && cpu->movable++ == 0)
-		cpu_set_put(sim->with_movable, cpu->index, true);
+	count_waiter(sim, cpu, actor, 1);
 }
 
 struct actor *sched_dequeue(struct simulation *sim, struct processor *cpu, uint32_t index)
 {
 	struct actor *actor = run_queue_take(&cpu->queue, index);
 
-	sim->movable_real_time -= !actor->pinned && priority_of(actor);
-	if (!actor->pinned && --cpu->movable == 0)
-		cpu_set_put(sim->with_movable, cpu->index, false);
+	count_waiter(sim, cpu, actor, -1);
 	return actor;
 }
 
 static bool preempts(const struct simulation *sim, const struct actor *actor,
 		     const struct actor *current)
 {
-	if (priority_of(actor) || priority_of(current))
-		return priority_of(actor) > priority_of(current);
+	if (actor->priority || current->priority)
+		return actor->priority > current->priority;
 	return !actor->cast->part->batch && actor->vruntime + sim->slice / 4 < current->vruntime;
 }
 
@@ -108,7 +119,11 @@ static void switch_to(struct simulation *sim, struct processor *cpu, struct acto
 		__builtin_prefetch(next->mailbox);
 	if (cpu->queue.length)
 		prefetch(cpu->queue.waiters[0].actor);
+	if (sim->has_real_time)
+		place_mark_running(sim, cpu, false);
 	cpu->current = next;
+	if (sim->has_real_time)
+		place_mark_running(sim, cpu, true);
 	sim->result->switches++;
 	cpu_stall(sim, cpu, sim->switch_time);
 	cpu_step(sim, cpu,
@@ -140,13 +155,13 @@ static void choose_next(struct simulation *sim, struct processor *cpu, struct ac
 	if (sim->movable_real_time)
 		place_pull_real_time(
 			sim, cpu,
-			MAX(runnable ? priority_of(runnable) : 0,
-			    cpu->queue.length ? priority_of(cpu->queue.waiters[0].actor) : 0));
+			MAX(runnable ? runnable->priority : 0,
+			    cpu->queue.length ? cpu->queue.waiters[0].actor->priority : 0));
 	if (!runnable && !cpu->queue.length)
 		place_steal(sim, cpu);
 
 	const bool contested = cpu->queue.length > 0;
-	const bool keeps_turn = runnable && priority_of(runnable) && !yields;
+	const bool keeps_turn = runnable && runnable->priority && !yields;
 	const bool goes_on = runnable && (!contested || rank_of(runnable) + !keeps_turn <=
 								cpu->queue.waiters[0].rank);
 	struct actor *next = goes_on ? runnable : NULL;
@@ -157,7 +172,7 @@ static void choose_next(struct simulation *sim, struct processor *cpu, struct ac
 		switch_to(sim, cpu, next);
 	if (!next)
 		place_mark_idle(sim, cpu, true);
-	cpu->slice_ends = next && !priority_of(next) ? cpu->ready_at + sim->slice : NEVER;
+	cpu->slice_ends = next && !next->priority ? cpu->ready_at + sim->slice : NEVER;
 	if (next && next->woken_at != NEVER) {
 		histogram_add(&next->cast->result->wakeups, cpu->ready_at - next->woken_at);
 		next->woken_at = NEVER;

@@ -24,11 +24,6 @@ picoseconds draw_time(const struct simulation *sim, uint64_t *random,
 	return time;
 }
 
-static cpu_set new_cpu_set(const struct simulation *sim)
-{
-	return g_new0(uint64_t, cpu_set_words(sim->cpu_count));
-}
-
 static void set_up_casts(struct simulation *sim)
 {
 	sim->result->part_count = sim->scenario->parts->len;
@@ -38,16 +33,14 @@ static void set_up_casts(struct simulation *sim)
 		const struct part *part = scenario_part(sim->scenario, i);
 		struct cast *cast = &sim->casts[i];
 
-		*cast = (struct cast){ part, &sim->result->parts[i], new_cpu_set(sim),
+		*cast = (struct cast){ part, &sim->result->parts[i], affinity_of(sim, part->cpus),
 				       .mailbox_count = part->pool ? 1 : MAX(part->count, 1) };
 		cast->mailboxes = g_new0(struct mailbox, cast->mailbox_count);
 		cast->mailboxes[0].messages = part->messages;
 		cast->began = NEVER;
 		if (part_has_verb(part, VERB_REPLY))
 			cast->senders = g_new0(GQueue, cast->mailbox_count);
-		for (uint32_t j = 0; j < (part->cpus ? part->cpus->len : sim->cpu_count); j++)
-			cpu_set_put(cast->allowed,
-				    part->cpus ? g_array_index(part->cpus, uint32_t, j) : j, true);
+		sim->has_real_time |= part->priority > 0;
 	}
 }
 
@@ -67,11 +60,12 @@ static void set_up_cpus(struct simulation *sim)
 						   .work_ends = NEVER,
 						   .slice_ends = NEVER,
 						   .min_vruntime = sim->slice,
+						   .crowds = g_ptr_array_new(),
 						   .going_offline = parked,
 						   .idle_state = NOT_IDLE,
 						   .next_to_compare = i,
 						   .last_idle_stay = NEVER };
-		cpu_set_put(sim->all, i, true);
+
 		cpu_set_put(sim->online, i, !parked);
 		if (i % threads)
 			engine_join_core(sim->engine, i, i - i % threads);
@@ -89,8 +83,7 @@ static void set_up(struct simulation *sim)
 {
 	const struct simulation_request *request = sim->request;
 	const struct scenario *scenario = sim->scenario;
-	cpu_set *const sets[] = { &sim->all, &sim->online, &sim->idle, &sim->idle_cores,
-				  &sim->with_movable };
+	cpu_set *const sets[] = { &sim->all, &sim->online, &sim->idle, &sim->idle_cores };
 
 	sim->end = draw_time(sim, NULL, &scenario->duration);
 	sim->slice = MAX(draw_time(sim, NULL, &scenario->slice), 1);
@@ -109,7 +102,12 @@ static void set_up(struct simulation *sim)
 	sim->spare_actors = g_ptr_array_new();
 	sim->freed_images = g_ptr_array_new_with_free_func(g_free);
 	for (size_t i = 0; i < G_N_ELEMENTS(sets); i++)
-		*sets[i] = new_cpu_set(sim);
+		*sets[i] = cpu_set_new(sim->cpu_count);
+	for (uint32_t i = 0; i < sim->cpu_count; i++)
+		cpu_set_put(sim->all, i, true);
+	for (uint32_t priority = 0; priority <= MAX_PRIORITY; priority++)
+		sim->running_at[priority] = cpu_set_new(sim->cpu_count);
+	sim->affinities = affinities_new();
 	tally_init(&sim->tally);
 	if (request->with_series)
 		sim->result->series = series_new(1U + request->with_floor, 0);
@@ -122,7 +120,11 @@ static void set_up(struct simulation *sim)
 /* At equal times a CPU goes before a timer, so work that ends on the dot is not preempted. */
 static void take_events(struct simulation *sim)
 {
-	while (sim->active && !sim->error) {
+	enum {
+		EVENTS_FOR_A_REPORT = 1 << 16
+	};
+
+	for (uint32_t taken = 1; sim->active && !sim->error; taken++) {
 		const struct appointment event = agenda_first(&sim->events);
 		const struct appointment timer = agenda_first(&sim->timers);
 		const picoseconds next = MIN(event.time, timer.time);
@@ -131,6 +133,8 @@ static void take_events(struct simulation *sim)
 			sim->now = sim->end;
 			return;
 		}
+		if (G_UNLIKELY(taken % EVENTS_FOR_A_REPORT == 0))
+			gauge_raise(sim->request->done, (double)sim->now / (double)sim->end);
 		sim->acts_at_once *= next == sim->now;
 		sim->now = next;
 		if (event.time <= timer.time) {
@@ -210,19 +214,23 @@ static void sum_up(struct simulation *sim)
 
 static void tear_down(struct simulation *sim)
 {
-	const cpu_set sets[] = { sim->all, sim->online, sim->idle, sim->idle_cores,
-				 sim->with_movable };
+	const cpu_set sets[] = { sim->all, sim->online, sim->idle, sim->idle_cores };
 
 	actors_clear(sim);
 	for (uint32_t i = 0; i < sim->result->part_count; i++) {
 		for (uint32_t j = 0; sim->casts[i].senders && j < sim->casts[i].mailbox_count; j++)
 			g_queue_clear(&sim->casts[i].senders[j]);
 		g_free(sim->casts[i].senders);
-		g_free(sim->casts[i].allowed);
+
 		g_free(sim->casts[i].mailboxes);
 	}
-	for (uint32_t i = 0; i < sim->cpu_count; i++)
+	for (uint32_t i = 0; i < sim->cpu_count; i++) {
 		run_queue_clear(&sim->cpus[i].queue);
+		g_ptr_array_unref(sim->cpus[i].crowds);
+	}
+	for (uint32_t priority = 0; priority <= MAX_PRIORITY; priority++)
+		g_free(sim->running_at[priority]);
+	g_hash_table_unref(sim->affinities);
 	for (size_t i = 0; i < G_N_ELEMENTS(sets); i++)
 		g_free(sets[i]);
 	g_free(sim->casts);

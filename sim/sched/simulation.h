@@ -1,6 +1,7 @@
 /* Simulates a scenario on one kernel and one CPU, so that costs change the schedule. */
 #pragma once
 
+#include "sim/base/parallel.h"
 #include "sim/core/histogram.h"
 #include "sim/core/series.h"
 #include "sim/machine/profile.h"
@@ -18,6 +19,7 @@ struct simulation_request {
 	uint32_t seed;
 	engine_observer observer; /* optional; it sees every step that the machine takes */
 	void *observer_data;
+	gauge *done; /* optional */
 };
 
 /* Of all copies of a part together. */

@@ -38,8 +38,10 @@ struct actor {
 	uint8_t work_mode;     /* enum mode */
 	bool begun;	       /* the action in hand has had its first half */
 	bool pinned;	       /* to `cpu` */
-	const uint64_t *allowed;
+	uint8_t priority;      /* 0 for the fair class */
+	uint32_t times_done;   /* of the action in hand */
 	struct mailbox *mailbox;
+	struct crowd *crowd;
 	struct mailbox *last_sent_to;
 	const struct action *last_send;
 	struct actor *next_receiver;
@@ -59,6 +61,22 @@ struct actor {
 	GSList *images;
 };
 
+/* A process. */
+struct household {
+	struct process process;
+	bool all_filtered; /* since a TSYNC; later threads inherit their filter */
+};
+
+/* See crowd.c. A task that is pinned is not counted as waiting. */
+struct crowd {
+	struct affinity *affinity;
+	const uint64_t *allowed;
+	uint32_t priority;
+	uint32_t waiting; /* on all CPUs together */
+	cpu_set waiting_on;
+	uint32_t waiters[]; /* by CPU */
+};
+
 struct mailbox {
 	uint64_t messages;
 	struct actor *first_receiver;
@@ -73,7 +91,7 @@ enum {
 struct cast {
 	const struct part *part;
 	struct part_result *result;
-	cpu_set allowed;
+	struct affinity *affinity;
 	struct mailbox *mailboxes; /* one for each copy at the start, or one for all */
 	uint32_t mailbox_count;
 	uint32_t first_slot; /* of the copies that are there at the start */
@@ -100,7 +118,8 @@ struct processor {
 	picoseconds accounted_at; /* the current task's vruntime counts up to here */
 	picoseconds min_vruntime;
 	struct run_queue queue;
-	uint32_t movable; /* of those in the queue */
+	uint32_t movable;  /* of those in the queue */
+	GPtrArray *crowds; /* that may run here */
 	bool need_resched;
 	bool going_offline;
 	bool offline;
@@ -140,7 +159,12 @@ struct simulation {
 	struct processor *advancing; /* whose event is in hand; it is planned when that ends */
 	uint32_t acting_cpu;	     /* whose step the engine is taking */
 	GPtrArray *disturbed;	     /* other CPUs that it has cost time */
-	cpu_set all, online, idle, idle_cores, with_movable;
+	cpu_set all, online, idle, idle_cores;
+	GHashTable *affinities;
+	bool has_real_time;
+	/* The CPUs by the priority of their task, and how many each set holds; if has_real_time. */
+	cpu_set running_at[MAX_PRIORITY + 1];
+	uint32_t runners[MAX_PRIORITY + 1];
 
 	struct cast *casts;
 	GPtrArray *actors; /* by slot, dead ones too */
@@ -158,11 +182,6 @@ struct simulation {
 static inline bool is_kernel_thread(const struct actor *actor)
 {
 	return actor->cast->part->kernel;
-}
-
-static inline uint32_t priority_of(const struct actor *actor)
-{
-	return actor->cast->part->priority;
 }
 
 /* simulation.c. `random` may be NULL if the duration is no range. */
@@ -222,6 +241,12 @@ void place_steal(struct simulation *sim, struct processor *cpu);
 void place_pull_real_time(struct simulation *sim, struct processor *cpu, uint32_t above);
 void place_push(struct simulation *sim, struct processor *cpu);
 void place_mark_idle(struct simulation *sim, struct processor *cpu, bool idle);
+void place_mark_running(struct simulation *sim, const struct processor *cpu, bool running);
+
+/* crowd.c. `cpus` is NULL for all. */
+GHashTable *affinities_new(void);
+struct affinity *affinity_of(struct simulation *sim, const GArray *cpus);
+void crowd_join(struct simulation *sim, struct actor *actor, struct affinity *affinity);
 
 /* actors.c: tasks come and go */
 struct mailbox *cast_mailbox(const struct cast *cast, uint32_t copy);

@@ -234,7 +234,7 @@ static bool carry_out(struct plan *plan, GError **error)
 	for (guint i = 0; i < MAX(profiles->len, 1); i++)
 		if (!add_rows(plan, profiles->len ? profiles->pdata[i] : NULL, error))
 			return false;
-	return run_simulate(plan->run, error) &&
+	return run_simulate(plan->run, asked->on_progress, error) &&
 	       (!plan->writer || trace_writer_commit(plan->writer, error));
 }
 

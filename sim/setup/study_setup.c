@@ -92,7 +92,7 @@ bool perform_report(const struct request *request, GError **error)
 		return false;
 
 	struct store *store = store_open(request->operands[0], STORE_READ, error);
-	const bool ok = store && page_write(store, request->output, error);
+	const bool ok = store && page_write(store, request->output, request->on_progress, error);
 
 	if (ok)
 		remark(request->on_remark, "Wrote index.html and its tables in %s%s.",

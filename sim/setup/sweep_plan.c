@@ -60,15 +60,16 @@ static bool add_seeds(GPtrArray *jobs, const char *text, GError **error)
 {
 	g_autofree char *range =
 		text && !strpbrk(text, ".,") ? g_strconcat("1..", text, NULL) : g_strdup(text);
-	g_auto(GStrv) seeds = range ? values_expand(range, NULL) : NULL;
+	g_autoptr(GError) cause = NULL;
+	g_auto(GStrv) seeds = range ? values_expand(range, &cause) : NULL;
 	bool ok = !text || seeds;
 
 	for (char **seed = seeds; ok && seed && *seed; seed++)
 		ok = g_ascii_string_to_unsigned(*seed, 10, 0, UINT32_MAX, NULL, NULL);
 	if (!ok)
 		return fail(error,
-			    "--seeds takes a count, or the likes of 11..20 or 3,5,8; not '%s'",
-			    text);
+			    "--seeds takes a count, or the likes of 11..20 or 3,5,8; not '%s'%s%s",
+			    text, cause ? "; " : "", cause ? cause->message : "");
 	return jobs_multiply(jobs, "--seed=", (const char *const *)seeds, error);
 }
 

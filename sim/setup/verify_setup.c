@@ -82,10 +82,12 @@ struct verified *perform_verify(const struct request *request, GError **error)
 	struct verified *verified = g_new0(struct verified, 1);
 
 	verified->remarks = g_ptr_array_new_with_free_func(g_free);
-	if (set_up(verified, request, error))
-		verified->verification = verify_run(&verified->request);
-	else
-		g_clear_pointer(&verified, verified_free);
+	if (!set_up(verified, request, error)) {
+		verified_free(verified);
+		return NULL;
+	}
+	verified->request.on_progress = request->on_progress;
+	verified->verification = verify_run(&verified->request);
 	return verified;
 }
 

@@ -131,6 +131,7 @@ void search_space(struct search *search, const struct space *space, const void *
 			may_go_on &= space->expand(space->data, &searcher,
 						   intern_item(states, searcher.expanding));
 		add_batch(&searcher);
+		gauge_raise(search->bounds.done, (double)searcher.expanding / states->count);
 	}
 	search->states = states->count;
 	search->complete = may_go_on && searcher.expanding == states->count;

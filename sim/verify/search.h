@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "sim/base/parallel.h"
 #include "sim/verify/judge.h"
 
 struct bounds {
@@ -24,6 +25,7 @@ struct bounds {
 	bool domains;	      /* a process may join either of two */
 	bool no_modes;	      /* PR_SPEC_IBPB_MODE is not among the moves */
 	bool sets_luck_apart; /* see struct judgement */
+	gauge *done;	      /* optional: the share of the states found that have been expanded */
 };
 
 /* A kind of move that the two rows answer differently, with the shortest way to it. */

@@ -139,13 +139,16 @@ static void plan_searches(struct verification *verification)
 	}
 }
 
-static void run_search(gpointer data, gpointer request)
+static void run_search(void *data, uint32_t index, gauge *done)
 {
-	struct search *search = data;
-	const struct bounds bounds = search->bounds;
-	const struct engine_setup setup = setup_for(request, bounds.board);
+	struct verification *verification = data;
+	struct search *search = &verification->searches[index];
+	struct bounds bounds = search->bounds;
+	const struct engine_setup setup = setup_for(verification->request, bounds.board);
 
+	bounds.done = done;
 	search_run(search, &setup, &bounds);
+	search->bounds.done = NULL;
 }
 
 struct verify_request verify_defaults(void)
@@ -159,16 +162,12 @@ struct verify_request verify_defaults(void)
 struct verification *verify_run(const struct verify_request *request)
 {
 	struct verification *verification = g_new0(struct verification, 1);
-	GThreadPool *pool = g_thread_pool_new(run_search, (gpointer)request,
-					      (gint)g_get_num_processors(), FALSE, NULL);
-
 	verification->request = request;
 	verification->complete = true;
 	fill_table(verification);
 	plan_searches(verification);
-	for (uint32_t i = 0; i < verification->search_count; i++)
-		g_thread_pool_push(pool, &verification->searches[i], NULL);
-	g_thread_pool_free(pool, FALSE, TRUE);
+	work_in_parallel(verification->search_count, run_search, verification,
+			 request->on_progress);
 	for (uint32_t i = 0; i < verification->search_count; i++)
 		verification->complete &= verification->searches[i].complete;
 	collect(verification, false);

@@ -52,6 +52,7 @@ struct verify_request {
 	bool filters_first; /* the widest search has two threads with filters, in place of modes */
 	uint32_t max_states;
 	bool sets_luck_apart; /* a violation that the baseline escapes only by luck is not new */
+	progress_handler on_progress; /* optional */
 };
 
 /* Two on one CPU, and one on each other board. */

@@ -4,6 +4,13 @@
 static bool find_part(const struct scenario *scenario, const char *name, const char *where,
 		      uint32_t *index, GError **error)
 {
+	const struct draft_part *draft = g_hash_table_lookup(scenario->parts_by_name, name);
+
+	if (draft) {
+		*index = draft->index;
+		return true;
+	}
+
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
 
 	for (guint i = 0; i < scenario->parts->len; i++)
@@ -118,29 +125,49 @@ bool part_has_verb(const struct part *part, enum verb verb)
 	return false;
 }
 
-bool action_reaches(const struct scenario *scenario, uint32_t from, const struct action *action,
-		    uint32_t to)
+static void add_link(struct scenario *scenario, struct link link)
 {
-	if (action->verb == VERB_REPLY)
-		for_each_action(request, scenario_part(scenario, to))
-			if (request->verb == VERB_SEND && request->target == from)
-				return true;
-	return action->verb == VERB_SEND && action->target == to;
+	g_array_append_val(draft_at(scenario, link.from)->part.links_out, link);
+	g_array_append_val(draft_at(scenario, link.to)->part.links_in, link);
+}
+
+/* A reply can go to any part that sends to the one that replies. */
+static void add_links(struct scenario *scenario)
+{
+	g_autofree const struct action **replies =
+		g_new0(const struct action *, scenario->parts->len);
+
+	for (guint i = 0; i < scenario->parts->len; i++)
+		for_each_action(action, scenario_part(scenario, i))
+			if (action->verb == VERB_REPLY)
+				replies[i] = action;
+	for (guint i = 0; i < scenario->parts->len; i++) {
+		for_each_action(action, scenario_part(scenario, i)) {
+			const bool spawns =
+				action->verb == VERB_FORK || action->verb == VERB_THREAD;
+
+			if (spawns || action->verb == VERB_SEND)
+				add_link(scenario,
+					 (struct link){ i, action->target, action, spawns });
+			if (action->verb == VERB_SEND && replies[action->target])
+				add_link(scenario, (struct link){ action->target, i,
+								  replies[action->target], false });
+		}
+	}
 }
 
 /* How many of a part's copies, from the first, a message can reach. */
-static uint32_t copies_reached(const struct scenario *scenario, uint32_t index)
+static uint32_t copies_reached(const struct scenario *scenario, const struct part *part)
 {
-	uint32_t reached = scenario_part(scenario, index)->messages > 0;
+	uint32_t reached = part->messages > 0;
 
-	for (guint i = 0; i < scenario->parts->len; i++) {
-		const struct part *sender = scenario_part(scenario, i);
+	for_each_link(link, part->links_in) {
+		const uint32_t senders = scenario_part(scenario, link->from)->count;
 
-		for_each_action(action, sender)
-			if (action_reaches(scenario, i, action, index))
-				reached = MAX(reached, action->verb == VERB_SEND && sender->count
-							       ? sender->count
-							       : MAX_TASKS);
+		if (!link->spawns)
+			reached = MAX(reached, link->action->verb == VERB_SEND && senders
+						       ? senders
+						       : MAX_TASKS);
 	}
 	return reached;
 }
@@ -149,7 +176,7 @@ static bool check_receiver(const struct scenario *scenario, uint32_t index, cons
 			   GError **error)
 {
 	const struct part *part = scenario_part(scenario, index);
-	const uint32_t reached = copies_reached(scenario, index);
+	const uint32_t reached = copies_reached(scenario, part);
 
 	if (!reached)
 		return fail(error, "%s: deadlock: '%s' receives, and no task sends to it", where,
@@ -170,10 +197,13 @@ static bool check_part(struct scenario *scenario, uint32_t index, GError **error
 		if (!check_cpu(scenario, g_array_index(cpus, uint32_t, i), draft->cpus_where,
 			       error))
 			return false;
-	for_each_action(action, &draft->part)
-		if (action->verb == VERB_RECEIVE &&
-		    !check_receiver(scenario, index, action->where, error))
+	for_each_action(action, &draft->part) {
+		if (action->verb != VERB_RECEIVE)
+			continue;
+		if (!check_receiver(scenario, index, action->where, error))
 			return false;
+		break;
+	}
 	return link_process(scenario, draft, error);
 }
 
@@ -188,11 +218,17 @@ bool link_parts(struct scenario *scenario, GError **error)
 			if (!link_action(scenario, i, action, error))
 				return false;
 	}
+	add_links(scenario);
 	for (guint i = 0; i < scenario->parts->len; i++) {
 		if (!check_part(scenario, i, error))
 			return false;
 		tasks += scenario_part(scenario, i)->count;
 	}
+	if ((uint64_t)scenario->parts->len * scenario_cpus(scenario) > MAX_PARTS_TIMES_CPUS)
+		return fail(
+			error,
+			"%s: the number of [task] sections times that of CPUs may be at most %d",
+			scenario->id, MAX_PARTS_TIMES_CPUS);
 	if (scenario->duration.low > UINT64_MAX / 2 / scenario_cpus(scenario))
 		return fail(error, "%s: the CPUs together may run for at most 9 million seconds",
 			    scenario->id);

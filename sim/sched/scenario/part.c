@@ -21,22 +21,28 @@ struct draft_part *declare_part(struct reading *reading, const char *name, GErro
 {
 	GPtrArray *parts = reading->scenario->parts;
 
-	for (guint i = parts->len; i-- > 0;)
-		if (g_str_equal(draft_at(reading->scenario, i)->part.name.text, name))
-			return parts->pdata[i];
-	if (!check_name(name, error))
-		return NULL;
+	struct draft_part *draft = g_hash_table_lookup(reading->scenario->parts_by_name, name);
 
-	struct draft_part *draft = g_new0(struct draft_part, 1);
+	if (draft || !check_name(name, error))
+		return draft;
+	if (parts->len == MAX_PARTS) {
+		fail(error, "a scenario has at most %d [task] sections; use count", MAX_PARTS);
+		return NULL;
+	}
+	draft = g_new0(struct draft_part, 1);
+	draft->index = parts->len;
 
 	draft->loop = g_array_new(FALSE, FALSE, sizeof(struct action));
 	draft->part = (struct part){ .where = reading->where,
 				     .count = 1,
 				     .process = parts->len,
 				     .guest_spec_ctrl = GUEST_AS_HOST,
-				     .actions = g_array_new(FALSE, FALSE, sizeof(struct action)) };
+				     .actions = g_array_new(FALSE, FALSE, sizeof(struct action)),
+				     .links_out = g_array_new(FALSE, FALSE, sizeof(struct link)),
+				     .links_in = g_array_new(FALSE, FALSE, sizeof(struct link)) };
 	g_strlcpy(draft->part.name.text, name, NAME_SIZE);
 	g_ptr_array_add(parts, draft);
+	g_hash_table_insert(reading->scenario->parts_by_name, draft->part.name.text, draft);
 	return draft;
 }
 
@@ -46,12 +52,14 @@ void part_free(gpointer part)
 
 	g_array_unref(draft->loop);
 	g_array_unref(draft->part.actions);
+	g_array_unref(draft->part.links_out);
+	g_array_unref(draft->part.links_in);
 	g_clear_pointer(&draft->part.cpus, g_array_unref);
 	g_free(draft);
 }
 
 /* "0-3,8", "each", or "each 0-3" */
-static bool read_cpus(struct part *part, const char *text, GError **error)
+static bool read_cpus(struct reading *reading, struct part *part, const char *text, GError **error)
 {
 	part->one_each = g_ascii_strncasecmp(text, "each", strlen("each")) == 0;
 	if (part->one_each && !text[strlen("each")])
@@ -65,6 +73,10 @@ static bool read_cpus(struct part *part, const char *text, GError **error)
 	for (char **range = ranges; *range; range++) {
 		if (!keyfile_cpu_range(*range, MAX_CPUS - 1, &low, &high, error))
 			return false;
+		reading->cpus_listed += high - low + 1;
+		if (reading->cpus_listed > MAX_PARTS_TIMES_CPUS)
+			return fail(error, "the tasks together may list at most %d CPUs",
+				    MAX_PARTS_TIMES_CPUS);
 		for (; low <= high; low++)
 			g_array_append_val(part->cpus, low);
 	}
@@ -175,7 +187,7 @@ bool read_part_entry(struct reading *reading, const char *name, const struct key
 		return read_positive_time(reading, text, &part->deadline, error);
 	case CPUS:
 		draft->cpus_where = reading->where;
-		return read_cpus(part, text, error);
+		return read_cpus(reading, part, text, error);
 	case PRIORITY:
 		return keyfile_integer(entry->key, text, MAX_PRIORITY, &part->priority, error);
 	case BATCH:

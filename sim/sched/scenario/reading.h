@@ -7,6 +7,7 @@
 /* A part, with what matters only until the whole file has been read. */
 struct draft_part {
 	struct part part;
+	uint32_t index;
 	GArray *loop;
 	struct setting process;
 	const char *cpus_where;
@@ -18,6 +19,8 @@ struct reading {
 	struct scenario *scenario;
 	const char *where;   /* of the entry in hand */
 	GHashTable *changes; /* from "SECTION.KEY" to the last change of it */
+	uint32_t actions;    /* that have been read so far */
+	uint32_t cpus_listed;
 };
 
 static inline const char *reading_keep(struct reading *reading, const char *text)

@@ -124,14 +124,6 @@ static char *path_of(const char *change)
 	return g_ascii_strdown(g_strstrip(path), -1);
 }
 
-static bool has_part(const struct scenario *scenario, const char *name)
-{
-	for (guint i = 0; i < scenario->parts->len; i++)
-		if (g_str_equal(scenario_part(scenario, i)->name.text, name))
-			return true;
-	return false;
-}
-
 static bool apply_change(struct reading *reading, const char *change, GError **error)
 {
 	g_autofree char *where = g_strdup_printf("--set '%s'", change);
@@ -148,7 +140,9 @@ static bool apply_change(struct reading *reading, const char *change, GError **e
 	const struct keyfile_entry entry = { owner, dot + 1, value, value, 0 };
 
 	reading->where = reading_keep(reading, where);
-	if (read_owned(reading, owner, has_part(reading->scenario, owner), &entry, error))
+	if (read_owned(reading, owner,
+		       g_hash_table_contains(reading->scenario->parts_by_name, owner), &entry,
+		       error))
 		return true;
 	g_prefix_error(error, "%s: ", where);
 	return false;
@@ -174,6 +168,7 @@ struct scenario *scenario_load(const char *id, const struct builtin_file *builti
 		.jit_free_batch = 1,
 		.slice = fixed(3 * PS_PER_MS),
 		.parts = g_ptr_array_new_with_free_func(part_free),
+		.parts_by_name = g_hash_table_new(g_str_hash, g_str_equal),
 		.domains = domains_new(),
 		.texts = g_string_chunk_new(1024),
 	};
@@ -195,6 +190,7 @@ void scenario_free(struct scenario *scenario)
 {
 	if (!scenario)
 		return;
+	g_hash_table_unref(scenario->parts_by_name);
 	g_ptr_array_unref(scenario->parts);
 	g_ptr_array_unref(scenario->domains);
 	g_string_chunk_free(scenario->texts);

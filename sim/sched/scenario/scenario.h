@@ -21,6 +21,10 @@ typedef uint64_t picoseconds;
 enum {
 	MAX_TASKS = 1000000,
 	MAX_PRIORITY = 99,
+	/* These keep a scenario's memory within bounds, whatever its file holds. */
+	MAX_PARTS = 100000,
+	MAX_ACTIONS = 1000000,
+	MAX_PARTS_TIMES_CPUS = 25000000,
 };
 
 /* A time, or a range to draw one from. In cycles, it is the time that they take at 1 GHz. */
@@ -58,13 +62,22 @@ enum verb {
 
 struct action {
 	enum verb verb;
-	uint32_t target; /* the index of a part, or a CPU */
-	uint32_t which;	 /* of a prctl */
-	uint32_t value;	 /* of a prctl; seccomp's flags; or a send's distance between copies */
-	uint32_t size;	 /* of a JIT image */
+	uint32_t target;  /* the index of a part, or a CPU */
+	uint32_t which;	  /* of a prctl */
+	uint32_t value;	  /* of a prctl; seccomp's flags; or a send's distance between copies */
+	uint32_t size;	  /* of a JIT image */
+	uint32_t repeats; /* after the first time */
 	struct duration time;
 	const char *target_name;
 	const char *where;
+};
+
+/* One part sends to another, replies to it, or starts it. */
+struct link {
+	uint32_t from;
+	uint32_t to;
+	const struct action *action; /* that does so; of several replies, the last */
+	bool spawns;
 };
 
 /* A [task] section: what one or more tasks do. */
@@ -95,6 +108,8 @@ struct part {
 	double ssbd_slowdown;
 	GArray *actions; /* those of `do`, those of `loop`, and an exit */
 	uint32_t loop_start;
+	GArray *links_out; /* struct link */
+	GArray *links_in;
 };
 
 /* A text that the scenario passes on, with its place for an error message. */
@@ -123,6 +138,7 @@ struct scenario {
 	struct duration vm_exit_time;
 	const char *cycles_where; /* the first time that is given in cycles, or NULL */
 	GPtrArray *parts;
+	GHashTable *parts_by_name;
 	GPtrArray *domains;
 	GStringChunk *texts;
 };
@@ -148,9 +164,9 @@ static inline const struct part *scenario_part(const struct scenario *scenario, 
 	return scenario->parts->pdata[index];
 }
 
-/* Whether an action of the part `from` can put a message in a mailbox of the part `to`. */
-bool action_reaches(const struct scenario *scenario, uint32_t from, const struct action *action,
-		    uint32_t to);
+#define for_each_link(each, links)                                         \
+	for (const struct link *each = (const struct link *)(links)->data; \
+	     each && each < &g_array_index(links, struct link, (links)->len); each++)
 
 bool part_has_verb(const struct part *part, enum verb verb);
 

@@ -150,14 +150,21 @@ static bool read_action(struct reading *reading, char *text, GArray *actions, GE
 	action.verb = verbs[word];
 	if (!read_argument(reading, text, argument, &action, error))
 		return false;
-	while (times--)
-		g_array_append_val(actions, action);
+	if (++reading->actions > MAX_ACTIONS)
+		return fail(error,
+			    "a scenario lists at most %d actions; use 'N x ACTION', or repeat",
+			    MAX_ACTIONS);
+	action.repeats = times - 1;
+	g_array_append_val(actions, action);
 	return true;
 }
 
 /* A semicolon starts a comment, which must not swallow actions unnoticed. */
 static bool hides_action(const char *line)
 {
+	if (!strchr(line, ';'))
+		return false;
+
 	g_autofree char *words = g_strjoinv("|", (char **)verb_words);
 	g_autofree char *pattern = g_strdup_printf("^[^;#]*; *(\\d+ *x *)?(%s)\\b", words);
 
@@ -168,7 +175,7 @@ bool read_script(struct reading *reading, const struct keyfile_entry *entry, GAr
 		 GError **error)
 {
 	g_autofree char *lower = g_ascii_strdown(entry->bare, -1);
-	g_auto(GStrv) items = g_strsplit(lower, ",", -1);
+	g_auto(GStrv) items = g_strsplit(lower, ",", 2 * MAX_ACTIONS);
 
 	if (hides_action(entry->value))
 		return fail(error, "put commas between actions, and # before a comment");

@@ -5,6 +5,7 @@
 
 #include "sim/base/json.h"
 #include "sim/core/engine.h"
+#include "sim/study/store/summary_report.h"
 
 const char *const figure_names[] = { "causes", "tradeoff", "sweep", "time",
 				     "pairs",  "timeline", NULL };
@@ -96,7 +97,7 @@ static uint32_t enter_line(const struct drawing *drawing, struct plot *figure, c
 
 /* The best that the results have: a share of CPU time, or a time, or a count. */
 struct measure {
-	const char *title;
+	const char *unit;
 	const char *value;
 	const char *margin;
 	const char *high;
@@ -106,9 +107,9 @@ struct measure {
 static const struct measure *overhead_in(const struct table *table)
 {
 	static const struct measure measures[] = {
-		{ "overhead (% of busy time)", "share", "share_margin", "share_high", 100 },
-		{ "overhead (ms)", "cost_ns", "cost_margin_ns", "cost_high_ns", 1e-6 },
-		{ "IBPBs (count)", "ibpb", "ibpb_margin", "ibpb", 1 },
+		{ "% of busy time", "share", "share_margin", "share_high", 100 },
+		{ "ms", "cost_ns", "cost_margin_ns", "cost_high_ns", 1e-6 },
+		{ "count", "ibpb", "ibpb_margin", "ibpb", 1 },
 	};
 	const struct measure *measure = measures;
 
@@ -127,16 +128,24 @@ static struct plot *draw_overhead(const struct drawing *drawing, const char *wha
 {
 	const struct table *points = drawing->data;
 	const struct measure *y = overhead_in(points);
+	const bool is_cost = !g_str_equal(y->value, "ibpb");
 	bool is_partial = false;
+	bool at_least = false;
 
-	for (uint32_t row = 0; row < points->rows; row++)
-		is_partial |=
-			table_number(points, row, "unpriced") > 0 && !g_str_equal(y->value, "ibpb");
+	for (uint32_t row = 0; is_cost && row < points->rows; row++) {
+		is_partial |= summary_leaves_out(points, row);
+		at_least |= table_number(points, row, "at_least") > 0;
+	}
 
-	struct plot *figure = captioned(drawing, what, settings,
-					is_partial ? " Unpriced actions are left out." : "");
+	g_autofree char *y_title =
+		g_strconcat(is_cost ? "overhead" : "IBPBs", at_least ? ", at least" : "", " (",
+			    y->unit, ")", NULL);
+	g_autofree char *caveat = g_strconcat(
+		at_least ? " The barrier was timed in a loop, so a real program pays more." : "",
+		is_partial ? " Costs that have no figure are left out." : "", NULL);
+	struct plot *figure = captioned(drawing, what, settings, caveat);
 
-	g_string_append_printf(figure->data, "# line, x, %s, low, high\n", y->title);
+	g_string_append_printf(figure->data, "# line, x, %s, low, high\n", y_title);
 	for (uint32_t row = 0; row < points->rows; row++) {
 		const char *name = table_text(points, row, "name");
 		const double value = y->scale * table_number(points, row, y->value);
@@ -148,7 +157,7 @@ static struct plot *draw_overhead(const struct drawing *drawing, const char *wha
 	}
 	plot_strings(figure, "policy", drawing->names);
 	plot_fit_key(figure, drawing->names, 0);
-	plot_string(figure, "y_title", y->title);
+	plot_string(figure, "y_title", y_title);
 	return figure;
 }
 

@@ -35,6 +35,7 @@ struct page {
 	const char *folder;
 	GString *html;
 	GPtrArray *drafts;
+	progress_handler on_progress;
 	uint32_t figures;
 };
 
@@ -175,12 +176,15 @@ static bool add_figures(struct page *page, GError **error)
 			  "'ibpbsim plot' draws the others."
 			: "gnuplot was not installed, so there are only scripts and "
 			  "data, beside this page.");
-	for (uint32_t row = 0; ok && row < MIN(firsts->rows, MOST_DRAWN); row++)
+	for (uint32_t row = 0; ok && row < MIN(firsts->rows, MOST_DRAWN); row++) {
+		if (page->on_progress)
+			page->on_progress((double)row / MIN(firsts->rows, MOST_DRAWN));
 		ok = add_charts(
 			page,
 			&(struct selection){ table_text(firsts, row, "experiment"),
 					     .profile = table_text(firsts, row, "profile") },
 			error);
+	}
 	return ok;
 }
 
@@ -228,26 +232,28 @@ static bool add_all(struct page *page, GError **error)
 	       add_section(page, "Inputs", "inputs", error) && add_commands(page, error);
 }
 
-static bool write_all(struct store *store, const char *folder, GError **error)
+static bool write_all(struct store *store, const char *folder, progress_handler on_progress,
+		      GError **error)
 {
 	g_autofree char *path = g_build_filename(folder, "index.html", NULL);
 	g_autoptr(GString) html = g_string_new(head);
 	g_autoptr(GPtrArray) drafts = drafts_new();
 
 	return output_check(path, &page_kind, error) &&
-	       add_all(&(struct page){ store, folder, html, drafts, 0 }, error) &&
+	       add_all(&(struct page){ store, folder, html, drafts, on_progress, 0 }, error) &&
 	       drafts_write(drafts, path, &page_kind, g_string_append(html, "</body>\n</html>\n"),
 			    error) &&
 	       drafts_commit(drafts, error);
 }
 
-bool page_write(struct store *store, const char *folder, GError **error)
+bool page_write(struct store *store, const char *folder, progress_handler on_progress,
+		GError **error)
 {
 	const bool is_new = !g_file_test(folder, G_FILE_TEST_EXISTS);
 
 	if (g_mkdir_with_parents(folder, 0777) != 0)
 		return fail_errno(error, "make the folder", folder);
-	if (write_all(store, folder, error))
+	if (write_all(store, folder, on_progress, error))
 		return true;
 	if (is_new)
 		g_rmdir(folder);

@@ -16,12 +16,15 @@ SELECT :run, p.key,
 	c.value ->> '$.share.low', c.value ->> '$.share.high', c.value ->> 'unpriced',
 	EXISTS (SELECT 1 FROM json_each(:json, '$.profiles')
 		WHERE value ->> 'profile' = c.value ->> 'profile' AND value -> 'ibpb' IS NOT NULL),
-	NULL, NULL
+	NULL, NULL, c.value ->> 'at_least',
+	iif(c.value IS NULL, NULL,
+		(SELECT coalesce(group_concat(value, ' '), '') FROM json_each(c.value, '$.left_out')))
 FROM json_each(:json, '$.policies') AS p
 LEFT JOIN json_each(CASE
 	-- A scenario's line has one CPU, and one figure for a replay's range.
 	WHEN p.value ->> 'cpu' IS NOT NULL THEN json_array(json_object(
 		'profile', p.value ->> 'cpu', 'unpriced', p.value ->> '$.unpriced.actions',
+		'at_least', p.value -> 'at_least', 'left_out', p.value -> 'left_out',
 		'time_ns', json_object('low', p.value -> '$.lost_ns.total', 'high', p.value -> '$.lost_ns.total'),
 		'share', json_object('low', p.value -> 'lost_share', 'high', p.value -> 'lost_share')))
 	ELSE p.value -> 'costs' END) AS c;

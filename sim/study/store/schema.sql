@@ -1,4 +1,4 @@
--- Version 1 of the results database. docs/studies.md describes it. NULL is unknown or undefined.
+-- Version 2 of the results database. docs/studies.md describes it. NULL is unknown or undefined.
 
 CREATE TABLE runs (
 	run INTEGER PRIMARY KEY,
@@ -62,7 +62,9 @@ CREATE TABLE results (
 	unpriced INTEGER,          -- actions that the cost leaves out
 	prices_ibpb INTEGER NOT NULL, -- the profile has a figure for an IBPB
 	profile_sha256 TEXT,
-	plugin_sha256 TEXT
+	plugin_sha256 TEXT,
+	at_least INTEGER,          -- the barrier was timed in a loop, so a real program pays more
+	left_out TEXT              -- the costs that arise without a figure, with spaces between
 );
 CREATE INDEX results_by_run ON results (run);
 

@@ -11,7 +11,7 @@
 #include "sim/base/ledger.h"
 #include "sim/base/statistics.h"
 
-#define SCHEMA_VERSION 1
+#define SCHEMA_VERSION 2
 #define APPLICATION_ID 0x49425042 /* "IBPB" */
 
 enum {
@@ -54,9 +54,11 @@ static bool check_header(const char *path, enum store_mode mode, GError **error)
 	    !g_str_has_prefix(header.magic, "SQLite format 3"))
 		return fail(error, "%s is not a results database of ibpbsim, and is left as it is",
 			    path);
-	return GUINT32_FROM_BE(header.user_version) == SCHEMA_VERSION ||
-	       fail(error, "%s has schema version %u, and this ibpbsim knows only %d", path,
-		    GUINT32_FROM_BE(header.user_version), SCHEMA_VERSION);
+	const uint32_t version = GUINT32_FROM_BE(header.user_version);
+
+	return (version >= 1 && version <= SCHEMA_VERSION) ||
+	       fail(error, "%s has schema version %u, and this ibpbsim knows only 1 to %d", path,
+		    version, SCHEMA_VERSION);
 }
 
 bool store_check(const char *path, enum store_mode mode, GError **error)
@@ -214,27 +216,44 @@ bool store_end(struct store *store, bool ok, GError **error)
 	return ok;
 }
 
-/* Another writer may have got there first. */
-static bool create_schema(struct store *store, GError **error)
+/* 0 for an empty database. */
+static bool read_version(struct store *store, uint32_t *version, GError **error)
 {
-	if (!store_begin(store, error))
-		return false;
+	g_autoptr(Table) answer = store_query(store, "PRAGMA user_version", NULL, error);
 
-	g_autoptr(Table) known = store_query(store, "SELECT 1 FROM sqlite_schema", NULL, error);
+	*version = answer ? (uint32_t)table_cell(answer, 0, 0)->number : 0;
+	return answer != NULL;
+}
 
-	return store_end(
-		store,
-		known && (known->rows ||
-			  (store_execute(store, builtin_find(builtin_sql, "schema")->text, NULL,
-					 error) &&
-			   store_execute(
-				   store,
-				   "PRAGMA application_id = " G_STRINGIFY(
-					   APPLICATION_ID) ";"
-							   "PRAGMA user_version = " G_STRINGIFY(
-								   SCHEMA_VERSION),
-				   NULL, error))),
-		error);
+static bool write_schema(struct store *store, uint32_t from_version, GError **error)
+{
+	g_autofree char *sql = g_strdup_printf(
+		"%s PRAGMA application_id = %d; PRAGMA user_version = %d",
+		builtin_find(builtin_sql, from_version ? "upgrade" : "schema")->text,
+		APPLICATION_ID, SCHEMA_VERSION);
+
+	return from_version == SCHEMA_VERSION || store_execute(store, sql, NULL, error);
+}
+
+/* Another writer may have got there first. */
+static bool make_current(struct store *store, GError **error)
+{
+	uint32_t version = 0;
+
+	return store_begin(store, error) && store_end(store,
+						      read_version(store, &version, error) &&
+							      write_schema(store, version, error),
+						      error);
+}
+
+static bool copy_database(const struct store *to, const char *schema, const struct store *from,
+			  GError **error)
+{
+	sqlite3_backup *backup = sqlite3_backup_init(to->db, schema, from->db, "main");
+	const bool is_copied = backup && sqlite3_backup_step(backup, -1) == SQLITE_DONE;
+
+	sqlite3_backup_finish(backup);
+	return is_copied || fail_sql(to, error);
 }
 
 static void margin_add(sqlite3_context *context, int count G_GNUC_UNUSED, sqlite3_value **arguments)
@@ -263,12 +282,8 @@ static void margin_finish(sqlite3_context *context)
 	g_array_unref(*values);
 }
 
-static bool connect_to(struct store *store, enum store_mode mode, GError **error)
+static bool connect_to(struct store *store, const char *file, enum store_mode mode, GError **error)
 {
-	/* SQLite gives ":memory:" and "file:..." meanings of their own. */
-	g_autofree char *file =
-		g_strconcat(g_path_is_absolute(store->path) ? "" : "./", store->path, NULL);
-
 	/* Even a reader must be able to roll back what a killed writer has left. */
 	if (sqlite3_open_v2(file, &store->db,
 			    SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX |
@@ -282,17 +297,42 @@ static bool connect_to(struct store *store, enum store_mode mode, GError **error
 			     error);
 }
 
-struct store *store_open(const char *path, enum store_mode mode, GError **error)
+/* A reader leaves an older file as it is, and upgrades a copy that goes when it is closed. */
+static bool read_as_current(struct store *store, GError **error)
 {
+	const struct store file = *store;
+	uint32_t version = 0;
+
+	if (!read_version(store, &version, error))
+		return false;
+	if (version == SCHEMA_VERSION)
+		return true;
+
+	const bool ok = connect_to(store, "", STORE_WRITE, error) &&
+			copy_database(store, "main", &file, error) && make_current(store, error);
+
+	sqlite3_close(file.db);
+	return ok;
+}
+
+static struct store *open_checked(const char *path, enum store_mode mode, GError **error)
+{
+	/* SQLite gives ":memory:" and "file:..." meanings of their own. */
+	g_autofree char *file = g_strconcat(g_path_is_absolute(path) ? "" : "./", path, NULL);
 	struct store *store = g_new0(struct store, 1);
 
 	store->path = g_strdup(path);
-	if (store_check(path, mode, error) && connect_to(store, mode, error) &&
-	    (mode == STORE_READ || create_schema(store, error)) &&
+	if (connect_to(store, file, mode, error) &&
+	    (mode == STORE_READ ? read_as_current(store, error) : make_current(store, error)) &&
 	    store_execute(store, builtin_find(builtin_sql, "views")->text, NULL, error))
 		return store;
 	store_close(store);
 	return NULL;
+}
+
+struct store *store_open(const char *path, enum store_mode mode, GError **error)
+{
+	return store_check(path, mode, error) ? open_checked(path, mode, error) : NULL;
 }
 
 void store_close(struct store *store)
@@ -347,17 +387,16 @@ static bool copy_runs(struct store *store, uint64_t *added, GError **error)
 
 bool store_merge(struct store *store, const char *other_path, uint64_t *added, GError **error)
 {
-	g_autofree char *file = g_canonicalize_filename(other_path, NULL);
-
 	if (!check_header(other_path, STORE_READ, error))
 		return false;
 
-	const bool ok =
-		store_execute(store, "ATTACH :file AS other", BIND({ ":file", file }), error) &&
-		store_begin(store, error) &&
-		store_end(store, copy_runs(store, added, error), error);
+	struct store *other = open_checked(other_path, STORE_READ, error);
+	const bool ok = other && store_execute(store, "ATTACH '' AS other", NULL, error) &&
+			copy_database(store, "other", other, error) && store_begin(store, error) &&
+			store_end(store, copy_runs(store, added, error), error);
 
 	store_execute(store, "DETACH other", NULL, NULL);
+	store_close(other);
 	if (!ok)
 		g_prefix_error(error, "cannot merge %s into ", other_path);
 	return ok;

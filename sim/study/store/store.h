@@ -17,7 +17,7 @@ extern const struct builtin_file builtin_sql[];
 /* Fails as store_open() would, but makes no file. No other output may then take that path. */
 bool store_check(const char *path, enum store_mode mode, GError **error);
 
-/* A foreign or newer database is refused untouched. */
+/* A foreign or newer database is refused untouched. An older one is upgraded only to write. */
 struct store *store_open(const char *path, enum store_mode mode, GError **error);
 void store_close(struct store *store);
 

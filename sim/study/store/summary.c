@@ -12,7 +12,7 @@ bool summary_load(struct summary *summary, struct store *store, GError **error)
 		"saved_high_ns, "
 		"saved_margin_ns,"
 		" unpriced, exposure_accuracy, exposed_entries, exposed_entries_margin, "
-		"exposed_ns, experiment FROM summary",
+		"exposed_ns, experiment, at_least, left_out FROM summary",
 		NULL, error);
 	summary->tasks =
 		!summary->results

@@ -5,12 +5,15 @@
 #include "sim/base/grid.h"
 #include "sim/base/text.h"
 #include "sim/machine/counts_report.h"
+#include "sim/machine/shortfall.h"
 
 const char summary_legend[] =
 	"Figures are means over the runs, one for each seed; +- gives the 95% interval. 'saved' is "
-	"prctl's cost less the row's. ~ marks an estimate, + a cost that leaves out unpriced "
-	"actions, "
-	"and - what is unknown or undefined.";
+	"prctl's cost less the row's. A cost is 'at least' its figure if the barrier was timed in "
+	"a "
+	"loop. ~ marks an estimate, + a cost that leaves out what the last column names, and - "
+	"what "
+	"is unknown or undefined.";
 
 static char *amount_text(double amount)
 {
@@ -30,7 +33,7 @@ static char *signed_duration(double ns)
 	return g_strconcat(ns < 0 ? "-" : "", size, NULL);
 }
 
-/* Columns of the summary; all but `value` may be NULL. */
+/* Columns of the summary; all but `value` may be NULL. One without a format holds text. */
 struct figure_column {
 	const char *title;
 	char *(*format)(double);
@@ -38,11 +41,19 @@ struct figure_column {
 	const char *margin;
 	const char *accuracy;
 	const char *high;
+	bool is_total; /* of costs, and so may fall short */
 };
+
+bool summary_leaves_out(const struct table *results, uint32_t row)
+{
+	return table_number(results, row, "unpriced") > 0 || *table_text(results, row, "left_out");
+}
 
 static char *figure_text(const struct table *table, uint32_t row,
 			 const struct figure_column *column)
 {
+	if (!column->format)
+		return g_strdup(table_text(table, row, column->value));
 	const double value = table_number(table, row, column->value);
 	const double margin = column->margin ? table_number(table, row, column->margin) : 0;
 
@@ -55,16 +66,13 @@ static char *figure_text(const struct table *table, uint32_t row,
 		column->format);
 	g_autofree char *spread = margin > 0 ? column->format(margin) : NULL;
 
-	return g_strconcat(column->accuracy && g_str_equal(table_text(table, row, column->accuracy),
-							   "estimated")
-				   ? "~"
-				   : "",
-			   figure,
-			   column->high && column->format != signed_duration &&
-					   table_number(table, row, "unpriced") > 0
-				   ? "+"
-				   : "",
-			   spread ? " +- " : "", spread, NULL);
+	const bool is_estimate = column->accuracy &&
+				 g_str_equal(table_text(table, row, column->accuracy), "estimated");
+	const bool is_partial = column->is_total && summary_leaves_out(table, row);
+
+	return at_least_if(column->is_total && table_number(table, row, "at_least") > 0,
+			   g_strconcat(is_estimate ? "~" : "", figure, is_partial ? "+" : "",
+				       spread ? " +- " : "", spread, NULL));
 }
 
 static char *joined(const struct table *table, uint32_t row, const char *const *columns,
@@ -114,12 +122,14 @@ struct table *summary_results_in_words(const struct summary *summary)
 		{ "IBPB", amount_text, "ibpb", "ibpb_margin", .accuracy = "accuracy" },
 		{ "x prctl", ratio_text, .value = "ibpb_to_prctl" },
 		{ "x floor", ratio_text, .value = "ibpb_to_floor" },
-		{ "cost", text_duration, "cost_ns", "cost_margin_ns", "accuracy", "cost_high_ns" },
-		{ "share", share_text, "share", "share_margin", "accuracy", "share_high" },
+		{ "cost", text_duration, "cost_ns", "cost_margin_ns", "accuracy", "cost_high_ns",
+		  true },
+		{ "share", share_text, "share", "share_margin", "accuracy", "share_high", true },
 		{ "saved", signed_duration, "saved_ns", "saved_margin_ns", "accuracy",
-		  "saved_high_ns" },
+		  .high = "saved_high_ns" },
 		{ "exposed entries", amount_text, "exposed_entries", "exposed_entries_margin",
 		  .accuracy = "exposure_accuracy" },
+		{ "left out", .value = "left_out" },
 		{ 0 },
 	};
 

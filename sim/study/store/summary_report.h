@@ -18,6 +18,9 @@ extern const char summary_legend[];
 /* Whether a column of those holds figures. */
 bool summary_is_figure(uint32_t column);
 
+/* Whether something has arisen in a row of the view `summary` that its cost has no figure for. */
+bool summary_leaves_out(const struct table *results, uint32_t row);
+
 void summary_report_table(const struct summary *summary, GString *out);
 void summary_report_json(const struct summary *summary, GString *out);
 void summary_report_csv(const struct summary *summary, GString *out);

@@ -21,6 +21,7 @@ SELECT rank, experiment, min(run) AS run, kind, subject, label, workload, option
 	avg(share) AS share, avg(share_high) AS share_high, margin(share) AS share_margin,
 	avg(saved_ns) AS saved_ns, avg(saved_high_ns) AS saved_high_ns, margin(saved_ns) AS saved_margin_ns,
 	avg(unpriced) AS unpriced, min(prices_ibpb) AS prices_ibpb,
+	max(at_least) AS at_least, max(left_out) AS left_out,
 	max(exposure_accuracy) AS exposure_accuracy,
 	avg(exposed_entries) AS exposed_entries, margin(exposed_entries) AS exposed_entries_margin,
 	avg(exposed_ns) AS exposed_ns, avg(busy_ns) AS busy_ns

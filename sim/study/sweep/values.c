@@ -22,7 +22,7 @@ static bool add_progression(GPtrArray *values, const struct progression *range, 
 		return fail(error, "it runs backwards");
 	if (range->multiplies ? range->step <= 1 || range->first == 0 : range->step == 0)
 		return fail(error, "its steps lead nowhere");
-	for (uint32_t i = 0; values->len < MAX_SWEEP_JOBS; i++) {
+	for (uint32_t i = 0; values->len <= MAX_SWEEP_JOBS; i++) {
 		const double value = range->multiplies ? range->first * pow(range->step, i)
 						       : range->first + i * range->step;
 		char digits[G_ASCII_DTOSTR_BUF_SIZE];
@@ -38,7 +38,7 @@ static bool add_progression(GPtrArray *values, const struct progression *range, 
 		g_ptr_array_add(values,
 				g_strdup_printf("%.*s%s", (int)length, digits, range->unit));
 	}
-	return fail(error, "it has more than %d values", MAX_SWEEP_JOBS);
+	return fail(error, "it has more values than the limit of %d", MAX_SWEEP_JOBS);
 }
 
 static bool add_range(GPtrArray *values, const char *text, GError **error)
