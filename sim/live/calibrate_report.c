@@ -2,7 +2,6 @@
 
 #include "sim/base/csv.h"
 #include "sim/base/grid.h"
-#include "sim/base/json.h"
 #include "sim/base/text.h"
 
 static double error_beyond(const struct calibrate_result *result, uint32_t trial, double given_ns)
@@ -23,7 +22,7 @@ static double added_error_percent(const struct calibrate_result *result, uint32_
 	return error_beyond(result, trial, result->calibration.plain[trial]);
 }
 
-static void put_cost(GString *out, const char *lead, const struct estimate *cost, const char *of)
+void calibrate_put_cost(GString *out, const char *lead, const struct estimate *cost, const char *of)
 {
 	g_autofree char *value = text_duration(cost->value);
 	g_autofree char *low = text_duration(cost->interval.low);
@@ -42,9 +41,9 @@ void calibrate_report_table(const struct calibrate_result *result, GString *out)
 		g_strdup_printf("for %u branch sites", trial_setups[TRIAL_BRANCHES].branch_sites);
 	struct grid *grid = grid_new();
 
-	put_cost(out, "IBPB     ", &calibration->ibpb, "each");
+	calibrate_put_cost(out, "IBPB     ", &calibration->ibpb, "each");
 	if (calibration->has_warmup)
-		put_cost(out, "Warm-up  ", &calibration->warmup, sites);
+		calibrate_put_cost(out, "Warm-up  ", &calibration->warmup, sites);
 	else
 		paragraph(out, "Warm-up  ",
 			  "did not stand out from the noise, and is left unpriced");
@@ -74,8 +73,12 @@ void calibrate_report_table(const struct calibrate_result *result, GString *out)
 			       result->commands[FITTED_TRIALS]);
 }
 
-static void json_estimate(struct json *json, const char *key, const struct estimate *estimate)
+void calibrate_json_estimate(struct json *json, const char *key, const struct estimate *estimate)
 {
+	if (!estimate) {
+		json_null(json, key);
+		return;
+	}
 	json_open_object(json, key);
 	json_number_if(json, "median", true, estimate->value);
 	json_number_if(json, "low", true, estimate->interval.low);
@@ -90,11 +93,9 @@ void calibrate_report_json(const struct calibrate_result *result, GString *out)
 
 	json_open_object(&json, NULL);
 	json_string(&json, "profile", result->path);
-	json_estimate(&json, "ibpb_ns", &calibration->ibpb);
-	if (calibration->has_warmup)
-		json_estimate(&json, "warmup_ns", &calibration->warmup);
-	else
-		json_null(&json, "warmup_ns");
+	calibrate_json_estimate(&json, "ibpb_ns", &calibration->ibpb);
+	calibrate_json_estimate(&json, "warmup_ns",
+				calibration->has_warmup ? &calibration->warmup : NULL);
 	json_open_array(&json, "rings");
 	for (uint32_t trial = 0; trial < TRIALS; trial++) {
 		const bool is_test = trial >= FITTED_TRIALS;

@@ -1,14 +1,10 @@
 #include "sim/live/calibration.h"
 
-#include <sched.h>
-#include <string.h>
-
-#include "sim/base/text.h"
 #include "sim/live/host.h"
-
-#define FITTED_SITES 256
+#include "sim/live/protection.h"
 
 enum {
+	FITTED_SITES = 256,
 	FIRST_LAPS = 50,
 	BATCH_NS = 5000000,
 	/* A lap of two processes has two switches, and with one flagged, a barrier at each. */
@@ -27,19 +23,10 @@ const struct trial_setup trial_setups[TRIALS] = {
 	{ 8, 96 },
 };
 
-bool calibration_is_possible(const char *root, GError **error)
+bool calibration_check_cpu(GError **error)
 {
-	g_autofree char *line = host_mitigation(root, "spectre_v2");
-
-	if (!line)
-		return fail(error, "sysfs says nothing of Spectre v2; this needs Linux on x86");
-	if (strstr(line, "IBPB: always-on"))
-		return fail(error, "IBPB is always on, so there is no run without it to compare "
-				   "with; boot with spectre_v2_user=prctl");
-	return strstr(line, "IBPB: conditional") ||
-	       fail(error,
-		    "IBPB is off, by a boot option or for want of it in the CPU; sysfs says '%s'",
-		    line);
+	return !host_is_emulated() ||
+	       fail(error, "this CPU is emulated, so its times say nothing of a real one");
 }
 
 static bool time_rounds(struct ring **rings, struct timings *timings,
@@ -65,22 +52,18 @@ static bool time_rounds(struct ring **rings, struct timings *timings,
 	return true;
 }
 
-bool calibration_time(struct timings *timings, void (*on_progress)(double share), GError **error)
+bool calibration_time(struct timings *timings, uint32_t cpu, void (*on_progress)(double share),
+		      GError **error)
 {
-	const int cpu = sched_getcpu();
 	struct ring *rings[MAX_RING_SIZE + 1] = { NULL };
-	bool ok = true;
+	g_autofree char *obstacle = protection_obstacle(&real_controls, PROTECTION_IBPB);
+	bool ok = obstacle ? fail(error, "%s", obstacle) : calibration_check_cpu(error);
 
-	if (host_is_emulated())
-		return fail(error, "this CPU is emulated, so its times say nothing of a real one");
-	if (!ring_can_opt_in())
-		return fail(error, "IBPB is always on for this process, as under a seccomp filter "
-				   "with spectre_v2_user=seccomp; run it outside any sandbox");
 	for (const struct trial_setup *each = trial_setups; ok && each < trial_setups + TRIALS;
 	     each++)
 		if (!rings[each->ring_size])
-			ok = (rings[each->ring_size] = ring_start(
-				      each->ring_size, (uint32_t)MAX(cpu, 0), error)) != NULL;
+			ok = (rings[each->ring_size] = ring_start(each->ring_size, cpu, error)) !=
+			     NULL;
 	ok = ok && time_rounds(rings, timings, on_progress, error);
 	for (size_t size = 0; size < G_N_ELEMENTS(rings); size++)
 		ring_stop(rings[size]);
@@ -113,9 +96,14 @@ static double cpu_share_of(const struct timings *timings)
 	return used / (2 * ROUNDS * TRIALS);
 }
 
-static bool is_clear(const struct estimate *cost, double margin)
+bool estimate_is_within(const struct estimate *estimate, double margin)
 {
-	return cost->interval.high - cost->interval.low < 2 * margin * cost->value;
+	return estimate->interval.high - estimate->interval.low < 2 * margin * estimate->value;
+}
+
+bool barrier_is_clear(const struct estimate *cost)
+{
+	return estimate_is_within(cost, widest_margin);
 }
 
 bool calibration_fit(const struct timings *timings, struct calibration *result, GError **error)
@@ -134,62 +122,15 @@ bool calibration_fit(const struct timings *timings, struct calibration *result, 
 	}
 	result->ibpb = estimate_median(barriers, ROUNDS);
 	result->warmup = estimate_median(warmups, ROUNDS);
-	result->has_warmup = is_clear(&result->warmup, 0.5);
+	result->has_warmup = estimate_is_within(&result->warmup, 0.5);
 	if (share < least_cpu_share)
 		return fail(error,
 			    "the machine is too noisy: other work took %.0f%% of the CPU; try "
 			    "again when it is idle",
 			    100 * (1 - share));
-	return is_clear(&result->ibpb, widest_margin) ||
+	return barrier_is_clear(&result->ibpb) ||
 	       fail(error,
 		    "the machine is too noisy, or its hypervisor drops IBPB: a barrier took "
 		    "from %.0f to %.0f ns; try again when it is idle",
 		    result->ibpb.interval.low, result->ibpb.interval.high);
-}
-
-static void put_cost(GString *out, const struct estimate *cost, const char *method,
-		     const char *where)
-{
-	g_string_append_printf(out,
-			       "cost = %.0f ns\nsource = ibpbsim calibrate, %s: %s; median of %d "
-			       "rounds, 95%% interval %.0f to %.0f ns\n",
-			       cost->value, where, method, ROUNDS, cost->interval.low,
-			       cost->interval.high);
-}
-
-const struct output_kind calibrated_profile = {
-	"profile by calibrate", "[cpu]\n",
-	.mark = "# This includes what the kernel's own pipe code takes to re-learn.\n"
-};
-
-char *calibration_profile(const struct calibration *calibration, const char *root)
-{
-	g_autofree char *cpuinfo = host_read(root, "proc/cpuinfo");
-	g_autofree char *name = host_field(cpuinfo, "model name");
-	g_autofree char *microcode = host_field(cpuinfo, "microcode");
-	g_autofree char *flags = host_field(cpuinfo, "flags");
-	g_autofree char *release = host_read(root, "proc/sys/kernel/osrelease");
-	g_autofree char *mitigation = host_mitigation(root, "spectre_v2");
-	g_autoptr(GDateTime) now = g_date_time_new_now_utc();
-	g_autofree char *date = g_date_time_format(now, "%F");
-	g_autofree char *where =
-		g_strdup_printf("%s, Linux %s%s, microcode %s", date, release ? release : "unknown",
-				flags && strstr(flags, "hypervisor") ? " as a guest" : "",
-				microcode ? microcode : "unknown");
-	GString *out = g_string_new(NULL);
-
-	g_string_append_printf(out, "[cpu]\nname = %s\nmicroarchitecture = %s\n\n[ibpb]\n",
-			       name ? name : "Unknown CPU", host_microarchitecture(cpuinfo)->name);
-	g_string_append(out, calibrated_profile.mark);
-	put_cost(out, &calibration->ibpb,
-		 mitigation && strstr(mitigation, "STIBP: conditional")
-			 ? "pipe ping-pong, with a SPEC_CTRL write for STIBP at each barrier"
-			 : "pipe ping-pong",
-		 where);
-	if (calibration->has_warmup) {
-		g_string_append_printf(out, "\n[warmup]\nbranch_sites = %d\n", FITTED_SITES);
-		put_cost(out, &calibration->warmup,
-			 "the same through " G_STRINGIFY(FITTED_SITES) " indirect jumps", where);
-	}
-	return g_string_free(out, FALSE);
 }

@@ -1,7 +1,6 @@
 /* Measures what a barrier costs on the CPU that the program runs on. */
 #pragma once
 
-#include "sim/base/draft.h"
 #include "sim/base/statistics.h"
 #include "sim/live/ring.h"
 
@@ -38,15 +37,18 @@ struct calibration {
 	double flagged[TRIALS];
 };
 
-/* Fails, with the reason, unless barriers can be turned on and off. `root` is as in host.h. */
-bool calibration_is_possible(const char *root, GError **error);
+/* Fails if this CPU's times would mean nothing. */
+bool calibration_check_cpu(GError **error);
 
-bool calibration_time(struct timings *timings, void (*on_progress)(double share), GError **error);
+/* Fails, with the reason, unless barriers can be turned on and off. */
+bool calibration_time(struct timings *timings, uint32_t cpu, void (*on_progress)(double share),
+		      GError **error);
 
 /* Fails if the machine was too noisy. */
 bool calibration_fit(const struct timings *timings, struct calibration *result, GError **error);
 
-extern const struct output_kind calibrated_profile;
+/* Whether the interval is narrower than that share of the value, either way. */
+bool estimate_is_within(const struct estimate *estimate, double margin);
 
-/* The text of a CPU profile. */
-char *calibration_profile(const struct calibration *calibration, const char *root);
+/* Whether a barrier's cost is known well enough for a profile. */
+bool barrier_is_clear(const struct estimate *cost);

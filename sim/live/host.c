@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "sim/base/keyfile.h"
+
 #if defined(__x86_64__) || defined(__i386__)
 #include <cpuid.h>
 #endif
@@ -45,24 +47,80 @@ char *host_mitigation(const char *root, const char *flaw)
 	return host_read(root, "sys/devices/system/cpu/vulnerabilities/%s", flaw);
 }
 
-static uint32_t number_in(const char *cpuinfo, const char *key)
+uint64_t host_number(const char *text, const char *key)
 {
-	g_autofree char *text = host_field(cpuinfo, key);
+	g_autofree char *value = host_field(text, key);
 
-	return text ? (uint32_t)g_ascii_strtoull(text, NULL, 10) : 0;
+	return value ? g_ascii_strtoull(value, NULL, 10) : 0;
+}
+
+char *host_cpu_name(const char *cpuinfo)
+{
+	char *name = host_field(cpuinfo, "model name");
+
+	return name ? name : g_strdup("Unknown CPU");
+}
+
+static bool is_made_by(const char *cpuinfo, const char *maker)
+{
+	g_autofree char *vendor = host_field(cpuinfo, "vendor_id");
+
+	return g_strcmp0(vendor, maker) == 0;
+}
+
+bool host_is_intel(const char *cpuinfo)
+{
+	return is_made_by(cpuinfo, "GenuineIntel");
+}
+
+bool host_has_flag(const char *cpuinfo, const char *flag)
+{
+	g_autofree char *line = host_field(cpuinfo, "flags");
+	g_auto(GStrv) flags = g_strsplit(line ? line : "", " ", -1);
+
+	return g_strv_contains((const char *const *)flags, flag);
 }
 
 const struct microarchitecture *host_microarchitecture(const char *cpuinfo)
 {
-	g_autofree char *vendor = host_field(cpuinfo, "vendor_id");
-	g_autofree char *flags = host_field(cpuinfo, "flags");
-
-	if (!vendor ||
-	    !(g_str_equal(vendor, "GenuineIntel") || g_str_equal(vendor, "AuthenticAMD")))
+	if (!host_is_intel(cpuinfo) && !is_made_by(cpuinfo, "AuthenticAMD"))
 		return generic_microarchitecture;
-	return microarchitecture_of_model(number_in(cpuinfo, "cpu family"),
-					  number_in(cpuinfo, "model"),
-					  flags && strstr(flags, "ibrs_enhanced"));
+	return microarchitecture_of_model((uint32_t)host_number(cpuinfo, "cpu family"),
+					  (uint32_t)host_number(cpuinfo, "model"),
+					  host_has_flag(cpuinfo, "ibrs_enhanced"));
+}
+
+/* The list is such as "0-7,16". */
+static bool lists_cpu(const char *list, uint32_t cpu)
+{
+	g_auto(GStrv) ranges = g_strsplit(list, ",", -1);
+	uint32_t low = 0;
+	uint32_t high = 0;
+
+	for (char **range = ranges; *range; range++)
+		if (keyfile_cpu_range(*range, UINT32_MAX, &low, &high, NULL) && low <= cpu &&
+		    cpu <= high)
+			return true;
+	return false;
+}
+
+/* On a hybrid CPU each kind of core has its own performance counters, which sysfs lists. */
+const char *host_core_kind(const char *root, uint32_t cpu)
+{
+	static const struct {
+		const char *device;
+		const char *kind;
+	} kinds[] = { { "cpu_core", "performance" },
+		      { "cpu_atom", "efficiency" },
+		      { "cpu_lowpower", "low-power efficiency" } };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
+		g_autofree char *list = host_read(root, "sys/devices/%s/cpus", kinds[i].device);
+
+		if (list && lists_cpu(list, cpu))
+			return kinds[i].kind;
+	}
+	return NULL;
 }
 
 struct registers {

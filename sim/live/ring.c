@@ -4,11 +4,10 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
-#include <signal.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
+
+#include "sim/live/pinned.h"
+#include "sim/live/protection.h"
 
 enum {
 	READ_END,
@@ -58,27 +57,6 @@ static void take_branches(uint32_t member G_GNUC_UNUSED, uint32_t sites G_GNUC_U
 }
 #endif
 
-/* `which` is never anything else: 2, the RFC's IBPB mode, is the L1D flush on today's kernels. */
-static int speculation(int option, unsigned long control)
-{
-	return prctl(option, (unsigned long)PR_SPEC_INDIRECT_BRANCH, control, 0UL, 0UL);
-}
-
-bool ring_can_opt_in(void)
-{
-	const int state = speculation(PR_GET_SPECULATION_CTRL, 0);
-
-	return state > 0 && (state & (int)PR_SPEC_PRCTL) && !(state & (int)PR_SPEC_FORCE_DISABLE);
-}
-
-static double now_ns(clockid_t clock)
-{
-	struct timespec time = { 0 };
-
-	clock_gettime(clock, &time);
-	return (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
-}
-
 static bool take(const struct ring *ring, uint32_t pipe, void *bytes, size_t size)
 {
 	return read(ring->pipes[pipe][READ_END], bytes, size) == (ssize_t)size;
@@ -107,28 +85,27 @@ static bool lead_laps(const struct ring *ring, uint32_t count, uint32_t sites)
 static void lead(const struct ring *ring)
 {
 	for (struct laps laps; take(ring, ORDERS, &laps, sizeof(laps));) {
-		bool ok = speculation(PR_SET_SPECULATION_CTRL,
-				      laps.flagged ? PR_SPEC_DISABLE : PR_SPEC_ENABLE) == 0 &&
+		bool ok = protection_set(&real_controls, PROTECTION_IBPB, laps.flagged) &&
 			  lead_laps(ring, UNTIMED_LAPS, laps.branch_sites);
-		const double start = now_ns(CLOCK_MONOTONIC);
+		const double start = clock_ns(CLOCK_MONOTONIC);
 
 		ok = ok && lead_laps(ring, laps.count, laps.branch_sites);
 
-		const double answer = ok ? (now_ns(CLOCK_MONOTONIC) - start) / laps.count : -errno;
+		const double answer =
+			ok ? (clock_ns(CLOCK_MONOTONIC) - start) / laps.count : -errno;
 
 		give(ring, ANSWERS, &answer, sizeof(answer));
 	}
 }
 
-static _Noreturn void be_member(const struct ring *ring, uint32_t member, pid_t parent)
+static _Noreturn void be_member(const struct ring *ring, uint32_t member)
 {
 	uint32_t sites = 0;
 
-	prctl(PR_SET_PDEATHSIG, (unsigned long)SIGKILL, 0UL, 0UL, 0UL);
-	speculation(PR_SET_SPECULATION_CTRL, PR_SPEC_ENABLE);
-	if (getppid() == parent && member == 0)
+	protection_set(&real_controls, PROTECTION_IBPB, false);
+	if (member == 0)
 		lead(ring);
-	else if (getppid() == parent)
+	else
 		while (take(ring, member, &sites, sizeof(sites)) && pass_on(ring, member, sites))
 			;
 	_exit(0);
@@ -137,16 +114,10 @@ static _Noreturn void be_member(const struct ring *ring, uint32_t member, pid_t 
 /* Under the default policy a woken process may preempt its waker, which adds switches. */
 static bool add_member(struct ring *ring, uint32_t member, uint32_t cpu)
 {
-	const pid_t parent = getpid();
-	const pid_t child = ring->members[member] = fork();
-	cpu_set_t cpus;
-
-	if (child == 0)
-		be_member(ring, member, parent);
-	CPU_ZERO(&cpus);
-	CPU_SET(cpu, &cpus);
-	return child > 0 && sched_setaffinity(child, sizeof(cpus), &cpus) == 0 &&
-	       sched_setscheduler(child, SCHED_BATCH, &(struct sched_param){ 0 }) == 0;
+	ring->members[member] = pinned_fork(cpu, SCHED_BATCH);
+	if (ring->members[member] == 0)
+		be_member(ring, member);
+	return ring->members[member] > 0;
 }
 
 struct ring *ring_start(uint32_t size, uint32_t cpu, GError **error)
@@ -175,7 +146,7 @@ static double cpu_time_ns(const struct ring *ring)
 
 	for (uint32_t member = 0; member < ring->size; member++)
 		if (clock_getcpuclockid(ring->members[member], &clock) == 0)
-			total += now_ns(clock);
+			total += clock_ns(clock);
 	return total;
 }
 
@@ -199,8 +170,7 @@ void ring_stop(struct ring *ring)
 	if (!ring)
 		return;
 	for (uint32_t member = 0; member < ring->size; member++)
-		if (ring->members[member] > 0 && kill(ring->members[member], SIGKILL) == 0)
-			waitpid(ring->members[member], NULL, 0);
+		pinned_end(ring->members[member]);
 	for (uint32_t i = 0; i < PIPES; i++) {
 		close(ring->pipes[i][READ_END]);
 		close(ring->pipes[i][WRITE_END]);

@@ -24,6 +24,3 @@ struct ring;
 struct ring *ring_start(uint32_t size, uint32_t cpu, GError **error);
 bool ring_time(struct ring *ring, struct laps laps, struct lap_time *time, GError **error);
 void ring_stop(struct ring *ring);
-
-/* Whether a process that we start can choose to have barriers, or not. */
-bool ring_can_opt_in(void);

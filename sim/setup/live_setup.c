@@ -1,6 +1,9 @@
 /* The commands calibrate and record, which work on the running machine. */
 #include "sim/base/draft.h"
 #include "sim/base/text.h"
+#include "sim/live/host.h"
+#include "sim/live/pinned.h"
+#include "sim/live/profile_text.h"
 #include "sim/live/recording.h"
 #include "sim/setup/commands.h"
 
@@ -48,32 +51,58 @@ static bool predict(struct calibrate_result *result, GError **error)
 	return true;
 }
 
+static bool write_nothing(GError **error)
+{
+	g_prefix_error(error, "nothing is written: ");
+	return false;
+}
+
 bool perform_calibrate(const struct request *request, struct calibrate_result *result,
 		       GError **error)
 {
+	const uint32_t cpu = pinned_choose_cpu();
 	g_autofree char *profile = NULL;
 	struct timings timings;
 
 	*result = (struct calibrate_result){ .path = request->output };
 	if (!request_has_output(COMMAND_CALIBRATE, request, error))
 		return false;
-	if (request->operands)
-		return fail(error, "calibrate takes only options, not '%s'", request->operands[0]);
 	if (g_file_test(result->path, G_FILE_TEST_EXISTS) &&
 	    !g_file_test(result->path, G_FILE_TEST_IS_REGULAR))
 		return fail(error, "%s is no regular file, and the profile is read back to test it",
 			    result->path);
 	if (!output_check(result->path, &calibrated_profile, error))
 		return false;
-	if (!calibration_is_possible("/", error) ||
-	    !calibration_time(&timings, request->on_progress, error) ||
-	    !calibration_fit(&timings, &result->calibration, error)) {
-		g_prefix_error(error, "nothing is written: ");
-		return false;
-	}
-	profile = calibration_profile(&result->calibration, "/");
+	if (!calibration_time(&timings, cpu, request->on_progress, error) ||
+	    !calibration_fit(&timings, &result->calibration, error))
+		return write_nothing(error);
+	profile = ring_profile(&result->calibration, real_controls.root, cpu);
 	return draft_write(result->path, &calibrated_profile, profile, error) &&
 	       predict(result, error);
+}
+
+bool perform_calibrate_program(const struct request *request, struct program_result *result,
+			       GError **error)
+{
+	const char *root = real_controls.root;
+	struct workload workload = { request->operands, &real_controls,
+				     .cpu = pinned_choose_cpu() };
+	g_autofree char *cpuinfo = host_read(root, "proc/cpuinfo");
+	g_autofree char *profile = NULL;
+
+	*result = (struct program_result){ request->output, workload_name(&workload),
+					   host_cpu_name(cpuinfo), workload.cpu,
+					   .core_kind = host_core_kind(root, workload.cpu) };
+	if (!request_has_output(COMMAND_CALIBRATE, request, error) ||
+	    !output_check(result->path, &calibrated_profile, error))
+		return false;
+	if (!program_calibration_begin(&result->calibration, &workload, error) ||
+	    !calibration_check_cpu(error) ||
+	    !program_calibration_measure(&result->calibration, &workload, workload_run,
+					 request->on_progress, error))
+		return write_nothing(error);
+	profile = program_profile(&result->calibration, result->program, root, workload.cpu);
+	return draft_write(result->path, &calibrated_profile, profile, error);
 }
 
 static bool read_duration(const char *text, int64_t *us, GError **error)

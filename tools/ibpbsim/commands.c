@@ -39,10 +39,22 @@ static enum status only_write(const struct invocation *call, GError **error)
 	return STATUS_DONE;
 }
 
+static enum status calibrate_program(const struct invocation *call, GError **error)
+{
+	struct program_result result;
+
+	if (perform_calibrate_program(&call->request, &result, error))
+		SHOW(call, program_report, &result);
+	program_result_clear(&result);
+	return STATUS_DONE;
+}
+
 static enum status calibrate(const struct invocation *call, GError **error)
 {
 	struct calibrate_result result;
 
+	if (call->request.operands)
+		return calibrate_program(call, error);
 	if (perform_calibrate(&call->request, &result, error))
 		SHOW(call, calibrate_report, &result);
 	calibrate_result_clear(&result);
