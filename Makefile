@@ -266,6 +266,8 @@ bench:
 	@$(SUBMAKE) all $(BENCH_PROGRAMS)
 	@tools/bench/replay $(BUILD) $(TRACE)
 	@tools/bench/simulate $(BUILD)
+	@tools/install-packages redis-tools jq
+	@tools/bench/calibrate $(BUILD)
 	@tools/install-packages $(KERNEL_PACKAGES)
 	@$(SUBMAKE) $(TREES)/linux-source-7.3
 	@tools/bench/review $(BUILD) $(TREES)/linux-source-7.3

@@ -1,8 +1,5 @@
 #include "sim/live/calibration.h"
 
-#include "sim/live/host.h"
-#include "sim/live/protection.h"
-
 enum {
 	FITTED_SITES = 256,
 	FIRST_LAPS = 50,
@@ -23,9 +20,9 @@ const struct trial_setup trial_setups[TRIALS] = {
 	{ 8, 96 },
 };
 
-bool calibration_check_cpu(GError **error)
+bool calibration_check_cpu(const struct controls *controls, GError **error)
 {
-	return !host_is_emulated() ||
+	return !controls->is_emulated() ||
 	       fail(error, "this CPU is emulated, so its times say nothing of a real one");
 }
 
@@ -57,7 +54,8 @@ bool calibration_time(struct timings *timings, uint32_t cpu, void (*on_progress)
 {
 	struct ring *rings[MAX_RING_SIZE + 1] = { NULL };
 	g_autofree char *obstacle = protection_obstacle(&real_controls, PROTECTION_IBPB);
-	bool ok = obstacle ? fail(error, "%s", obstacle) : calibration_check_cpu(error);
+	bool ok = obstacle ? fail(error, "%s", obstacle)
+			   : calibration_check_cpu(&real_controls, error);
 
 	for (const struct trial_setup *each = trial_setups; ok && each < trial_setups + TRIALS;
 	     each++)

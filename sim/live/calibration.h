@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sim/base/statistics.h"
+#include "sim/live/protection.h"
 #include "sim/live/ring.h"
 
 enum trial {
@@ -38,7 +39,7 @@ struct calibration {
 };
 
 /* Fails if this CPU's times would mean nothing. */
-bool calibration_check_cpu(GError **error);
+bool calibration_check_cpu(const struct controls *controls, GError **error);
 
 /* Fails, with the reason, unless barriers can be turned on and off. */
 bool calibration_time(struct timings *timings, uint32_t cpu, void (*on_progress)(double share),

@@ -78,8 +78,7 @@ bool neighbours_start(struct neighbours *neighbours, const struct controls *cont
 	neighbours->board = board;
 	neighbours->filler = pinned_fork(cpu, SCHED_IDLE);
 	if (neighbours->filler == 0) {
-		/* It may have inherited the flag. Where there is no choice, this changes nothing.
-		 */
+		/* It may have inherited the flag. Without a choice, this does nothing. */
 		protection_set(controls, PROTECTION_IBPB, false);
 		be_filler(board, parent);
 	}

@@ -1,5 +1,4 @@
-/* The CPU profiles that calibrate writes. `root` is as in host.h, and `cpu` is the one that was
- * timed. */
+/* The CPU profiles that calibrate writes. `root` is as in host.h, and `cpu` was timed. */
 #pragma once
 
 #include "sim/base/draft.h"

@@ -80,6 +80,7 @@ static bool run_once(const struct session *session, enum condition condition, bo
 	return false;
 }
 
+/* Its own switches can be counted as barriers only if they are between processes, and frequent. */
 static bool own_barriers_serve(const struct workload_usage *plain,
 			       const struct workload_usage *flagged)
 {
@@ -126,9 +127,8 @@ static bool choose_method(const struct session *session, GError **error)
 	if (!obstacle)
 		return true;
 	calibration->figures[PROTECTION_IBPB].left_out = g_strdup_printf(
-		"IBPB cannot be timed on this command: %s, and barriers cannot be forced on it in "
-		"a "
-		"known number, as %s",
+		"IBPB cannot be timed on this command: %s, and barriers cannot be forced on it "
+		"in a known number, as %s",
 		flag_sets_stibp
 			? "flagging it also turns on STIBP"
 			: "its switches are too few or too irregular, or may be between threads",
@@ -233,8 +233,7 @@ static double own_barrier_ns(const struct workload_usage *round)
 	return added_for_each(round, CONDITION_FLAGGED, own_barriers(round));
 }
 
-/* Linux charges a switch to the task that comes in, so the waker pays for one barrier of the two.
- */
+/* Linux charges a switch to the task that comes in, so the waker pays for one barrier of two. */
 static double interruption_ns(const struct workload_usage *round, enum condition condition)
 {
 	return added_for_each(round, condition, round[condition].interruptions) +
@@ -293,6 +292,8 @@ static void fit_stibp(const struct session *session)
 
 static bool check_figure(const struct session *session, enum protection protection, GError **error)
 {
+	static const char advice[] =
+		"try again on an idle machine, with a command that always does the same work";
 	const struct estimate *estimate = &session->calibration->figures[protection].estimate;
 	const struct range *interval = &estimate->interval;
 	const uint32_t rounds = session->calibration->rounds;
@@ -301,17 +302,13 @@ static bool check_figure(const struct session *session, enum protection protecti
 		return barrier_is_clear(estimate) ||
 		       fail(error,
 			    "the result is too noisy, or the hypervisor drops IBPB: after %u "
-			    "rounds a "
-			    "barrier took from %.0f to %.0f ns; try again on an idle machine, with "
-			    "a command that always does the same work",
-			    rounds, interval->low, interval->high);
+			    "rounds a barrier took from %.0f to %.0f ns; %s",
+			    rounds, interval->low, interval->high, advice);
 	return estimate_is_within(estimate, widest_slowdown_margin) ||
 	       fail(error,
-		    "the result is too noisy: after %u rounds the slowdown under %s was from %.3f "
-		    "to "
-		    "%.3f; try again on an idle machine, with a command that always does the same "
-		    "work",
-		    rounds, protection_names[protection], interval->low, interval->high);
+		    "the result is too noisy: after %u rounds the slowdown under %s was from "
+		    "%.3f to %.3f; %s",
+		    rounds, protection_names[protection], interval->low, interval->high, advice);
 }
 
 static bool fit(const struct session *session, GError **error)

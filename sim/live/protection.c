@@ -13,7 +13,7 @@ static int real_speculation(int option, unsigned long which, unsigned long contr
 	return prctl(option, which, control, 0UL, 0UL);
 }
 
-const struct controls real_controls = { "/", real_speculation };
+const struct controls real_controls = { "/", real_speculation, host_is_emulated };
 
 /* It is never anything else: 2, the RFC's IBPB mode, is the L1D flush on today's kernels. */
 static unsigned long which_of(enum protection protection)

@@ -1,5 +1,4 @@
-/* The protections that a process can ask Linux for, and whether this machine leaves it the choice.
- */
+/* The protections that a process can ask Linux for, and whether it has the choice here. */
 #pragma once
 
 #include "sim/base/error.h"
@@ -18,6 +17,7 @@ struct controls {
 	const char *root; /* as in host.h */
 	/* prctl(), for PR_GET_SPECULATION_CTRL and PR_SET_SPECULATION_CTRL. */
 	int (*speculation)(int option, unsigned long which, unsigned long control);
+	bool (*is_emulated)(void);
 };
 
 extern const struct controls real_controls;

@@ -6,7 +6,6 @@
 
 #include "sim/explain/explanation.h"
 #include "sim/live/calibrate_report.h"
-#include "sim/live/program_report.h"
 #include "sim/sched/run.h"
 #include "sim/setup/choices.h"
 #include "sim/setup/rows.h"
@@ -41,10 +40,6 @@ GPtrArray *perform_validate(const struct request *request, GError **error);
 /* Whatever it returns, the result must be cleared. */
 bool perform_calibrate(const struct request *request, struct calibrate_result *result,
 		       GError **error);
-
-/* The same for the command among the operands. */
-bool perform_calibrate_program(const struct request *request, struct program_result *result,
-			       GError **error);
 
 /* Ends at --duration, when the command among the operands does, or at a signal such as SIGINT. */
 bool perform_record(const struct request *request, GError **error);

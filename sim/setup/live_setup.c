@@ -1,4 +1,6 @@
 /* The commands calibrate and record, which work on the running machine. */
+#include "sim/setup/live_setup.h"
+
 #include "sim/base/draft.h"
 #include "sim/base/text.h"
 #include "sim/live/host.h"
@@ -81,12 +83,11 @@ bool perform_calibrate(const struct request *request, struct calibrate_result *r
 	       predict(result, error);
 }
 
-bool perform_calibrate_program(const struct request *request, struct program_result *result,
-			       GError **error)
+bool perform_calibrate_program(const struct request *request, const struct controls *controls,
+			       workload_runner run, struct program_result *result, GError **error)
 {
-	const char *root = real_controls.root;
-	struct workload workload = { request->operands, &real_controls,
-				     .cpu = pinned_choose_cpu() };
+	const char *root = controls->root;
+	struct workload workload = { request->operands, controls, .cpu = pinned_choose_cpu() };
 	g_autofree char *cpuinfo = host_read(root, "proc/cpuinfo");
 	g_autofree char *profile = NULL;
 
@@ -97,9 +98,9 @@ bool perform_calibrate_program(const struct request *request, struct program_res
 	    !output_check(result->path, &calibrated_profile, error))
 		return false;
 	if (!program_calibration_begin(&result->calibration, &workload, error) ||
-	    !calibration_check_cpu(error) ||
-	    !program_calibration_measure(&result->calibration, &workload, workload_run,
-					 request->on_progress, error))
+	    !calibration_check_cpu(controls, error) ||
+	    !program_calibration_measure(&result->calibration, &workload, run, request->on_progress,
+					 error))
 		return write_nothing(error);
 	profile = program_profile(&result->calibration, result->program, root, workload.cpu);
 	return draft_write(result->path, &calibrated_profile, profile, error);

@@ -9,6 +9,7 @@
 #include "sim/sched/run_report.h"
 #include "sim/sched/validate/validate_report.h"
 #include "sim/setup/catalogue.h"
+#include "sim/setup/live_setup.h"
 #include "sim/trace/replay/inspect_report.h"
 #include "sim/trace/replay/replay_report.h"
 #include "sim/verify/verify_report.h"
@@ -43,7 +44,7 @@ static enum status calibrate_program(const struct invocation *call, GError **err
 {
 	struct program_result result;
 
-	if (perform_calibrate_program(&call->request, &result, error))
+	if (perform_calibrate_program(&call->request, &real_controls, workload_run, &result, error))
 		SHOW(call, program_report, &result);
 	program_result_clear(&result);
 	return STATUS_DONE;

@@ -6,10 +6,9 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
-#include "sim/live/calibration.h"
+#include "sim/live/profile_text.h"
 #include "tests/support/scenario.h"
 
-#define SPECTRE_V2 "sys/devices/system/cpu/vulnerabilities/spectre_v2"
 #define ROUND_IBPB "[ibpb]\ncost = 10 us\nsource = made up\n"
 
 /* A barrier takes 3 us and a site 5 ns. The machine slows down from round to round. */
@@ -51,7 +50,7 @@ Test(calibrate, the_fit_ignores_drift_and_its_profile_predicts_a_ring)
 	scratch_file("proc/sys/kernel/osrelease", "6.1.7\n");
 	cr_assert(calibration_fit(timings_with(10, 1), &calibration, NULL));
 
-	g_autofree char *profile = calibration_profile(&calibration, scratch_path(""));
+	g_autofree char *profile = ring_profile(&calibration, scratch_path(""), 0);
 	const struct run run =
 		ibpbsim("run ring-3 --cpu %s --policy prctl --set machine.switch=5us --set "
 			"a.branch_sites=100 "
@@ -60,7 +59,7 @@ Test(calibrate, the_fit_ignores_drift_and_its_profile_predicts_a_ring)
 
 	expect_part(profile, "name = Made Up 9\nmicroarchitecture = zen2\n");
 	expect_part(profile, "Linux 6.1.7, microcode 0x830");
-	expect_part(profile, "cost = 3000 ns");
+	expect_part(profile, "in_loop = true\ncost = 3000 ns");
 	expect_part(profile, "95% interval 2950 to 3050 ns");
 	expect_part(profile, "branch_sites = 256\ncost = 1280 ns");
 	/* Three switches, two barriers, and 200 sites. */
@@ -82,30 +81,6 @@ Test(calibrate, a_noisy_or_busy_machine_gives_no_figure)
 {
 	expect_unfit(timings_with(100, 1), "too noisy");
 	expect_unfit(timings_with(0, 0.5), "other work took 50% of the CPU");
-}
-
-Test(calibrate, it_needs_barriers_that_can_be_turned_on_and_off)
-{
-	static const struct {
-		const char *line;
-		const char *reason;
-	} kernels[] = {
-		{ "Mitigation: Retpolines; IBPB: conditional; STIBP: disabled", NULL },
-		{ "Mitigation: Retpolines, IBPB: always-on, IBRS_FW", "IBPB is always on" },
-		{ "Vulnerable; IBPB: disabled; STIBP: disabled", "IBPB is off" },
-		{ "Not affected", "IBPB is off" },
-	};
-
-	cr_expect_not(calibration_is_possible(scratch_path(""), NULL));
-	for_each_case(kernel, kernels)
-	{
-		g_autoptr(GError) error = NULL;
-
-		scratch_file(SPECTRE_V2, kernel->line);
-		cr_assert_eq(calibration_is_possible(scratch_path(""), &error), !kernel->reason);
-		if (kernel->reason)
-			expect_part(error->message, kernel->reason);
-	}
 }
 
 /* The filter grants requests about indirect branches without making them, and kills for any other.
@@ -142,7 +117,7 @@ Test(calibrate, a_ring_asks_only_about_indirect_branches)
 Test(calibrate, bad_usage_is_refused_before_any_measuring)
 {
 	expect_refusal(ibpbsim("calibrate"), "calibrate needs -o");
-	expect_refusal(ibpbsim("calibrate -o a b"), "takes only options");
+	expect_refusal(ibpbsim("calibrate -- true"), "calibrate needs -o");
 	expect_refusal(ibpbsim("calibrate -o scenarios"), "no regular file");
 }
 
