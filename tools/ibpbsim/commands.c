@@ -9,6 +9,7 @@
 #include "sim/sched/run_report.h"
 #include "sim/sched/validate/validate_report.h"
 #include "sim/setup/catalogue.h"
+#include "sim/setup/live_setup.h"
 #include "sim/trace/replay/inspect_report.h"
 #include "sim/trace/replay/replay_report.h"
 #include "sim/verify/verify_report.h"
@@ -39,10 +40,22 @@ static enum status only_write(const struct invocation *call, GError **error)
 	return STATUS_DONE;
 }
 
+static enum status calibrate_program(const struct invocation *call, GError **error)
+{
+	struct program_result result;
+
+	if (perform_calibrate_program(&call->request, &real_controls, workload_run, &result, error))
+		SHOW(call, program_report, &result);
+	program_result_clear(&result);
+	return STATUS_DONE;
+}
+
 static enum status calibrate(const struct invocation *call, GError **error)
 {
 	struct calibrate_result result;
 
+	if (call->request.operands)
+		return calibrate_program(call, error);
 	if (perform_calibrate(&call->request, &result, error))
 		SHOW(call, calibrate_report, &result);
 	calibrate_result_clear(&result);
