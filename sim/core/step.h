@@ -101,7 +101,7 @@ enum {
 
 /* Unless it says otherwise, a step is about the task that runs on its CPU. */
 enum step_kind {
-	STEP_SWITCH,	   /* to `task` */
+	STEP_SWITCH,	   /* to `task`; `value` may be OUTGOING_SLEEPS, which no kernel looks at */
 	STEP_MM_DROP,	   /* a lazy CPU loads init_mm */
 	STEP_CODE_PATCH,   /* one of the two mm loads with which the kernel patches its text */
 	STEP_FORK,	   /* `task` is the child, with its mm set */
@@ -161,6 +161,7 @@ extern const struct step_info step_kinds[STEP_KINDS];
 
 #define GUEST_AS_HOST UINT64_MAX
 #define AFTER_HOTPLUG 1U
+#define OUTGOING_SLEEPS 1U
 
 struct step {
 	enum step_kind kind;

@@ -211,6 +211,10 @@ void action_perform(struct simulation *sim, struct processor *cpu)
 	struct actor *actor = cpu->current;
 	const struct action *action = actor->action;
 
+	if (action->verb == VERB_NEXT_DEED) {
+		deed_perform(sim, cpu);
+		return;
+	}
 	if (++sim->acts_at_once >
 	    MOST_AT_ONCE + (uint64_t)MOST_AT_ONCE_FOR_A_TASK * sim->actors->len) {
 		fail(&sim->error,

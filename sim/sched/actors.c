@@ -24,7 +24,7 @@ static struct actor *allocate(struct simulation *sim)
 }
 
 /* Its random numbers do not depend on the schedule, so every policy sees the same workload. */
-static struct actor *new_actor(struct simulation *sim, struct cast *cast, uint32_t copy)
+struct actor *actor_new(struct simulation *sim, struct cast *cast, uint32_t copy, uint32_t priority)
 {
 	const struct part *part = cast->part;
 	struct actor *actor = allocate(sim);
@@ -33,7 +33,7 @@ static struct actor *new_actor(struct simulation *sim, struct cast *cast, uint32
 	actor->copy = copy;
 	actor->mailbox = cast_mailbox(cast, copy);
 	actor->action = &g_array_index(part->actions, struct action, 0);
-	actor->priority = (uint8_t)part->priority;
+	actor->priority = (uint8_t)priority;
 	crowd_join(sim, actor, cast->affinity);
 	actor->woken_at = actor->release = NEVER;
 	actor->random = ((uint64_t)sim->request->seed << 32 | (uint64_t)(cast - sim->casts)) *
@@ -52,8 +52,14 @@ static struct actor *new_actor(struct simulation *sim, struct cast *cast, uint32
 	return actor;
 }
 
-static void found_process(struct simulation *sim, struct actor *actor)
+void actor_join_process(struct simulation *sim, struct actor *actor, const struct actor *member)
 {
+	if (member) {
+		process_add_thread(member->task.process, &actor->task);
+		actor->task.mm = member->task.mm;
+		return;
+	}
+
 	struct household *household = g_new0(struct household, 1);
 	struct process *process = &household->process;
 
@@ -63,15 +69,23 @@ static void found_process(struct simulation *sim, struct actor *actor)
 	actor->task.mm = is_kernel_thread(actor) ? IBPB_MM_NONE : ++sim->last_mm;
 }
 
-static void join_process(struct actor *actor, const struct actor *member)
+static void announce(const struct simulation *sim, const struct actor *actor, uint32_t cpu,
+		     bool by_timer)
 {
-	process_add_thread(member->task.process, &actor->task);
-	actor->task.mm = member->task.mm;
+	sim->request->on_wakeup(sim->request->observer_data,
+				&(struct wakeup){ sim->now / PS_PER_NS, cpu,
+						  sim->engine->cpus[cpu].current, by_timer,
+						  &actor->task, actor->priority });
 }
 
-static void make_runnable(struct simulation *sim, struct actor *actor, bool is_new, bool by_timer)
+void actor_make_runnable(struct simulation *sim, struct actor *actor, bool is_new, bool by_timer)
 {
 	struct processor *cpu = place_task(sim, actor, is_new);
+
+	/* A fork has an event of its own, and a task that is there at the start wakes by itself. */
+	if (G_UNLIKELY(sim->request->on_wakeup) && !(is_new && sim->advancing))
+		announce(sim, actor, sim->advancing ? sim->advancing->index : cpu->index,
+			 !sim->advancing);
 
 	actor->state = ACTOR_RUNNABLE;
 	if (is_new)
@@ -114,7 +128,7 @@ static void begin_life(struct simulation *sim, struct actor *actor)
 	if (part->loop_start == 0)
 		actor->release = start;
 	if (!start) {
-		make_runnable(sim, actor, true, false);
+		actor_make_runnable(sim, actor, true, false);
 		return;
 	}
 	actor->state = ACTOR_SLEEPING;
@@ -130,10 +144,10 @@ void actors_start(struct simulation *sim)
 
 		cast->first_slot = sim->actors->len;
 		for (uint32_t copy = 0; copy < cast->part->count; copy++) {
-			struct actor *actor = new_actor(sim, cast, copy);
+			struct actor *actor = actor_new(sim, cast, copy, cast->part->priority);
 
 			if (cast->part->process == i)
-				found_process(sim, actor);
+				actor_join_process(sim, actor, NULL);
 		}
 	}
 	for (guint slot = 0; slot < sim->actors->len; slot++) {
@@ -141,8 +155,9 @@ void actors_start(struct simulation *sim)
 		const struct cast *leaders = &sim->casts[actor->cast->part->process];
 
 		if (leaders != actor->cast)
-			join_process(actor, sim->actors->pdata[leaders->first_slot +
-							       actor->copy % leaders->part->count]);
+			actor_join_process(sim, actor,
+					   sim->actors->pdata[leaders->first_slot +
+							      actor->copy % leaders->part->count]);
 		begin_life(sim, actor);
 	}
 	for (guint slot = 0; slot < sim->actors->len; slot++)
@@ -153,7 +168,7 @@ void actors_start(struct simulation *sim)
 void actor_spawn(struct simulation *sim, struct processor *cpu, struct cast *cast, bool as_thread)
 {
 	struct actor *parent = cpu->current;
-	struct actor *child = new_actor(sim, cast, parent->copy);
+	struct actor *child = actor_new(sim, cast, parent->copy, cast->part->priority);
 
 	if (!cast->part->one_each)
 		child->cpu = cpu->index;
@@ -161,16 +176,13 @@ void actor_spawn(struct simulation *sim, struct processor *cpu, struct cast *cas
 		crowd_join(sim, child, parent->crowd->affinity);
 		child->pinned = parent->pinned;
 	}
-	if (as_thread)
-		join_process(child, parent);
-	else
-		found_process(sim, child);
+	actor_join_process(sim, child, as_thread ? parent : NULL);
 	cast->began = MIN(cast->began, sim->now);
 	child->parent = parent;
 	parent->children++;
 	cpu_step(sim, cpu, &(struct step){ .kind = STEP_FORK, .task = &child->task });
 	join_domain(sim, cpu, child);
-	make_runnable(sim, child, true, false);
+	actor_make_runnable(sim, child, true, false);
 }
 
 /* The switch follows at the same instant, so nobody can wake a task that is still running. */
@@ -185,7 +197,10 @@ void actor_block(struct simulation *sim, struct processor *cpu, enum actor_state
 void actor_wake(struct simulation *sim, struct actor *actor, bool by_timer)
 {
 	sim->active += actor->state != ACTOR_SLEEPING;
-	make_runnable(sim, actor, false, by_timer);
+	if (G_UNLIKELY(sim->stand_ins))
+		deeds_wake(sim, actor, by_timer);
+	else
+		actor_make_runnable(sim, actor, false, by_timer);
 }
 
 static void recycle_if_unused(struct simulation *sim, struct actor *actor)

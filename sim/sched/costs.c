@@ -14,33 +14,49 @@ static bool runs_guests(const struct scenario *scenario)
 	return false;
 }
 
-static void choose_slowdowns(struct cast *cast, const struct cost *costs)
+static void choose_slowdowns(struct cast *cast, const struct tariff *tariff)
 {
 	const double own[COST_KINDS] = { [COST_OWN_STIBP] = cast->part->stibp_slowdown,
 					 [COST_OWN_SSBD] = cast->part->ssbd_slowdown };
 
 	for (uint32_t kind = TIMED_COSTS; kind < COST_KINDS; kind++)
 		cast->slowdowns[kind - TIMED_COSTS] =
-			own[kind] > 0 ? own[kind] : middle(&costs[kind]);
+			own[kind] > 0 ? own[kind] : tariff->slowdowns[kind - TIMED_COSTS];
+}
+
+static struct tariff tariff_of(const struct profile *profile)
+{
+	struct tariff tariff = { 0 };
+
+	for (uint32_t kind = 0; profile && kind < TIMED_COSTS; kind++)
+		tariff.prices[kind] = (picoseconds)MIN(
+			middle(&profile->costs[kind]) * PS_PER_NS + 0.5, (double)LONGEST_TIME);
+	for (uint32_t kind = TIMED_COSTS; profile && kind < COST_KINDS; kind++)
+		tariff.slowdowns[kind - TIMED_COSTS] = middle(&profile->costs[kind]);
+	return tariff;
 }
 
 void costs_init(struct simulation *sim)
 {
-	static const struct profile no_profile;
-	const struct cost *costs =
-		(sim->request->profile ? sim->request->profile : &no_profile)->costs;
+	const struct profile *profile = sim->request->profile;
+	const struct profile *traced = sim->request->traced_profile;
+	const struct workload *workload = sim->scenario->workload;
 
-	for (uint32_t kind = 0; kind < TIMED_COSTS; kind++) {
-		sim->priced[kind] = costs[kind].given;
-		sim->prices[kind] = (picoseconds)MIN(middle(&costs[kind]) * PS_PER_NS + 0.5,
-						     (double)LONGEST_TIME);
-	}
-	sim->priced[COST_WARMUP] |= costs[COST_IBPB].includes_warmup;
+	sim->tariff = tariff_of(profile);
+	sim->traced_tariff = tariff_of(traced);
+	/* Such a warm-up is unpriced for a traced thread, which has no count of its sites. */
+	if (traced && traced->branch_sites)
+		sim->traced_tariff.prices[COST_WARMUP] = 0;
+	for (uint32_t kind = 0; profile && kind < TIMED_COSTS; kind++)
+		sim->priced[kind] = profile->costs[kind].given;
+	sim->priced[COST_WARMUP] |= profile && profile->costs[COST_IBPB].includes_warmup;
 	for (uint32_t i = 0; i < sim->result->part_count; i++)
-		choose_slowdowns(&sim->casts[i], costs);
-	sim->steps_at_entry = sim->request->observer || sim->kernel->entry_barrier ||
-			      sim->kernel->config.kernel_mode == IBPB_KERNEL_IBRS ||
-			      runs_guests(sim->scenario);
+		choose_slowdowns(&sim->casts[i], &sim->tariff);
+	sim->steps_at_entry =
+		workload ? workload->has_modes
+			 : sim->request->observer || sim->kernel->entry_barrier ||
+				   sim->kernel->config.kernel_mode == IBPB_KERNEL_IBRS ||
+				   runs_guests(sim->scenario);
 }
 
 static void book(struct simulation *sim, struct processor *cpu, enum cost_kind kind,
@@ -72,7 +88,7 @@ static void charge(struct simulation *sim, struct processor *cpu, enum cost_kind
 		g_ptr_array_add(sim->disturbed, cpu);
 	}
 	if (sim->priced[kind])
-		pay(sim, cpu, kind, count * sim->prices[kind]);
+		pay(sim, cpu, kind, count * sim->tariff.prices[kind]);
 	else
 		sim->result->unpriced[kind] += count;
 }
@@ -88,8 +104,8 @@ static picoseconds warmup_of(struct simulation *sim, struct actor *actor)
 	sim->result->unpriced[COST_WARMUP] +=
 		!sim->priced[COST_WARMUP] || (priced_sites && !part->has_branch_sites);
 	if (!priced_sites)
-		return sim->prices[COST_WARMUP];
-	return (picoseconds)MIN((double)sim->prices[COST_WARMUP] * part->branch_sites /
+		return sim->tariff.prices[COST_WARMUP];
+	return (picoseconds)MIN((double)sim->tariff.prices[COST_WARMUP] * part->branch_sites /
 					priced_sites,
 				(double)LONGEST_TIME);
 }
@@ -131,40 +147,42 @@ void costs_wait_for_ipis(struct simulation *sim, struct processor *cpu)
 G_STATIC_ASSERT(OWN_SSBD == 1 << (COST_OWN_SSBD - TIMED_COSTS));
 
 /* What a factor adds to the time of some work, as a share of that. */
-static double excess(const struct cast *cast, uint32_t restrictions, enum cost_kind kind)
+static double excess(const double *slowdowns, uint32_t restrictions, enum cost_kind kind)
 {
 	const uint32_t factor = kind - TIMED_COSTS;
 
-	return restrictions >> factor & 1 ? MAX(cast->slowdowns[factor], 1) - 1 : 0;
+	return restrictions >> factor & 1 ? MAX(slowdowns[factor], 1) - 1 : 0;
 }
 
 /* IBRS and STIBP restrict the same predictor, from either thread, so only the worst counts. */
-static enum cost_kind worst_on_branches(const struct cast *cast, uint32_t restrictions)
+static enum cost_kind worst_on_branches(const double *slowdowns, uint32_t restrictions)
 {
 	enum cost_kind worst = COST_SIBLING_IBRS;
 
 	for (uint32_t kind = COST_SIBLING_STIBP; kind <= COST_OWN_STIBP; kind++)
-		if (excess(cast, restrictions, kind) > excess(cast, restrictions, worst))
+		if (excess(slowdowns, restrictions, kind) > excess(slowdowns, restrictions, worst))
 			worst = kind;
 	return worst;
 }
 
-double costs_slowdown(const struct cast *cast, uint32_t restrictions)
+double costs_slowdown(const double slowdowns[FACTORS], uint32_t restrictions)
 {
-	return 1 + excess(cast, restrictions, worst_on_branches(cast, restrictions)) +
-	       excess(cast, restrictions, COST_OWN_SSBD);
+	return 1 + excess(slowdowns, restrictions, worst_on_branches(slowdowns, restrictions)) +
+	       excess(slowdowns, restrictions, COST_OWN_SSBD);
 }
 
 picoseconds costs_slow_down(struct simulation *sim, struct processor *cpu, picoseconds elapsed)
 {
-	const struct cast *cast = cpu->current->cast;
+	const double *slowdowns = cpu->current->cast->slowdowns;
 	const uint32_t slowed_by = cpu->slowed_by;
-	const picoseconds done = MIN(
-		(picoseconds)((double)elapsed / costs_slowdown(cast, slowed_by) + 0.5), elapsed);
-	const enum cost_kind worst = worst_on_branches(cast, slowed_by);
+	const picoseconds done =
+		MIN((picoseconds)((double)elapsed / costs_slowdown(slowdowns, slowed_by) + 0.5),
+		    elapsed);
+	const enum cost_kind worst = worst_on_branches(slowdowns, slowed_by);
 	const picoseconds to_ssbd =
-		excess(cast, slowed_by, worst) > 0
-			? MIN((picoseconds)((double)done * excess(cast, slowed_by, COST_OWN_SSBD)),
+		excess(slowdowns, slowed_by, worst) > 0
+			? MIN((picoseconds)((double)done *
+					    excess(slowdowns, slowed_by, COST_OWN_SSBD)),
 			      elapsed - done)
 			: elapsed - done;
 	/* A sibling's IBRS hides its STIBP. */
@@ -174,7 +192,7 @@ picoseconds costs_slow_down(struct simulation *sim, struct processor *cpu, picos
 	book(sim, cpu, worst, elapsed - done - to_ssbd);
 	book(sim, cpu, COST_OWN_SSBD, to_ssbd);
 	for (uint32_t factor = 0; factor < FACTORS; factor++)
-		if (shown >> factor & 1 && cast->slowdowns[factor] == 0)
+		if (shown >> factor & 1 && slowdowns[factor] == 0)
 			sim->result->unpriced[TIMED_COSTS + factor] += elapsed;
 	return done;
 }
@@ -216,9 +234,8 @@ void costs_observe(void *data, const struct engine *engine, const struct step *s
 {
 	struct simulation *sim = data;
 	struct processor *cpu = &sim->cpus[step->cpu];
-	const struct exchange *exchange = &engine->exchanges[0];
-	const uint32_t barriers = (outcome->barriers & 1) + (outcome->barriers >> 1) +
-				  exchange->extras[EXTRA_BARRIER];
+	const struct timed_actions actions = timed_actions_of(engine, outcome);
+	const uint32_t barriers = actions.counts[COST_IBPB];
 
 	if (G_UNLIKELY(sim->request->with_series))
 		series_observe(sim->result->series, &sim->tally, step->time_ns);
@@ -229,10 +246,10 @@ void costs_observe(void *data, const struct engine *engine, const struct step *s
 	if (cpu->current)
 		cpu->current->cast->result->barriers += barriers;
 	charge(sim, cpu, COST_IBPB, barriers);
-	charge(sim, cpu, COST_SPEC_CTRL_WRITE, exchange->spec_ctrl_writes);
-	charge(sim, cpu, COST_RSB_FILL, exchange->extras[EXTRA_RSB_FILL]);
-	charge(sim, cpu, COST_RSB_CALL, exchange->extras[EXTRA_RSB_CALL]);
-	charge(sim, cpu, COST_IPI, exchange->extras[EXTRA_IPI]);
+	charge(sim, cpu, COST_SPEC_CTRL_WRITE, actions.counts[COST_SPEC_CTRL_WRITE]);
+	charge(sim, cpu, COST_RSB_FILL, actions.counts[COST_RSB_FILL]);
+	charge(sim, cpu, COST_RSB_CALL, actions.counts[COST_RSB_CALL]);
+	charge(sim, cpu, COST_IPI, actions.counts[COST_IPI]);
 	restrict_task(sim, cpu);
 	if (sim->scenario->threads > 1)
 		restrict_siblings(sim, cpu);

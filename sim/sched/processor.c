@@ -40,11 +40,11 @@ static picoseconds next_event(const struct simulation *sim, struct processor *cp
 		return cpu->ready_at;
 	cpu->work_ends =
 		cpu->ready_at +
-		(cpu->slowed_by
-			 ? (picoseconds)((double)actor->left *
-						 costs_slowdown(actor->cast, cpu->slowed_by) +
-					 0.5)
-			 : actor->left);
+		(cpu->slowed_by ? (picoseconds)((double)actor->left *
+							costs_slowdown(actor->cast->slowdowns,
+								       cpu->slowed_by) +
+						0.5)
+				: actor->left);
 	return cpu->queue.length ? MIN(cpu->work_ends, MAX(cpu->slice_ends, cpu->ready_at))
 				 : cpu->work_ends;
 }
@@ -140,14 +140,19 @@ void cpu_interrupt(struct simulation *sim, struct processor *cpu)
 		cpu_exit_guest(sim, cpu);
 }
 
+/* Work that ends just as the slice does is done, and must not wait a turn to be counted. */
+static bool is_wrapping_up(const struct actor *actor)
+{
+	return actor && !actor->left &&
+	       (actor->action->verb == VERB_END_OF_LOOP || actor->action->verb == VERB_NEXT_DEED);
+}
+
 /* Returns false if there is nothing more to do at this instant. */
 static bool act(struct simulation *sim, struct processor *cpu)
 {
 	const struct actor *actor = cpu->current;
 
-	/* Work that ends just as the slice does is done, and must not wait a turn to be counted. */
-	if (cpu->need_resched &&
-	    !(actor && !actor->left && actor->action->verb == VERB_END_OF_LOOP)) {
+	if (cpu->need_resched && !is_wrapping_up(actor)) {
 		cpu_interrupt(sim, cpu);
 		sched_reschedule(sim, cpu);
 	} else if (!actor) {

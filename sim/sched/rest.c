@@ -50,7 +50,9 @@ picoseconds rest_deepens_at(const struct simulation *sim, const struct processor
 
 void rest_end(struct simulation *sim, struct processor *cpu)
 {
-	cpu_stall(sim, cpu, sim->kernel->idle.states[cpu->idle_state].exit_us * PS_PER_US);
+	/* A traced turn has this in its delay. */
+	if (!sim->follows_trace)
+		cpu_stall(sim, cpu, sim->kernel->idle.states[cpu->idle_state].exit_us * PS_PER_US);
 	cpu->idle_state = NOT_IDLE;
 	cpu->last_idle_stay = sim->now - cpu->idle_since;
 	cpu_step(sim, cpu, &(struct step){ .kind = STEP_IDLE_EXIT });

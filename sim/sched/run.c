@@ -9,6 +9,7 @@ static void clear_row(gpointer data)
 	g_free(row->name);
 	g_free(row->boot);
 	simulation_result_clear(&row->result);
+	simulation_result_clear(&row->costless);
 }
 
 struct run *run_new(struct scenario *scenario)
@@ -71,6 +72,14 @@ static void note_row(struct run *run, const struct run_row *row)
 			run->notes,
 			g_strdup("The profile's warm-up goes by branch sites, so it is unpriced "
 				 "for a task with no branch_sites."));
+	if (row->result.tolls_not_found > row->result.tolls / 20)
+		texts_add_once(
+			run->notes,
+			g_strdup_printf(
+				"At the prices of %s, the traced kernel's mitigations would have "
+				"taken longer than the tasks ran. So it is not the traced machine, "
+				"and too much has been taken out of the traced times.",
+				profile->id));
 	if (row->result.broke_affinity)
 		texts_add_once(run->notes,
 			       g_strdup("A task's CPUs were all offline, so it ran on others."));
@@ -103,7 +112,11 @@ static void simulate_row(void *data, uint32_t index, gauge *done)
 	struct simulation_request request = row->request;
 
 	request.done = done;
-	simulate(&request, &row->result, &batch->errors[index]);
+	if (!simulate(&request, &row->result, &batch->errors[index]) || !request.traced_profile)
+		return;
+	request.profile = NULL;
+	request.done = NULL;
+	simulate(&request, &row->costless, &batch->errors[index]);
 }
 
 bool run_simulate(struct run *run, progress_handler on_progress, GError **error)
@@ -120,6 +133,16 @@ bool run_simulate(struct run *run, progress_handler on_progress, GError **error)
 	}
 	note_left_waiting(run);
 	return ok;
+}
+
+double row_added_ns(const struct run_row *row, uint32_t part)
+{
+	const bool is_whole = part == WHOLE_RUN;
+	const picoseconds with = is_whole ? row->result.elapsed : row->result.parts[part].lifetime;
+	const picoseconds without =
+		is_whole ? row->costless.elapsed : row->costless.parts[part].lifetime;
+
+	return (double)(int64_t)(with - without) / PS_PER_NS;
 }
 
 double row_lost_share(const struct run_row *row)

@@ -9,6 +9,10 @@ struct run_row {
 	char *boot; /* the user's options, or NULL */
 	struct simulation_request request;
 	struct simulation_result result;
+	/* Only for a trace. */
+	struct simulation_result
+		costless; /* the same with nothing priced; zeros without a profile */
+	bool exposure_is_unknown;
 };
 
 struct run {
@@ -34,8 +38,20 @@ static inline struct run_row *run_row(const struct run *run, guint index)
 /* Exposure is undefined where nothing is forbidden. */
 static inline bool row_has_exposure(const struct run_row *row)
 {
-	return row->result.has_roles || !threat_needs_roles(row->request.threat);
+	return !row->exposure_is_unknown &&
+	       (row->result.has_roles || !threat_needs_roles(row->request.threat));
 }
+
+static inline bool row_has_added_time(const struct run_row *row)
+{
+	return row->costless.parts != NULL;
+}
+
+#define WHOLE_RUN UINT32_MAX
+
+/* By how many ns costs delay the end of a part, or WHOLE_RUN. A changed order can make it negative.
+ */
+double row_added_ns(const struct run_row *row, uint32_t part);
 
 /* Of the time that the CPUs were not idle. */
 double row_lost_share(const struct run_row *row);

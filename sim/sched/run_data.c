@@ -2,11 +2,28 @@
 #include "sim/base/csv.h"
 #include "sim/machine/counts_report.h"
 #include "sim/sched/run_report.h"
+#include "sim/sched/traced/workload.h"
 
 /* A cost with no figure is missing, not 0. */
 static bool loss_is_known(const struct simulation_result *result, uint32_t kind)
 {
 	return result->lost[kind] || !result->unpriced[kind];
+}
+
+/* A trace does not say what one operation of a program is. */
+static bool has_throughput(const struct run_row *row, uint32_t part)
+{
+	return row->result.parts[part].lifetime && !row->request.scenario->workload;
+}
+
+static double added_ns_or_0(const struct run_row *row, uint32_t part)
+{
+	return row_has_added_time(row) ? row_added_ns(row, part) : 0;
+}
+
+static void json_added_time(struct json *json, const struct run_row *row, uint32_t part)
+{
+	json_number_if(json, "added_ns", row_has_added_time(row), added_ns_or_0(row, part));
 }
 
 static void json_part(struct json *json, const struct run_row *row, uint32_t index)
@@ -16,9 +33,15 @@ static void json_part(struct json *json, const struct run_row *row, uint32_t ind
 
 	json_open_object(json, NULL);
 	json_string(json, "name", part->name.text);
+	if (row->request.scenario->workload) {
+		json_count(json, "pid", (uint64_t)part->pid);
+		json_count(json, "finish_ns", result->lifetime / PS_PER_NS);
+		json_added_time(json, row, index);
+	}
 	json_count(json, "count", result->tasks);
-	json_count(json, "operations", result->operations);
-	json_number_if(json, "operations_per_s", result->lifetime, row_throughput(row, index));
+	json_count_if(json, "operations", !row->request.scenario->workload, result->operations);
+	json_number_if(json, "operations_per_s", has_throughput(row, index),
+		       row_throughput(row, index));
 	json_count(json, "ibpb", result->barriers);
 	json_number_if(json, "lost_ns", row->request.profile || result->lost,
 		       nanoseconds(result->lost));
@@ -63,6 +86,7 @@ static void json_row(struct json *json, const struct run_row *row)
 {
 	const struct simulation_result *result = &row->result;
 	const struct counts *counts = &result->counts;
+	const struct workload *workload = row->request.scenario->workload;
 	const bool defined = row_has_exposure(row);
 	g_autofree char *choices = kernel_text(&row->request.kernel);
 
@@ -71,7 +95,7 @@ static void json_row(struct json *json, const struct run_row *row)
 	json_string(json, "boot", row->boot);
 	json_string(json, "cpu", row->request.profile ? row->request.profile->id : NULL);
 	json_string(json, "mitigations", choices);
-	json_string(json, "accuracy", "exact");
+	json_string(json, "accuracy", workload ? "estimated" : "exact");
 	json_open_object(json, "ibpb");
 	for (uint32_t cause = 0; cause < CAUSE_COUNT; cause++)
 		json_count(json, cause_names[cause], counts->ibpb[cause]);
@@ -81,15 +105,23 @@ static void json_row(struct json *json, const struct run_row *row)
 	for (uint32_t extra = 0; extra < EXTRA_BARRIER; extra++)
 		json_count(json, extra_names[extra], counts->extras[extra]);
 	json_open_object(json, "exposure");
+	if (workload)
+		json_string(json, "accuracy",
+			    defined		       ? "estimated"
+			    : row->exposure_is_unknown ? "unknown"
+						       : "undefined");
 	json_count_if(json, "entries", defined, counts->exposed_entries);
 	json_count_if(json, "time_ns", defined, counts->exposed_ns);
 	json_count_if(json, "sibling_time_ns", defined && !row->request.with_floor,
 		      counts->sibling_ns);
 	json_close_object(json);
 	json_count(json, "switches", result->switches);
-	json_count(json, "kernel_entries", result->kernel_entries);
+	json_count_if(json, "kernel_entries", !workload || workload->has_modes,
+		      result->kernel_entries);
 	json_count(json, "vm_exits", result->vm_exits);
 	json_count(json, "elapsed_ns", result->elapsed / PS_PER_NS);
+	if (workload)
+		json_added_time(json, row, WHOLE_RUN);
 	json_count(json, "busy_ns", result->busy_ns);
 	json_costs(json, row);
 	json_open_array(json, "tasks");
@@ -111,6 +143,8 @@ void run_report_json(const struct run *run, GString *out)
 	json_open_object(&json, NULL);
 	json_string(&json, "scenario", run->scenario->id);
 	json_string(&json, "about", run->scenario->about);
+	if (run->scenario->workload)
+		json_count(&json, "traced_ns", run->scenario->workload->span_ns);
 	json_count(&json, "cpus", scenario_cpus(run->scenario));
 	json_count(&json, "seed", request->seed);
 	json_string(&json, "kernel", run->kernel_version);
@@ -177,13 +211,21 @@ static void csv_part(GString *out, const struct run_row *row, uint32_t index)
 	const struct part_result *result = &row->result.parts[index];
 
 	csv_text(out, part->name.text);
-	csv_count_if(out, true, result->operations);
-	csv_number_if(out, result->lifetime, row_throughput(row, index));
+	csv_count_if(out, !row->request.scenario->workload, result->operations);
+	csv_number_if(out, has_throughput(row, index), row_throughput(row, index));
 	for (uint32_t i = 0; i < PERCENTILES; i++)
 		csv_number_if(out, result->wakeups.count,
 			      nanoseconds(histogram_percentile(&result->wakeups,
 							       percentiles[i].percent)));
 	csv_count_if(out, part->period.low, result->missed);
+}
+
+static void csv_process(GString *out, const struct run_row *row, uint32_t part)
+{
+	csv_count_if(out, true, (uint64_t)scenario_part(row->request.scenario, part)->pid);
+	csv_count_if(out, true, row->result.parts[part].lifetime / PS_PER_NS);
+	csv_number_if(out, row_has_added_time(row), added_ns_or_0(row, part));
+	csv_number_if(out, row_has_added_time(row), added_ns_or_0(row, WHOLE_RUN));
 }
 
 void run_report_csv(const struct run *run, GString *out)
@@ -201,7 +243,9 @@ void run_report_csv(const struct run *run, GString *out)
 		g_string_append_printf(out, "latency_%s_ns,", percentiles[i].name);
 	g_string_append(out, "missed_deadlines,");
 	csv_loss_titles(out, FIRST_LATE_COST, COST_KINDS);
-	g_string_append(out, SHORTFALL_COLUMNS "\n");
+	g_string_append(out, SHORTFALL_COLUMNS);
+	g_string_append(out,
+			run->scenario->workload ? ",pid,finish_ns,task_added_ns,added_ns\n" : "\n");
 	for (guint i = 0; i < run->rows->len; i++) {
 		const struct run_row *row = run_row(run, i);
 
@@ -210,6 +254,8 @@ void run_report_csv(const struct run *run, GString *out)
 			csv_part(out, row, part);
 			csv_losses(out, &row->result, FIRST_LATE_COST, COST_KINDS);
 			csv_shortfall(out, row->request.profile, row_shortfall(row));
+			if (run->scenario->workload)
+				csv_process(out, row, part);
 			csv_end_line(out);
 		}
 	}

@@ -3,6 +3,12 @@
 #include "sim/base/text.h"
 #include "sim/machine/counts_report.h"
 #include "sim/sched/run_report.h"
+#include "sim/sched/traced/workload.h"
+
+/* A trace may have thousands. */
+enum {
+	PROCESSES_SHOWN = 5
+};
 
 /* The rows of one profile. */
 struct group {
@@ -34,6 +40,25 @@ static char *elapsed(const struct run_row *row, uint32_t unused G_GNUC_UNUSED)
 	return text_duration(nanoseconds(row->result.elapsed));
 }
 
+static char *finish(const struct run_row *row, uint32_t part)
+{
+	return row->request.scenario->workload
+		       ? text_duration(nanoseconds(row->result.parts[part].lifetime))
+		       : NULL;
+}
+
+static char *added(const struct run_row *row, uint32_t part)
+{
+	if (!row_has_added_time(row))
+		return NULL;
+
+	const double ns = row_added_ns(row, part);
+	g_autofree char *size = text_duration(ABS(ns));
+
+	return at_least_if(row_shortfall(row).at_least && ns > 0,
+			   g_strconcat(ns < 0 ? "-" : "", size, NULL));
+}
+
 static char *switches(const struct run_row *row, uint32_t unused G_GNUC_UNUSED)
 {
 	return text_count(row->result.switches);
@@ -57,6 +82,8 @@ static char *actions(const struct run_row *row, uint32_t extra)
 
 static char *exposed(const struct run_row *row, uint32_t unused G_GNUC_UNUSED)
 {
+	if (row->exposure_is_unknown)
+		return g_strdup("unknown");
 	return row_has_exposure(row) ? text_count(row->result.counts.exposed_entries) : NULL;
 }
 
@@ -203,6 +230,7 @@ static void write_actions(GString *out, const struct group *group)
 static void write_losses(GString *out, const struct group *group)
 {
 	static const struct column all[] = {
+		{ { "added time", "to finish" }, added, WHOLE_RUN, "0" },
 		{ { "priced", "total" }, lost, COST_KINDS, "0" },
 		{ { "of busy", "CPU time" }, share, 0, "0" },
 		{ { "", "IBPB" }, lost, COST_IBPB, "0" },
@@ -230,10 +258,14 @@ static void write_losses(GString *out, const struct group *group)
 
 static void write_part(GString *out, const struct group *group, uint32_t part)
 {
-	const struct scenario *scenario = group->first->request.scenario;
-	g_autofree char *title =
-		g_strconcat("Task ", scenario_part(scenario, part)->name.text, NULL);
+	const struct part *shown = scenario_part(group->first->request.scenario, part);
+	g_autofree char *name = text_printable(shown->name.text);
+	g_autofree char *title = shown->pid ? g_strdup_printf("Process %s (%d)", name, shown->pid)
+					    : g_strconcat("Task ", shown->name.text, NULL);
 	g_autoptr(GArray) columns = new_columns();
+
+	add_column(columns, group, (struct column){ { "last ran", "at" }, finish, part, "0" });
+	add_column(columns, group, (struct column){ { "later", "by" }, added, part, "0" });
 
 	add_column(columns, group, (struct column){ { "", "loops" }, operations, part, "0" });
 	add_column(columns, group,
@@ -259,22 +291,44 @@ static void write_group(GString *out, const struct group *group)
 	write_actions(out, group);
 	if (profile)
 		write_losses(out, group);
-	for (uint32_t part = 0; part < group->first->result.part_count; part++)
+	const uint32_t parts = group->first->result.part_count;
+	const uint32_t shown = group->run->scenario->workload ? MIN(parts, PROCESSES_SHOWN) : parts;
+
+	for (uint32_t part = 0; part < shown; part++)
 		write_part(out, group, part);
+	if (shown < parts)
+		paragraph(out, "  ",
+			  "These are the %u busiest of %u processes; --format csv has them all.",
+			  shown, parts);
+}
+
+static void write_heading(GString *out, const struct run *run)
+{
+	const struct scenario *scenario = run->scenario;
+	g_autofree char *cores = text_quantity(scenario->cores, "core", "cores");
+	g_autofree char *threads = text_quantity(scenario->threads, "thread", "threads");
+
+	if (scenario->workload) {
+		g_autofree char *path = text_printable(scenario->id);
+		g_autofree char *span = text_duration((double)scenario->workload->span_ns);
+
+		paragraph(out, "Trace    ", "%s: %s, simulated anew for each policy", path, span);
+		paragraph(out, "Machine  ", "%s of %s; Linux %s", cores, threads,
+			  run->kernel_version);
+		return;
+	}
+	paragraph(out, "Scenario ", "%s%s%s", scenario->id, scenario->about ? ": " : "",
+		  scenario->about ? scenario->about : "");
+	paragraph(out, "Machine  ", "%s of %s; Linux %s; seed %u", cores, threads,
+		  run->kernel_version, run_row(run, 0)->request.seed);
 }
 
 void run_report_table(const struct run *run, GString *out)
 {
-	const struct scenario *scenario = run->scenario;
 	const struct run_row *first = run_row(run, 0);
 	const guint per_profile = run->rows->len / MAX(run->profiles->len, 1);
-	g_autofree char *cores = text_quantity(scenario->cores, "core", "cores");
-	g_autofree char *threads = text_quantity(scenario->threads, "thread", "threads");
 
-	paragraph(out, "Scenario ", "%s%s%s", scenario->id, scenario->about ? ": " : "",
-		  scenario->about ? scenario->about : "");
-	paragraph(out, "Machine  ", "%s of %s; Linux %s; seed %u", cores, threads,
-		  run->kernel_version, first->request.seed);
+	write_heading(out, run);
 	if (first->boot && !g_strrstr(first->name, " ["))
 		paragraph(out, "Boot     ", "%s", first->boot);
 	if (row_has_exposure(first))

@@ -111,8 +111,9 @@ static void prefetch(const struct actor *actor)
 		__builtin_prefetch((const char *)actor + offset);
 }
 
-static void switch_to(struct simulation *sim, struct processor *cpu, struct actor *next)
+void sched_switch_to(struct simulation *sim, struct processor *cpu, struct actor *next)
 {
+	const bool sleeps = cpu->current && cpu->current->state != ACTOR_RUNNABLE;
 	if (next && next->last_sent_to && next->last_sent_to->first_receiver)
 		prefetch(next->last_sent_to->first_receiver);
 	if (next)
@@ -128,13 +129,24 @@ static void switch_to(struct simulation *sim, struct processor *cpu, struct acto
 	cpu_stall(sim, cpu, sim->switch_time);
 	cpu_step(sim, cpu,
 		 &(struct step){ .kind = STEP_SWITCH,
-				 .task = next ? &next->task : &sim->engine->idle });
+				 .task = next ? &next->task : &sim->engine->idle,
+				 .value = sleeps ? OUTGOING_SLEEPS : 0 });
+}
+
+void sched_note_latency(const struct processor *cpu)
+{
+	struct actor *actor = cpu->current;
+
+	if (!actor || actor->woken_at == NEVER)
+		return;
+	histogram_add(&actor->cast->result->wakeups, cpu->ready_at - actor->woken_at);
+	actor->woken_at = NEVER;
 }
 
 static void evacuate(struct simulation *sim, struct processor *cpu, struct actor *runnable)
 {
 	if (cpu->current)
-		switch_to(sim, cpu, NULL);
+		sched_switch_to(sim, cpu, NULL);
 	if (runnable)
 		sched_move(sim, place_task(sim, runnable, false), runnable);
 	while (cpu->queue.length) {
@@ -169,14 +181,11 @@ static void choose_next(struct simulation *sim, struct processor *cpu, struct ac
 	if (contested && !goes_on)
 		next = sched_dequeue(sim, cpu, 0);
 	if (next != cpu->current)
-		switch_to(sim, cpu, next);
+		sched_switch_to(sim, cpu, next);
 	if (!next)
 		place_mark_idle(sim, cpu, true);
 	cpu->slice_ends = next && !next->priority ? cpu->ready_at + sim->slice : NEVER;
-	if (next && next->woken_at != NEVER) {
-		histogram_add(&next->cast->result->wakeups, cpu->ready_at - next->woken_at);
-		next->woken_at = NEVER;
-	}
+	sched_note_latency(cpu);
 	if (!runnable || goes_on)
 		return;
 
@@ -193,6 +202,10 @@ void sched_reschedule(struct simulation *sim, struct processor *cpu)
 	struct actor *previous = cpu->current;
 	struct actor *runnable = previous && previous->state == ACTOR_RUNNABLE ? previous : NULL;
 
+	if (G_UNLIKELY(sim->follows_trace)) {
+		follow_reschedule(sim, cpu);
+		return;
+	}
 	account(sim, cpu);
 	if (cpu->going_offline)
 		evacuate(sim, cpu, runnable);

@@ -114,10 +114,25 @@ static void set_up(struct simulation *sim)
 	set_up_casts(sim);
 	costs_init(sim);
 	set_up_cpus(sim);
-	actors_start(sim);
+	if (scenario->workload)
+		deeds_start(sim);
+	else
+		actors_start(sim);
 }
 
-/* At equal times a CPU goes before a timer, so work that ends on the dot is not preempted. */
+static double share_done(const struct simulation *sim)
+{
+	const struct workload *workload = sim->scenario->workload;
+
+	return MIN((double)sim->now /
+			   (double)(workload ? workload->span_ns * PS_PER_NS + 1 : sim->end),
+		   1);
+}
+
+/*
+ * At equal times a CPU goes before a timer, so work that ends on the dot is not preempted. In a
+ * trace, a wake-up comes before the switch that has the same time.
+ */
 static void take_events(struct simulation *sim)
 {
 	enum {
@@ -134,10 +149,10 @@ static void take_events(struct simulation *sim)
 			return;
 		}
 		if (G_UNLIKELY(taken % EVENTS_FOR_A_REPORT == 0))
-			gauge_raise(sim->request->done, (double)sim->now / (double)sim->end);
+			gauge_raise(sim->request->done, share_done(sim));
 		sim->acts_at_once *= next == sim->now;
 		sim->now = next;
-		if (event.time <= timer.time) {
+		if (event.time + sim->follows_trace <= timer.time) {
 			cpu_advance(sim, &sim->cpus[event.id]);
 		} else {
 			agenda_set(&sim->timers, (uint32_t)timer.id, NEVER);
@@ -233,6 +248,8 @@ static void tear_down(struct simulation *sim)
 	g_hash_table_unref(sim->affinities);
 	for (size_t i = 0; i < G_N_ELEMENTS(sets); i++)
 		g_free(sets[i]);
+	g_free(sim->stand_ins);
+	g_free(sim->traced_images);
 	g_free(sim->casts);
 	g_free(sim->cpus);
 	g_ptr_array_unref(sim->disturbed);
@@ -243,6 +260,16 @@ static void tear_down(struct simulation *sim)
 	engine_free(sim->engine);
 }
 
+/* A traced thread waits only for what came before in the trace, so there is no deadlock to find. */
+static bool check_end(const struct simulation *sim, GError **error)
+{
+	if (!sim->scenario->workload)
+		return deadlock_check(sim, error);
+	return sim->now < sim->end ||
+	       fail(error, "with these costs, %s would run for longer than the limit of %d s",
+		    sim->scenario->id, (int)(LONGEST_TIME / PS_PER_S));
+}
+
 bool simulate(const struct simulation_request *request, struct simulation_result *result,
 	      GError **error)
 {
@@ -251,12 +278,13 @@ bool simulate(const struct simulation_request *request, struct simulation_result
 				  .kernel = &request->kernel,
 				  .result = result,
 				  .cpu_count = scenario_cpus(request->scenario),
-				  .last_tid = FIRST_TID - 1 };
+				  .last_tid = FIRST_TID - 1,
+				  .follows_trace = simulation_follows_trace(request) };
 
 	*result = (struct simulation_result){ 0 };
 	set_up(&sim);
 	take_events(&sim);
-	if (!sim.error && deadlock_check(&sim, &sim.error))
+	if (!sim.error && check_end(&sim, &sim.error))
 		sum_up(&sim);
 	tear_down(&sim);
 	if (sim.error)

@@ -5,12 +5,7 @@
 #include "sim/sched/cpu_set.h"
 #include "sim/sched/run_queue.h"
 #include "sim/sched/simulation.h"
-
-enum mode {
-	MODE_KERNEL,
-	MODE_USER,
-	MODE_GUEST,
-};
+#include "sim/sched/traced/workload.h"
 
 enum actor_state {
 	ACTOR_RUNNABLE,
@@ -59,6 +54,11 @@ struct actor {
 	uint32_t children;
 	struct actor *parent;
 	GSList *images;
+
+	/* Only a traced thread has these. Its `copy` is its index in the workload. */
+	const struct deed *deed; /* the next */
+	const struct turn *turn; /* to which it is on its way, or NULL */
+	picoseconds patience;	 /* how long it is to wait if it is displaced */
 };
 
 /* A process. */
@@ -85,6 +85,12 @@ struct mailbox {
 
 enum {
 	FACTORS = COST_KINDS - TIMED_COSTS
+};
+
+/* A profile's figures, with the middle of each range. Those that it lacks are 0. */
+struct tariff {
+	picoseconds prices[TIMED_COSTS];
+	double slowdowns[FACTORS];
 };
 
 /* All copies of a part. */
@@ -149,7 +155,7 @@ struct simulation {
 	uint64_t acts_at_once;
 	uint64_t arrivals;
 
-	picoseconds prices[TIMED_COSTS];
+	struct tariff tariff;
 	bool priced[TIMED_COSTS];
 	picoseconds slice, switch_time, syscall_time, vm_exit_time;
 	bool steps_at_entry; /* the kernel or an observer cares about entries and returns */
@@ -177,6 +183,12 @@ struct simulation {
 	uint32_t images; /* in the JIT's memory */
 	uint64_t last_image;
 	GPtrArray *freed_images; /* that wait for a batch */
+
+	/* For a workload from a trace. */
+	bool follows_trace;
+	struct tariff traced_tariff;
+	struct stand_in *stand_ins; /* by thread */
+	struct traced_image *traced_images;
 };
 
 static inline bool is_kernel_thread(const struct actor *actor)
@@ -206,6 +218,26 @@ static inline void cpu_stall(const struct simulation *sim, struct processor *cpu
 	cpu->ready_at = MIN(cpu->ready_at + time, sim->end + 1);
 }
 
+/* What the first row has done at a step. The second row, if there is one, is the floor. */
+struct timed_actions {
+	uint32_t counts[TIMED_COSTS];
+};
+
+static inline struct timed_actions timed_actions_of(const struct engine *engine,
+						    const struct outcome *outcome)
+{
+	const struct exchange *exchange = &engine->exchanges[0];
+
+	return (struct timed_actions){ {
+		[COST_IBPB] = (outcome->barriers & 1) + (outcome->barriers >> 1) +
+			      exchange->extras[EXTRA_BARRIER],
+		[COST_SPEC_CTRL_WRITE] = exchange->spec_ctrl_writes,
+		[COST_RSB_FILL] = exchange->extras[EXTRA_RSB_FILL],
+		[COST_RSB_CALL] = exchange->extras[EXTRA_RSB_CALL],
+		[COST_IPI] = exchange->extras[EXTRA_IPI],
+	} };
+}
+
 /* costs.c */
 void costs_init(struct simulation *sim);
 void costs_observe(void *data, const struct engine *engine, const struct step *step,
@@ -214,8 +246,8 @@ void costs_warm_up(struct simulation *sim, struct processor *cpu);
 void costs_warmed_for(struct simulation *sim, struct processor *cpu, picoseconds work);
 void costs_wait_for_ipis(struct simulation *sim, struct processor *cpu);
 
-/* By how much the task's work takes longer under these enum restrictions. */
-double costs_slowdown(const struct cast *cast, uint32_t restrictions);
+/* By how much work takes longer under these enum restrictions. */
+double costs_slowdown(const double slowdowns[FACTORS], uint32_t restrictions);
 
 /* Returns how much work gets done in `elapsed`, and books the rest as lost. */
 picoseconds costs_slow_down(struct simulation *sim, struct processor *cpu, picoseconds elapsed);
@@ -229,6 +261,8 @@ bool rest_set_online(struct simulation *sim, struct processor *cpu, bool online)
 /* scheduler.c: who runs next on a CPU */
 void sched_enqueue(struct simulation *sim, struct processor *cpu, struct actor *actor, bool woken);
 void sched_reschedule(struct simulation *sim, struct processor *cpu);
+void sched_switch_to(struct simulation *sim, struct processor *cpu, struct actor *next);
+void sched_note_latency(const struct processor *cpu);
 void sched_yield_cpu(struct simulation *sim, struct processor *cpu);
 void sched_move(struct simulation *sim, struct processor *to, struct actor *actor);
 struct actor *sched_dequeue(struct simulation *sim, struct processor *cpu, uint32_t index);
@@ -250,6 +284,11 @@ void crowd_join(struct simulation *sim, struct actor *actor, struct affinity *af
 
 /* actors.c: tasks come and go */
 struct mailbox *cast_mailbox(const struct cast *cast, uint32_t copy);
+struct actor *actor_new(struct simulation *sim, struct cast *cast, uint32_t copy,
+			uint32_t priority);
+/* It founds a process if `member` is NULL. */
+void actor_join_process(struct simulation *sim, struct actor *actor, const struct actor *member);
+void actor_make_runnable(struct simulation *sim, struct actor *actor, bool is_new, bool by_timer);
 void actors_start(struct simulation *sim);
 void actors_clear(struct simulation *sim);
 void actor_spawn(struct simulation *sim, struct processor *cpu, struct cast *cast, bool as_thread);
@@ -264,6 +303,18 @@ void action_perform(struct simulation *sim, struct processor *cpu);
 /* messages.c */
 void message_send(struct simulation *sim, struct actor *sender, const struct action *action);
 void message_receive(struct simulation *sim, struct processor *cpu);
+
+/* traced/deeds.c: what actors_start(), action_perform() and actor_wake() are for a trace */
+void deeds_start(struct simulation *sim);
+void deed_perform(struct simulation *sim, struct processor *cpu);
+void deeds_wake(struct simulation *sim, struct actor *actor, bool by_timer);
+
+/* traced/follow.c: in place of scheduler.c and placement.c, if the simulation follows a trace */
+void follow_wake(struct simulation *sim, struct actor *actor, const struct turn *turn,
+		 bool by_timer);
+void follow_arrive(struct simulation *sim, struct actor *actor, bool by_timer);
+void follow_turn(struct simulation *sim, struct processor *cpu, const struct turn *turn);
+void follow_reschedule(struct simulation *sim, struct processor *cpu);
 
 /* deadlock.c: at the end. Fails if tasks wait for each other. */
 bool deadlock_check(const struct simulation *sim, GError **error);

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "sim/base/draft.h"
-#include "sim/trace/event.h"
+#include "sim/trace/catalogue.h"
 
 static const struct output_kind trace_kind = {
 	"simulated trace", .start = "# tracer: nop\n#\n# Simulated by ibpbsim.\n#\n"
@@ -88,6 +88,7 @@ struct moment {
 	FILE *file;
 	const struct step *step;
 	const struct task *task;
+	bool in_interrupt;
 };
 
 G_GNUC_PRINTF(2, 3) static void event(const struct moment *moment, const char *format, ...)
@@ -95,9 +96,10 @@ G_GNUC_PRINTF(2, 3) static void event(const struct moment *moment, const char *f
 	const uint64_t time = moment->step->time_ns;
 	va_list arguments;
 
-	fprintf(moment->file, "%16s-%-7d [%03u] ..... %5" PRIu64 ".%09" PRIu64 ": ",
+	fprintf(moment->file, "%16s-%-7d [%03u] ..%c.. %5" PRIu64 ".%09" PRIu64 ": ",
 		moment->task->tid ? moment->task->name.text : "<idle>", moment->task->tid,
-		moment->step->cpu, time / 1000000000, time % 1000000000);
+		moment->step->cpu, moment->in_interrupt ? 'h' : '.', time / 1000000000,
+		time % 1000000000);
 	va_start(arguments, format);
 	vfprintf(moment->file, format, arguments);
 	va_end(arguments);
@@ -122,11 +124,12 @@ static void task_switch(const struct moment *moment, const struct outcome *outco
 {
 	const struct name previous = name_on(moment->task, outcome->cpu);
 	const struct name next = name_on(outcome->task, outcome->cpu);
+	const char *state = moment->step->value == OUTGOING_SLEEPS ? "S" : "R";
 
 	event(moment,
-	      "sched_switch: prev_comm=%s prev_pid=%d prev_prio=120 prev_state=%c ==> next_comm=%s "
+	      "sched_switch: prev_comm=%s prev_pid=%d prev_prio=120 prev_state=%s ==> next_comm=%s "
 	      "next_pid=%d next_prio=120",
-	      previous.text, moment->task->tid, dying && moment->task->tid == dying ? 'X' : 'R',
+	      previous.text, moment->task->tid, dying && moment->task->tid == dying ? "X" : state,
 	      next.text, outcome->task->tid);
 	if (outcome->loads_mm)
 		mm_load(moment);
@@ -222,7 +225,7 @@ void trace_writer_observe(void *data, const struct engine *engine, const struct 
 			  const struct outcome *outcome)
 {
 	struct trace_writer *writer = data;
-	const struct moment moment = { writer->trace->file, step, outcome->outgoing };
+	const struct moment moment = { writer->trace->file, step, outcome->outgoing, false };
 
 	if (step->kind == STEP_PRESET)
 		describe_task(writer, step->task);
@@ -232,6 +235,17 @@ void trace_writer_observe(void *data, const struct engine *engine, const struct 
 		task_switch(&moment, outcome, writer->dying);
 	task_event(&moment, outcome->task, engine->exchanges[0].result);
 	machine_event(&moment);
+}
+
+void trace_writer_wakeup(void *data, const struct wakeup *wakeup)
+{
+	const struct trace_writer *writer = data;
+	const struct step step = { .cpu = wakeup->cpu, .time_ns = wakeup->time_ns };
+
+	event(&(struct moment){ writer->trace->file, &step, wakeup->current, wakeup->by_timer },
+	      "sched_waking: comm=%s pid=%d prio=%u target_cpu=%03u", wakeup->woken->name.text,
+	      wakeup->woken->tid,
+	      wakeup->priority ? MAX_PRIORITY - wakeup->priority : NORMAL_PRIORITY, wakeup->cpu);
 }
 
 bool trace_writer_commit(struct trace_writer *writer, GError **error)

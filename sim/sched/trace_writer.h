@@ -21,6 +21,8 @@ struct trace_writer *trace_writer_open(const char *path, const struct traced_sys
 void trace_writer_observe(void *data, const struct engine *engine, const struct step *step,
 			  const struct outcome *outcome);
 
+void trace_writer_wakeup(void *data, const struct wakeup *wakeup);
+
 /* Until this has succeeded, earlier files of those names are as they were. */
 bool trace_writer_commit(struct trace_writer *writer, GError **error);
 void trace_writer_free(struct trace_writer *writer);

@@ -115,24 +115,31 @@ static void add_result(struct entry *entry, const struct replay *replay)
 	}
 }
 
-bool keep_replay(const struct request *asked, const struct replay *replay, GError **error)
+static void add_trace(struct entry *entry, const struct replay *replay)
 {
 	const struct replay_request *request = replay->request;
 	const char *machine = request->machine->path;
+
+	entry_add_input(entry, INPUT_TRACE, request->trace_path, reader_hash(request->reader));
+	if (machine && !(replay->facts.machine && g_str_equal(machine, request->trace_path)))
+		add_input(entry, INPUT_MACHINE, machine);
+	for (guint i = 0; i < request->labels->len; i++) {
+		const struct label *label = &g_array_index(request->labels, struct label, i);
+
+		if (!label->domain)
+			add_option(entry, label_option(label), label->argument);
+	}
+}
+
+bool keep_replay(const struct request *asked, const struct replay *replay, GError **error)
+{
+	const struct replay_request *request = replay->request;
 	struct entry entry;
 
 	entry_init(&entry, "replay", ibpbsim_version);
 	entry.command = command_text(COMMAND_REPLAY, asked);
 	add_result(&entry, replay);
-	entry_add_input(&entry, INPUT_TRACE, request->trace_path, reader_hash(request->reader));
-	if (machine && !(replay->facts.machine && g_str_equal(machine, request->trace_path)))
-		add_input(&entry, INPUT_MACHINE, machine);
-	for (guint i = 0; i < request->labels->len; i++) {
-		const struct label *label = &g_array_index(request->labels, struct label, i);
-
-		if (!label->domain)
-			add_option(&entry, label_option(label), label->argument);
-	}
+	add_trace(&entry, replay);
 	for (uint32_t row = 0;
 	     replay->series && trace_has_times(&replay->facts) && row < request->row_count; row++)
 		entry_add_series(&entry, row, replay->series, row);
@@ -140,14 +147,17 @@ bool keep_replay(const struct request *asked, const struct replay *replay, GErro
 }
 
 bool keep_run(const struct request *asked, const char *const *policies, const struct run *run,
-	      GError **error)
+	      const struct replay *replay, GError **error)
 {
 	struct entry entry;
 
 	entry_init(&entry, "run", ibpbsim_version);
 	entry.command = command_text(COMMAND_RUN, asked);
 	run_report_json(run, entry.json);
-	add_input(&entry, INPUT_SCENARIO, run->scenario->id);
+	if (replay)
+		add_trace(&entry, replay);
+	else
+		add_input(&entry, INPUT_SCENARIO, run->scenario->id);
 	for (guint i = 0; i < run->rows->len; i++)
 		entry_add_series(&entry, i, run_row(run, i)->result.series, 0);
 	return finish(&entry, asked, policies, run->profiles, run_row(run, 0)->request.threat,

@@ -10,7 +10,7 @@ bool keep_replay(const struct request *asked, const struct replay *replay, GErro
 
 /* `policies` are those of the rows, which the scenario may have named. */
 bool keep_run(const struct request *asked, const char *const *policies, const struct run *run,
-	      GError **error);
+	      const struct replay *replay, GError **error);
 
 /* The hash that an input has now, or NULL. */
 char *input_hash(enum input_role role, const char *name);

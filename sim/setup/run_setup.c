@@ -1,8 +1,9 @@
-/* The command run: a scenario's rows, on each CPU that is asked for. */
+/* The command run: the rows of a scenario or a trace, on each CPU that is asked for. */
 #include "sim/sched/trace_writer.h"
 #include "sim/setup/builtins.h"
 #include "sim/setup/commands.h"
 #include "sim/setup/keep.h"
+#include "sim/setup/run_trace.h"
 
 struct plan {
 	const struct request *asked;
@@ -12,6 +13,7 @@ struct plan {
 	GStrv policies;
 	GStrv boots;
 	struct trace_writer *writer;
+	struct traced *traced; /* if the workload is a trace */
 };
 
 /* For a failure that a line of the scenario has caused. */
@@ -153,6 +155,7 @@ static bool trace_row(struct plan *plan, struct simulation_request *request, con
 			    "--trace writes one schedule: give one --policy, --boot and --cpu");
 	plan->writer = trace_writer_open(asked->trace, &system, error);
 	request->observer = trace_writer_observe;
+	request->on_wakeup = trace_writer_wakeup;
 	request->observer_data = plan->writer;
 	return plan->writer != NULL;
 }
@@ -202,12 +205,25 @@ static bool add_rows(struct plan *plan, const struct profile *profile, GError **
 	return true;
 }
 
-static bool carry_out(struct plan *plan, GError **error)
+static bool plan_trace(struct plan *plan, GError **error)
+{
+	struct scenario *scenario = run_trace_import(plan->asked, &plan->traced, error);
+
+	if (!scenario)
+		return false;
+	plan->run = run_new(scenario);
+	plan->policies = g_strdupv((GStrv)plan->asked->policies);
+	return add_profiles(plan, error) &&
+	       run_trace_add_rows(plan->run, plan->asked, plan->traced, error);
+}
+
+static bool plan_scenario(struct plan *plan, GError **error)
 {
 	const struct request *asked = plan->asked;
 
-	if (!request_has_operand(COMMAND_RUN, asked, "scenario, by name or path", error))
-		return false;
+	if (request_describes_trace(asked))
+		return fail(error,
+			    "labels and --machine need a trace; a scenario's tasks have a role");
 
 	struct scenario *scenario = scenario_load(asked->operands[0], builtin_scenarios,
 						  (char *const *)asked->changes, error);
@@ -234,7 +250,17 @@ static bool carry_out(struct plan *plan, GError **error)
 	for (guint i = 0; i < MAX(profiles->len, 1); i++)
 		if (!add_rows(plan, profiles->len ? profiles->pdata[i] : NULL, error))
 			return false;
-	return run_simulate(plan->run, asked->on_progress, error) &&
+	return true;
+}
+
+static bool carry_out(struct plan *plan, GError **error)
+{
+	const struct request *asked = plan->asked;
+
+	return request_has_operand(COMMAND_RUN, asked, "scenario or trace, by name or path",
+				   error) &&
+	       (names_trace(asked->operands[0]) ? plan_trace : plan_scenario)(plan, error) &&
+	       run_simulate(plan->run, asked->on_progress, error) &&
 	       (!plan->writer || trace_writer_commit(plan->writer, error));
 }
 
@@ -246,7 +272,9 @@ struct run *perform_run(const struct request *request, GError **error)
 	    !carry_out(&plan, error))
 		g_clear_pointer(&plan.run, run_free);
 	if (plan.run && request->db)
-		keep_run(request, (const char *const *)plan.policies, plan.run, error);
+		keep_run(request, (const char *const *)plan.policies, plan.run,
+			 plan.traced ? plan.traced->replay : NULL, error);
+	traced_free(plan.traced);
 	trace_writer_free(plan.writer);
 	g_strfreev(plan.policies);
 	g_strfreev(plan.boots);

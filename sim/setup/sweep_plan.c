@@ -1,41 +1,15 @@
 #include "sim/setup/sweep_plan.h"
 
-#include <stdio.h>
-#include <string.h>
-
-#include "sim/base/spelling.h"
 #include "sim/machine/machine.h"
 #include "sim/setup/builtins.h"
 #include "sim/setup/choices.h"
 #include "sim/setup/plugin.h"
 #include "sim/setup/rows.h"
+#include "sim/setup/run_trace.h"
 #include "sim/setup/usage.h"
 #include "sim/study/sweep/jobs.h"
 #include "sim/study/sweep/values.h"
-
-/* By its first section, or for a file that cannot be read so, by its name. */
-static bool is_scenario(const char *id)
-{
-	if (builtin_find(builtin_scenarios, id) || g_str_has_suffix(id, ".scenario"))
-		return true;
-
-	g_autofree const char **names = builtin_names(builtin_scenarios);
-	g_autofree char *hint = spelling_hint(id, names);
-
-	/* Then run says which was meant. */
-	if (*hint && !g_file_test(id, G_FILE_TEST_EXISTS))
-		return true;
-
-	FILE *file = g_file_test(id, G_FILE_TEST_IS_REGULAR) ? fopen(id, "re") : NULL;
-	char head[BUFSIZ] = "";
-
-	if (file) {
-		head[fread(head, 1, sizeof(head) - 1, file)] = '\0';
-		fclose(file);
-	}
-	return g_regex_match_simple("^(\xef\xbb\xbf)?\\s*\\[\\s*(scenario|machine|task)\\b", head,
-				    G_REGEX_RAW | G_REGEX_MULTILINE | G_REGEX_CASELESS, 0);
-}
+#include <string.h>
 
 static bool vary(GPtrArray *jobs, const char *variation, bool of_scenario, GError **error)
 {
@@ -76,7 +50,7 @@ static bool add_seeds(GPtrArray *jobs, const char *text, GError **error)
 static bool has_trace(const struct request *request)
 {
 	for (const char *const *id = request->operands; *id; id++)
-		if (!is_scenario(*id))
+		if (!names_scenario(*id))
 			return true;
 	return false;
 }
@@ -96,7 +70,7 @@ static GStrv changes_for(const struct request *request, bool of_scenario)
 static bool add_workload(GPtrArray *all, const struct request *request, const char *const *profiles,
 			 const char *id, GError **error)
 {
-	const bool of_scenario = is_scenario(id);
+	const bool of_scenario = names_scenario(id);
 	g_autoptr(GPtrArray) jobs = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
 	g_auto(GStrv) changes = changes_for(request, of_scenario);
 	struct request shared = *request;
@@ -133,7 +107,7 @@ static bool check_options(const struct request *request, GError **error)
 	for (const char *const *id = request->operands; *id; id++) {
 		if (g_str_equal(*id, "-"))
 			return fail(error, "a sweep reads files, and not standard input");
-		*(is_scenario(*id) ? &for_scenario : &for_trace) = false;
+		*(names_scenario(*id) ? &for_scenario : &for_trace) = false;
 	}
 	if (for_scenario)
 		return fail(error,

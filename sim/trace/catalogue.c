@@ -8,6 +8,8 @@ static const struct known_event events[] = {
 	{ NAME("tlb_flush"), EVENT_MM_LOAD, .fields = { "reason" } },
 	{ NAME("sched_switch"), EVENT_SWITCH,
 	  .fields = { "prev_comm", "prev_pid", "prev_state", "next_comm", "next_pid" } },
+	{ NAME("sched_waking"), EVENT_WAKING, .fields = { "pid", "?prio" } },
+	{ NAME("sched_wakeup"), EVENT_WOKEN, .fields = { "pid", "?prio" } },
 	{ NAME("task_newtask"), EVENT_NEW_TASK, .fields = { "comm", "pid", "clone_flags" } },
 	{ NAME("sched_process_fork"), EVENT_FORK, .fields = { "child_comm", "child_pid" } },
 	{ NAME("task_rename"), EVENT_RENAME, .fields = { "newcomm", "?pid" } },
@@ -69,7 +71,9 @@ const char *event_kind_name(enum event_kind kind)
 							 [EVENT_CPU_ONLINE] = "cpu_online",
 							 [EVENT_CPU_OFFLINE] = "cpu_offline" };
 
-	for (size_t i = 0; !groups[kind] && kind != EVENT_END && i < G_N_ELEMENTS(events); i++)
+	if (kind == EVENT_END || is_wakeup(kind))
+		return NULL;
+	for (size_t i = 0; !groups[kind] && i < G_N_ELEMENTS(events); i++)
 		if (events[i].kind == kind)
 			return events[i].name;
 	return groups[kind];

@@ -7,6 +7,7 @@ enum {
 	MSR_SPEC_CTRL = 0x48,
 	TLB_FLUSH_ON_TASK_SWITCH = 0,
 	TRACE_FLAG_HARDIRQ = 0x08,
+	NORMAL_PRIORITY = 120,
 	MAX_FIELDS = 5,
 	LONGEST_EVENT_NAME = 31,
 };
@@ -24,7 +25,13 @@ struct known_event {
 /* NULL for any other. */
 const struct known_event *known_event_named(const char *name, size_t length);
 
-/* What inspect calls the events of a kind, or NULL if they are none of the kernel's. */
+/* Wake-ups are many, and a replay has no use for them. `known` may be NULL. */
+static inline bool event_is_wanted(const struct known_event *known, const struct trace_facts *facts)
+{
+	return known && (facts->reads_wakeups || !is_wakeup(known->kind));
+}
+
+/* What inspect calls the events of a kind, or NULL if it does not count them. */
 const char *event_kind_name(enum event_kind kind);
 
 static inline bool names_kvm_event(const char *name)
@@ -34,6 +41,7 @@ static inline bool names_kvm_event(const char *name)
 
 /* Of a prev_state that comes as bits with no legend. */
 enum {
+	STATE_NOT_RUNNABLE = 0xff, /* a higher bit alone marks a preemption */
 	STATE_EXITED = 0x10 | 0x20,
 	STATE_DEAD_OR_PARKED = 0x40, /* it became TASK_PARKED in Linux 4.14 */
 };

@@ -20,7 +20,9 @@ enum event_kind {
 	EVENT_SECCOMP_EXIT,
 	EVENT_GAP, /* events were lost on this CPU; has no time or pid */
 	EVENT_PROBE,
-	EVENT_TRAIT,	       /* of the process of the task `owner`, which need not be running */
+	EVENT_WAKING, /* `subject` is being woken, by the task or the interrupt that runs */
+	EVENT_WOKEN, /* sched_wakeup: the same a little later, and often on the subject's own CPU */
+	EVENT_TRAIT, /* of the process of the task `owner`, which need not be running */
 	EVENT_FLAGS_SET,       /* the request of the call that is under way takes effect now */
 	EVENT_FLAGS_AT_SWITCH, /* or took effect as its thread was switched out, just before */
 	/* From here on they say nothing of address spaces or requests. */
@@ -76,11 +78,13 @@ struct event {
 			struct name prev_name;
 			struct name next_name;
 			int32_t next_pid;
+			bool prev_sleeps; /* it was not preempted, and did not yield */
 		};
-		struct { /* a new or renamed task */
+		struct { /* a new, renamed or woken task */
 			struct name name;
 			uint64_t clone_flags;
 			int32_t subject;
+			int32_t kernel_priority; /* of one that is woken: below 100 for real time */
 		};
 		struct { /* a trait; or of an exec, the file, which may be NULL */
 			const char *text;
@@ -99,6 +103,11 @@ struct event {
 		enum probe probe;
 	};
 };
+
+static inline bool is_wakeup(enum event_kind kind)
+{
+	return kind == EVENT_WAKING || kind == EVENT_WOKEN;
+}
 
 /* Keeps as much of a name as the kernel would. It reads NAME_SIZE bytes, whatever the length. */
 static inline void name_cut(struct name *name, const void *bytes, size_t length)
@@ -173,6 +182,7 @@ struct trace_facts {
 	bool has_broken_clock;	    /* it steps back too far for any time to be stated */
 	bool unitless_clock;	    /* times count ticks of unknown length */
 	bool has_guests;
+	bool reads_wakeups; /* otherwise they are among the events that play no part */
 };
 
 static inline bool trace_has_times(const struct trace_facts *facts)

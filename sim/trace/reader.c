@@ -84,6 +84,11 @@ void reader_close(struct reader *reader)
 	g_free(reader);
 }
 
+void reader_want_wakeups(struct reader *reader)
+{
+	reader->facts.reads_wakeups = true;
+}
+
 gssize reader_read(struct reader *reader, struct event *events, size_t room, GError **error)
 {
 	const gssize count = reader->source->read(reader->source, events, room, error);

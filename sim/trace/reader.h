@@ -11,6 +11,9 @@ struct reader;
 struct reader *reader_open(const struct origin *origin, GError **error);
 void reader_close(struct reader *reader);
 
+/* Before the first read: wake-ups are to be among the events. */
+void reader_want_wakeups(struct reader *reader);
+
 /* Stores up to `room` events. Returns how many, 0 at the end, or -1. */
 gssize reader_read(struct reader *reader, struct event *events, size_t room, GError **error);
 

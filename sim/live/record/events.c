@@ -18,6 +18,7 @@ struct tracepoint {
 
 static const struct tracepoint tracepoints[] = {
 	{ EVENTS_SCHEDULE, "sched", "sched_switch", .needs = "CONFIG_EVENT_TRACING" },
+	{ EVENTS_SCHEDULE, "sched", "sched_waking", .needs = "Linux 4.3" },
 	{ EVENTS_SCHEDULE, "sched", "sched_process_exec", .needs = "Linux 3.4" },
 	{ EVENTS_SCHEDULE, "sched", "sched_process_exit", .needs = "CONFIG_EVENT_TRACING" },
 	{ EVENTS_SCHEDULE, "task", "task_newtask", .needs = "Linux 3.3" },

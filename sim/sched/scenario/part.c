@@ -17,31 +17,35 @@ static bool check_name(const char *name, GError **error)
 	       fail(error, "'%s' has another meaning, so it cannot name a task", name);
 }
 
-struct draft_part *declare_part(struct reading *reading, const char *name, GError **error)
+struct draft_part *add_part(struct scenario *scenario, const char *where)
 {
-	GPtrArray *parts = reading->scenario->parts;
+	struct draft_part *draft = g_new0(struct draft_part, 1);
 
-	struct draft_part *draft = g_hash_table_lookup(reading->scenario->parts_by_name, name);
-
-	if (draft || !check_name(name, error))
-		return draft;
-	if (parts->len == MAX_PARTS) {
-		fail(error, "a scenario has at most %d [task] sections; use count", MAX_PARTS);
-		return NULL;
-	}
-	draft = g_new0(struct draft_part, 1);
-	draft->index = parts->len;
-
+	draft->index = scenario->parts->len;
 	draft->loop = g_array_new(FALSE, FALSE, sizeof(struct action));
-	draft->part = (struct part){ .where = reading->where,
+	draft->part = (struct part){ .where = where,
 				     .count = 1,
-				     .process = parts->len,
+				     .process = draft->index,
 				     .guest_spec_ctrl = GUEST_AS_HOST,
 				     .actions = g_array_new(FALSE, FALSE, sizeof(struct action)),
 				     .links_out = g_array_new(FALSE, FALSE, sizeof(struct link)),
 				     .links_in = g_array_new(FALSE, FALSE, sizeof(struct link)) };
+	g_ptr_array_add(scenario->parts, draft);
+	return draft;
+}
+
+struct draft_part *declare_part(struct reading *reading, const char *name, GError **error)
+{
+	struct draft_part *draft = g_hash_table_lookup(reading->scenario->parts_by_name, name);
+
+	if (draft || !check_name(name, error))
+		return draft;
+	if (reading->scenario->parts->len == MAX_PARTS) {
+		fail(error, "a scenario has at most %d [task] sections; use count", MAX_PARTS);
+		return NULL;
+	}
+	draft = add_part(reading->scenario, reading->where);
 	g_strlcpy(draft->part.name.text, name, NAME_SIZE);
-	g_ptr_array_add(parts, draft);
 	g_hash_table_insert(reading->scenario->parts_by_name, draft->part.name.text, draft);
 	return draft;
 }

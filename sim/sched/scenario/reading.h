@@ -45,6 +45,7 @@ bool read_script(struct reading *reading, const struct keyfile_entry *entry, GAr
 		 GError **error);
 
 /* part.c */
+struct draft_part *add_part(struct scenario *scenario, const char *where);
 struct draft_part *declare_part(struct reading *reading, const char *name, GError **error);
 bool read_part_entry(struct reading *reading, const char *name, const struct keyfile_entry *entry,
 		     GError **error);

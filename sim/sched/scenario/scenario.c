@@ -4,6 +4,7 @@
 #include "sim/base/quantity.h"
 #include "sim/core/engine.h"
 #include "sim/sched/scenario/reading.h"
+#include "sim/sched/traced/workload.h"
 
 enum {
 	MAX_THREADS = 4
@@ -153,13 +154,11 @@ static struct duration fixed(picoseconds time)
 	return (struct duration){ time, time, false };
 }
 
-struct scenario *scenario_load(const char *id, const struct builtin_file *builtins,
-			       char *const *changes, GError **error)
+static struct reading begin_reading(const char *id, char *const *changes)
 {
-	g_autoptr(GHashTable) changed =
-		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	struct scenario *scenario = g_new(struct scenario, 1);
-	struct reading reading = { scenario, .changes = changed };
+	struct reading reading = { scenario, .changes = g_hash_table_new_full(
+						     g_str_hash, g_str_equal, g_free, NULL) };
 
 	*scenario = (struct scenario){
 		.duration = fixed(PS_PER_S),
@@ -174,16 +173,69 @@ struct scenario *scenario_load(const char *id, const struct builtin_file *builti
 	};
 	scenario->id = reading_keep(&reading, id);
 	for (char *const *change = changes; change && *change; change++)
-		g_hash_table_insert(changed, path_of(*change), *change);
+		g_hash_table_insert(reading.changes, path_of(*change), *change);
+	return reading;
+}
 
+static struct scenario *end_reading(struct reading *reading, bool ok)
+{
+	g_hash_table_unref(reading->changes);
+	if (!ok)
+		g_clear_pointer(&reading->scenario, scenario_free);
+	return reading->scenario;
+}
+
+struct scenario *scenario_load(const char *id, const struct builtin_file *builtins,
+			       char *const *changes, GError **error)
+{
+	struct reading reading = begin_reading(id, changes);
 	bool ok = keyfile_load("scenario", id, builtins, read_entry, &reading, error);
 
 	for (; ok && changes && *changes; changes++)
 		ok = apply_change(&reading, *changes, error);
-	if (ok && link_parts(scenario, error))
-		return scenario;
-	scenario_free(scenario);
-	return NULL;
+	return end_reading(&reading, ok && link_parts(reading.scenario, error));
+}
+
+static bool change_traced_machine(struct reading *reading, const char *change, GError **error)
+{
+	static const char *const keys[] = { "machine.cores", "machine.slice", "machine.clock",
+					    NULL };
+	g_autofree char *path = path_of(change);
+
+	if (!g_strv_contains(keys, path))
+		return fail(error,
+			    "--set '%s': a trace takes machine.cores, machine.slice, machine.clock "
+			    "and the keys of a machine file",
+			    change);
+	reading->scenario->has_own_scheduler |= !g_str_equal(path, "machine.clock");
+	return apply_change(reading, change, error);
+}
+
+struct scenario *scenario_of_trace(const char *path, struct workload *workload,
+				   char *const *changes, GError **error)
+{
+	struct reading reading = begin_reading(path, changes);
+	struct scenario *scenario = reading.scenario;
+	bool ok = true;
+
+	scenario->workload = workload;
+	scenario->duration = fixed(LONGEST_TIME);
+	scenario->cores = workload->cores;
+	scenario->threads = workload->threads_per_core;
+	for (guint i = 0; i < workload->processes->len; i++) {
+		const struct traced_process *process = workload->processes->pdata[i];
+		struct part *part = &add_part(scenario, scenario->id)->part;
+
+		part->name = process->name;
+		part->pid = process->pid;
+		part->kernel = !process->is_user;
+		g_array_append_val(part->actions, ((struct action){ .verb = VERB_NEXT_DEED }));
+	}
+	for (; ok && changes && *changes; changes++)
+		ok = change_traced_machine(&reading, *changes, error);
+	return end_reading(&reading,
+			   ok && ((uint64_t)scenario->cores * scenario->threads <= MAX_CPUS ||
+				  fail(error, "a machine has at most %d CPUs", MAX_CPUS)));
 }
 
 void scenario_free(struct scenario *scenario)
@@ -194,5 +246,6 @@ void scenario_free(struct scenario *scenario)
 	g_ptr_array_unref(scenario->parts);
 	g_ptr_array_unref(scenario->domains);
 	g_string_chunk_free(scenario->texts);
+	workload_free(scenario->workload);
 	g_free(scenario);
 }

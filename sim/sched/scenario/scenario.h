@@ -34,10 +34,18 @@ struct duration {
 	bool in_cycles;
 };
 
+/* Where a CPU is, or where some work is done. */
+enum mode {
+	MODE_KERNEL,
+	MODE_USER,
+	MODE_GUEST,
+};
+
 enum verb {
 	VERB_COMPUTE,
 	VERB_GUEST,
 	VERB_END_OF_LOOP,
+	VERB_NEXT_DEED, /* the only action of a traced thread; see sim/sched/traced/workload.h */
 	FIRST_SYSCALL,
 	VERB_SYSCALL = FIRST_SYSCALL,
 	VERB_SLEEP,
@@ -80,9 +88,10 @@ struct link {
 	bool spawns;
 };
 
-/* A [task] section: what one or more tasks do. */
+/* A [task] section: what one or more tasks do. Or a process of a trace. */
 struct part {
 	struct name name;
+	int32_t pid; /* in the trace, or 0 */
 	const char *where;
 	uint32_t count; /* of copies that exist at the start */
 	enum role role;
@@ -141,6 +150,8 @@ struct scenario {
 	GHashTable *parts_by_name;
 	GPtrArray *domains;
 	GStringChunk *texts;
+	struct workload *workload; /* if it is made of a trace */
+	bool has_own_scheduler;	   /* even so, since its machine is not the traced one */
 };
 
 /*
@@ -149,6 +160,9 @@ struct scenario {
  */
 struct scenario *scenario_load(const char *id, const struct builtin_file *builtins,
 			       char *const *changes, GError **error);
+/* Takes the workload. Of the changes, only a few keys of [machine] have a meaning for a trace. */
+struct scenario *scenario_of_trace(const char *path, struct workload *workload,
+				   char *const *changes, GError **error);
 void scenario_free(struct scenario *scenario);
 
 /* Applies the option NAME=GLOB, which puts the tasks whose names match in a domain. */

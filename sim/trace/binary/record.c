@@ -85,6 +85,12 @@ static bool decode_other(const struct record_format *format, const uint8_t *reco
 		event->subject = pid_in(record, &fields[1]);
 		event->clone_flags = number_in(record, &fields[2]);
 		return true;
+	case EVENT_WAKING:
+	case EVENT_WOKEN:
+		event->subject = pid_in(record, &fields[0]);
+		event->kernel_priority =
+			fields[1].size ? (int32_t)number_in(record, &fields[1]) : NORMAL_PRIORITY;
+		return true;
 	case EVENT_PRCTL_ENTER:
 	case EVENT_SECCOMP_ENTER:
 		for (uint32_t i = 0; i < SYSCALL_ARGUMENTS; i++)
@@ -127,6 +133,10 @@ bool record_decode_as(const struct record_format *format, const uint8_t *record,
 {
 	const struct field *fields = format->fields;
 
+	if (!event_is_wanted(format->known, facts)) {
+		facts->other_events++;
+		return false;
+	}
 	if (size < format->least_size) {
 		facts->damaged_lines++;
 		return false;
@@ -134,9 +144,12 @@ bool record_decode_as(const struct record_format *format, const uint8_t *record,
 	event->kind = (uint8_t)format->known->kind;
 	event->in_interrupt = record[format->flags.offset] & TRACE_FLAG_HARDIRQ;
 	if (event->kind == EVENT_SWITCH) {
+		const uint64_t state = number_in(record, &fields[2]);
+
 		name_in(record, size, &fields[0], &event->prev_name);
 		event->pid = pid_in(record, &fields[1]);
-		event->prev_is_dead = number_in(record, &fields[2]) & format->dead_states;
+		event->prev_is_dead = state & format->dead_states;
+		event->prev_sleeps = state & STATE_NOT_RUNNABLE;
 		event->or_parked = false;
 		name_in(record, size, &fields[3], &event->next_name);
 		event->next_pid = pid_in(record, &fields[4]);

@@ -20,14 +20,14 @@ static inline uint32_t bits_of(struct intent intent)
 }
 
 static inline void run(struct infer *infer, enum step_kind kind, uint32_t cpu,
-		       struct thread *thread)
+		       struct thread *thread, uint64_t value)
 {
 	const struct step step = {
 		.kind = kind,
 		.cpu = cpu,
 		.time_ns = infer->time_ns,
 		.task = &thread->task,
-		.value = kind == STEP_CPU_ONLINE ? AFTER_HOTPLUG : 0,
+		.value = value,
 	};
 
 	for (; thread->doubts_on_run; thread->doubts_on_run &= thread->doubts_on_run - 1)
@@ -53,13 +53,13 @@ static inline void run(struct infer *infer, enum step_kind kind, uint32_t cpu,
 
 void infer_forget_cpu(struct infer *infer, uint32_t cpu)
 {
-	run(infer, STEP_RESUME, cpu, infer->idle);
+	run(infer, STEP_RESUME, cpu, infer->idle, 0);
 	infer->cpus[cpu].task_known = false;
 }
 
 void infer_restart_cpu(struct infer *infer)
 {
-	run(infer, STEP_CPU_ONLINE, infer->cpu, infer->idle);
+	run(infer, STEP_CPU_ONLINE, infer->cpu, infer->idle, AFTER_HOTPLUG);
 	infer->cpus[infer->cpu].task_known = infer->cpus[infer->cpu].token_known = true;
 }
 
@@ -103,7 +103,7 @@ static struct thread *resume(struct infer *infer, const struct event *event)
 		doubt(infer, DOUBT_UNLISTED_CPU);
 	thread = thread_named(infer, event->pid, event->tgid,
 			      event->kind == EVENT_SWITCH ? &event->prev_name : &nameless);
-	run(infer, STEP_RESUME, event->cpu, thread);
+	run(infer, STEP_RESUME, event->cpu, thread, 0);
 	view->task_known = true;
 	view->token.either =
 		infer->setup.machine->simulated ? 0 : infer->setup.reaches->schedule.barriers;
@@ -158,7 +158,7 @@ static void on_switch(struct infer *infer, struct thread *prev, const struct eve
 	if (G_UNLIKELY(infer->queue->seen[EVENT_VM_ENTRY]))
 		hardware_before_switch(infer, prev);
 	spaces_before_switch(infer, next, foresight->load);
-	run(infer, STEP_SWITCH, event->cpu, next);
+	run(infer, STEP_SWITCH, event->cpu, next, event->prev_sleeps ? OUTGOING_SLEEPS : 0);
 	next->switches++;
 	if (G_UNLIKELY(infer->open_syncs))
 		prev->switched_ns = next->switched_ns = event->time_ns;
@@ -233,8 +233,8 @@ static void on_event(struct infer *infer, const struct event *event,
 {
 	struct cpu_view *view = &infer->cpus[event->cpu];
 
-	if (event->kind == EVENT_PROBE) {
-		infer->setup.on_probe(infer->setup.probe_data, event);
+	if (is_aside(event->kind)) {
+		infer->setup.on_aside(infer->setup.aside_data, event);
 		return;
 	}
 	if (G_UNLIKELY(event->kind == EVENT_TRAIT)) {

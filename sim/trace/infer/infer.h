@@ -67,8 +67,8 @@ struct infer_setup {
 	bool recorded_seccomp; /* the traced kernel flagged tasks for their filters */
 	bool early_exit_event; /* it traces an exit before the address space is given up */
 	const struct reaches *reaches;
-	void (*on_probe)(void *data, const struct event *event);
-	void *probe_data;
+	void (*on_aside)(void *data, const struct event *event); /* a probe, or a wake-up */
+	void *aside_data;
 	void (*on_progress)(double share); /* optional; see reader_progress() */
 };
 

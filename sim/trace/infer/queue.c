@@ -101,7 +101,7 @@ static bool annotate(struct queue *queue, GError **error)
 			    MAX_CPUS);
 	queue->foresights[slot] = (struct foresight){ 0 };
 	queue->seen[event->kind]++;
-	if (event->kind != EVENT_PROBE && event->kind != EVENT_TRAIT) {
+	if (!is_aside(event->kind) && event->kind != EVENT_TRAIT) {
 		link_on_cpu(queue, slot);
 		if (is_linked_by_task(event) && !queue->foresights[slot].absorbed)
 			link_by_task(queue, slot);

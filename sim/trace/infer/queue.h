@@ -49,6 +49,12 @@ struct queue {
 	struct foresight foresights[QUEUE_SIZE];
 };
 
+/* Inference only passes these on, so that its steps are the same with and without them. */
+static inline bool is_aside(enum event_kind kind)
+{
+	return kind == EVENT_PROBE || is_wakeup(kind);
+}
+
 struct queue *queue_new(void);
 void queue_free(struct queue *queue);
 

@@ -14,6 +14,9 @@ enum {
 	COMPACT_NAME = 5,
 	COMPACT_NAME_INDEXES = 6,
 	COMPACT_WAKING_TIMES = 7,
+	COMPACT_WAKING_PIDS = 8,
+	COMPACT_WAKING_PRIORITIES = 10,
+	COMPACT_WAKING_FLAGS = 12,
 
 	CLOCK_UNKNOWN = 1, /* all others count nanoseconds */
 };
@@ -34,7 +37,13 @@ static bool open_compact(struct bundle *bundle)
 		else if (field.number == COMPACT_NAME_INDEXES)
 			switches->name_indexes = field.bytes;
 		else if (field.number == COMPACT_WAKING_TIMES)
-			bundle->waking_times = field.bytes;
+			bundle->wakings.times = field.bytes;
+		else if (field.number == COMPACT_WAKING_PIDS)
+			bundle->wakings.pids = field.bytes;
+		else if (field.number == COMPACT_WAKING_PRIORITIES)
+			bundle->wakings.priorities = field.bytes;
+		else if (field.number == COMPACT_WAKING_FLAGS)
+			bundle->wakings.flags = field.bytes;
 	}
 
 	const size_t count = wire_count(switches->times);
@@ -85,11 +94,36 @@ void bundle_names(const struct bundle *bundle, GArray *names)
 	g_array_set_size(names, count);
 }
 
+uint64_t compact_waking_ns(const struct compact_wakings *wakings)
+{
+	struct wire times = wakings->times;
+
+	return wire_size(times) ? MIN(wakings->time_ns + wire_varint(&times), INT64_MAX)
+				: UINT64_MAX;
+}
+
+static uint64_t take_or(struct wire *list, uint64_t otherwise)
+{
+	return wire_size(*list) ? wire_varint(list) : otherwise;
+}
+
+struct event compact_take_waking(struct compact_wakings *wakings)
+{
+	wakings->time_ns += wire_varint(&wakings->times);
+	return (struct event){
+		.time_ns = MIN(wakings->time_ns, INT64_MAX),
+		.kind = EVENT_WAKING,
+		.in_interrupt = take_or(&wakings->flags, 0) & TRACE_FLAG_HARDIRQ,
+		.subject = (int32_t)(take_or(&wakings->pids, 0) & INT32_MAX),
+		.kernel_priority = (int32_t)take_or(&wakings->priorities, NORMAL_PRIORITY),
+	};
+}
+
 uint64_t bundle_last_waking_ns(const struct bundle *bundle)
 {
 	uint64_t time_ns = 0;
 
-	for (struct wire times = bundle->waking_times; wire_size(times);)
+	for (struct wire times = bundle->wakings.times; wire_size(times);)
 		time_ns += wire_varint(&times);
 	return time_ns;
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "sim/trace/catalogue.h"
 #include "sim/trace/perfetto/wire.h"
 
 enum {
@@ -20,6 +21,15 @@ struct compact_switches {
 	struct wire name_indexes;
 };
 
+/* And those that have an item for each waking. Early versions have no flags. */
+struct compact_wakings {
+	uint64_t time_ns;
+	struct wire times;
+	struct wire pids;
+	struct wire priorities;
+	struct wire flags;
+};
+
 struct bundle {
 	uint32_t cpu;
 	bool follows_loss; /* in the kernel's buffer */
@@ -30,7 +40,7 @@ struct bundle {
 	struct wire descriptors;  /* and from its first BUNDLE_DESCRIPTOR on */
 	struct wire compact;
 	struct compact_switches switches;
-	struct wire waking_times; /* as those of the switches */
+	struct compact_wakings wakings;
 };
 
 /* Returns false if it is damaged. */
@@ -53,6 +63,12 @@ G_ALWAYS_INLINE static inline bool bundle_next_event(struct wire *events, struct
 
 /* Fills an array of struct name with those that the compact switches refer to. */
 void bundle_names(const struct bundle *bundle, GArray *names);
+
+/* The time of the next compact waking, or UINT64_MAX if none is left. */
+uint64_t compact_waking_ns(const struct compact_wakings *wakings);
+
+/* Takes that waking. Its waker is left out, as the outgoing task of a switch is. */
+struct event compact_take_waking(struct compact_wakings *wakings);
 
 /* The time of the last compact waking, or 0. */
 uint64_t bundle_last_waking_ns(const struct bundle *bundle);

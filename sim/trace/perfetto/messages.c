@@ -37,6 +37,8 @@ static const struct typed_event {
 	  "sched_switch",
 	  { "prev_comm", "prev_pid", "prev_prio", "prev_state", "next_comm", "next_pid" } },
 	{ 13, "cpu_idle", { "state", "cpu_id" } },
+	{ 17, "sched_wakeup", { "comm", "pid", "prio" } },
+	{ 20, "sched_waking", { "comm", "pid", "prio" } },
 	{ 36, "irq_handler_entry", { "irq", "name" } },
 	{ NUMBER_NEW_TASK, "task_newtask", { "pid", "comm", "clone_flags" } },
 	{ 236, "task_rename", { "pid", "oldcomm", "newcomm" } },
@@ -256,6 +258,7 @@ static inline bool take_switch(struct wire content, uint64_t dead_states, struct
 	event->pid = (int32_t)(prev_pid & INT32_MAX);
 	event->next_pid = (int32_t)(next_pid & INT32_MAX);
 	event->prev_is_dead = state & dead_states;
+	event->prev_sleeps = state & STATE_NOT_RUNNABLE;
 	event->in_interrupt = event->or_parked = false;
 	name_cut(&event->prev_name, prev_name.at, wire_size(prev_name));
 	name_cut(&event->next_name, next_name.at, wire_size(next_name));

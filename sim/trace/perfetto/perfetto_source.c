@@ -31,7 +31,9 @@ struct perfetto_source {
 	GHashTable *streams;
 	struct instance_filter writers;
 	bool has_written[MAX_WRITERS + 1];
-	GArray *names;	 /* of the bundle in hand */
+	GArray *names; /* of the bundle in hand */
+	struct compact_wakings
+		wakings; /* those of its that are still to be added, if they are read */
 	uint64_t losses; /* of packets, whose CPUs are unknown */
 	uint64_t dead_states;
 	uint64_t kinds_seen;	     /* a bit for each */
@@ -66,6 +68,19 @@ static inline void add_event(struct perfetto_source *perfetto, const struct stre
 		merger_add(perfetto->merger, stream->lane, event, &perfetto->error);
 }
 
+/* Adds the compact wakings up to a time, in the name of the task that runs until then. */
+static inline void add_wakings(struct perfetto_source *perfetto, const struct stream *stream,
+			       uint64_t until_ns)
+{
+	while (G_UNLIKELY(wire_size(perfetto->wakings.times)) &&
+	       compact_waking_ns(&perfetto->wakings) <= until_ns) {
+		struct event event = compact_take_waking(&perfetto->wakings);
+
+		event.pid = stream->pid;
+		add_event(perfetto, stream, &event);
+	}
+}
+
 /* With no time of its own, it leaves as soon as the event before it has. */
 static void add_gap(struct perfetto_source *perfetto, struct stream *stream)
 {
@@ -97,6 +112,7 @@ static inline void add_switch(struct perfetto_source *perfetto, struct stream *s
 {
 	const int32_t next_pid = (int32_t)(next->next_pid & INT32_MAX);
 
+	add_wakings(perfetto, stream, next->time_ns);
 	if (G_UNLIKELY(next->name_index >= perfetto->names->len)) {
 		perfetto->facts->damaged_lines++;
 		add_gap(perfetto, stream);
@@ -116,6 +132,7 @@ static inline void add_switch(struct perfetto_source *perfetto, struct stream *s
 		.prev_name = stream->name,
 		.next_name = g_array_index(perfetto->names, struct name, next->name_index),
 		.next_pid = next_pid,
+		.prev_sleeps = next->prev_state & STATE_NOT_RUNNABLE,
 	};
 
 	stream->pid = next_pid;
@@ -176,6 +193,10 @@ static void add_events(struct perfetto_source *perfetto, struct stream *stream,
 
 	bundle_names(bundle, perfetto->names);
 	pending.has_next = compact_next(&pending.switches, &pending.next);
+	if (perfetto->facts->reads_wakeups)
+		perfetto->wakings = bundle->wakings;
+	else
+		perfetto->facts->other_events += wire_count(bundle->wakings.times);
 	for (struct wire wire; bundle_next_event(&messages, &wire);) {
 		if (!message_open(&message, wire)) {
 			perfetto->facts->damaged_lines++;
@@ -190,17 +211,18 @@ static void add_events(struct perfetto_source *perfetto, struct stream *stream,
 			event->time_ns = message.time_ns;
 			perfetto->kinds_seen |= UINT64_C(1) << event->kind;
 			add_switches(perfetto, stream, &pending, event);
+			add_wakings(perfetto, stream, event->time_ns);
 			follow_task(perfetto, stream, event);
 			add_event(perfetto, stream, event);
 		}
 	}
 	add_switches(perfetto, stream, &pending, NULL);
+	add_wakings(perfetto, stream, UINT64_MAX);
 	stream->last_ns = MAX(stream->last_ns, pending.switches.time_ns);
 
 	const uint64_t last_waking_ns = bundle_last_waking_ns(bundle);
 
 	stream->last_ns = MAX(stream->last_ns, last_waking_ns);
-	perfetto->facts->other_events += wire_count(bundle->waking_times);
 }
 
 static uint64_t losses_so_far(const struct perfetto_source *perfetto)

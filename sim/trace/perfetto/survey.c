@@ -68,7 +68,9 @@ static bool read_bundle(struct findings *findings, const struct packet *packet, 
 		tree_note_birth(survey->tree, message_newborn(wire));
 	while (wire_seek(&bundle.descriptors, BUNDLE_DESCRIPTOR, &field))
 		messages_describe(survey->messages, field.bytes);
-	*earliest = MIN(*earliest, first_ns);
+	const uint64_t first_waking_ns = compact_waking_ns(&bundle.wakings);
+
+	*earliest = MIN(*earliest, MIN(first_ns, first_waking_ns));
 	findings->facts->unitless_clock |= bundle.has_unknown_clock;
 	return note_writer(survey, packet->sequence, first_ns, error);
 }

@@ -54,11 +54,13 @@ static void observe(void *data, const struct engine *engine, const struct step *
 		request->observer(request->observer_data, engine, step, outcome);
 }
 
-static void on_probe(void *data, const struct event *event)
+static void on_aside(void *data, const struct event *event)
 {
 	struct replay *replay = data;
 
-	if (replay->probes)
+	if (is_wakeup(event->kind))
+		replay->request->on_wakeup(replay->request->observer_data, event);
+	else if (replay->probes)
 		probes_saw(replay->probes, event);
 }
 
@@ -163,10 +165,13 @@ struct replay *replay_run(const struct replay_request *request, GError **error)
 		.recorded_seccomp = request->traced_seccomp_mode,
 		.early_exit_event = request->early_exit_event,
 		.reaches = &replay->reaches,
-		.on_probe = on_probe,
-		.probe_data = replay,
+		.on_aside = on_aside,
+		.aside_data = replay,
 		.on_progress = request->on_progress,
 	};
+
+	if (request->on_wakeup)
+		reader_want_wakeups(request->reader);
 	const bool ok = infer_trace(&setup, request->reader, &replay->evidence, error) &&
 			measure_span(replay, error);
 

@@ -52,6 +52,7 @@ struct replay_request {
 	GArray *caveats;	  /* may be NULL */
 	GPtrArray *remarks;	  /* about the request, to be shown among the notes */
 	engine_observer observer; /* optional */
+	void (*on_wakeup)(void *observer_data, const struct event *event); /* optional */
 	void *observer_data;
 };
 

@@ -24,14 +24,14 @@ static enum line_kind gap_on(const char *cpu_text, struct event *event)
 }
 
 /* Of a line whose columns cannot be read. A line of a call chain has no colon after a name. */
-static bool names_needed_event(const char *line, const char *end)
+static bool names_needed_event(const char *line, const char *end, const struct trace_facts *facts)
 {
 	for (const char *colon = line; (colon = scan_for(colon, end, ':')); colon++) {
 		const char *name = colon;
 
 		while (name > line && (g_ascii_isalnum(name[-1]) || name[-1] == '_'))
 			name--;
-		if (known_event_named(name, (size_t)(colon - name)))
+		if (event_is_wanted(known_event_named(name, (size_t)(colon - name)), facts))
 			return true;
 	}
 	return g_strstr_len(line, end - line, " sys_prctl") ||
@@ -75,7 +75,7 @@ static enum line_kind parse_remark(struct line_parser *parser, const char *line,
 	}
 	if (STARTS_WITH(line, "cpus=") && facts->format == TRACE_FTRACE_TEXT)
 		facts->format = TRACE_CMD_REPORT;
-	return *line != '#' && names_needed_event(line, end) ? LINE_DAMAGED : LINE_OTHER;
+	return *line != '#' && names_needed_event(line, end, facts) ? LINE_DAMAGED : LINE_OTHER;
 }
 
 enum {

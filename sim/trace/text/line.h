@@ -57,6 +57,7 @@ static inline void state_from_letter(char letter, struct event *event)
 {
 	event->prev_is_dead = (letter == 'X') | (letter == 'Z') | (letter == 'x');
 	event->or_parked = letter == 'x';
+	event->prev_sleeps = letter != 'R';
 }
 
 /* switch.c: what follows "sched_switch:". Returns false if it is damaged. */

@@ -63,6 +63,21 @@ static bool parse_rename(const char *at, const char *end, struct event *event)
 	return !SKIP(at, "pid=") || scan_pid(at, &event->subject);
 }
 
+/* "comm=NAME pid=N prio=N ...", or from trace-cmd's and perf's plug-in, "NAME:PID [PRIORITY] ...".
+ */
+static bool parse_wakeup(const char *at, const char *end, struct event *event)
+{
+	const char *keyed = last_key(at, end, " pid=");
+	const char *priority = keyed ? last_key(keyed, end, " prio=") : last_key(at, end, " [");
+	const char *pid = keyed || !priority ? keyed : last_key(at, priority, ":");
+
+	if (!pid || !priority || !scan_pid(pid + strlen(keyed ? " pid=" : ":"), &event->subject))
+		return false;
+	event->kernel_priority =
+		(int32_t)g_ascii_strtoll(priority + strlen(keyed ? " prio=" : " ["), NULL, 10);
+	return true;
+}
+
 /* "name: 35, name: 1, ...", in hexadecimal; or raw, "__syscall_nr=157 name=0x35 name=0x1 ...". */
 static bool parse_arguments(const char *at, const char *end, struct event *event)
 {
@@ -194,6 +209,9 @@ static enum line_kind parse_fields(const struct known_event *known, const char *
 		return whole_if(parse_fork(at, end, event));
 	case EVENT_RENAME:
 		return whole_if(parse_rename(at, end, event));
+	case EVENT_WAKING:
+	case EVENT_WOKEN:
+		return whole_if(parse_wakeup(at, end, event));
 	case EVENT_EXEC:
 	case EVENT_TRAIT:
 		return parse_trait(known, at, end, event, facts);
@@ -259,7 +277,9 @@ enum line_kind payload_event(const char *at, const char *end, struct event *even
 	else
 		known = system_call(&at);
 
-	const enum line_kind kind = known ? parse_fields(known, at, end, event, facts) : LINE_OTHER;
+	const enum line_kind kind = event_is_wanted(known, facts)
+					    ? parse_fields(known, at, end, event, facts)
+					    : LINE_OTHER;
 
 	facts->other_events += kind == LINE_OTHER;
 	return kind;

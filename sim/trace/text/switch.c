@@ -44,6 +44,7 @@ static inline void note_state(const char *at, struct event *event)
 	bits = g_ascii_strtoull(at, NULL, 0);
 	event->prev_is_dead = bits & (STATE_EXITED | STATE_DEAD_OR_PARKED);
 	event->or_parked = !(bits & STATE_EXITED);
+	event->prev_sleeps = bits & STATE_NOT_RUNNABLE;
 }
 
 static inline bool parse_keyed(const char *at, const char *end, struct event *event)
