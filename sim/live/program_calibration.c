@@ -338,26 +338,23 @@ bool program_calibration_measure(struct program_calibration *calibration,
 				 const struct workload *workload, workload_runner run,
 				 void (*on_progress)(double share), GError **error)
 {
-	g_autofree struct session *session = g_new0(struct session, 1);
+	struct session session = { calibration, workload, .run = run };
 	double elapsed_ns = 0;
 
-	session->calibration = calibration;
-	session->workload = workload;
-	session->run = run;
 	on_progress(0);
-	if (!rehearse(session, error))
+	if (!rehearse(&session, error))
 		return false;
-	while (run_round(session, &elapsed_ns, error)) {
+	while (run_round(&session, &elapsed_ns, error)) {
 		const double rounds = calibration->rounds;
 		const double share = MIN(rounds / FEWEST_ROUNDS,
 					 MAX(rounds / MOST_ROUNDS, elapsed_ns / patience_ns));
 
 		if (share >= 1)
-			return fit(session, error);
+			return fit(&session, error);
 		on_progress(share);
 		if (calibration->rounds >= FEWEST_ROUNDS &&
 		    (calibration->rounds - FEWEST_ROUNDS) % ROUNDS_BETWEEN_FITS == 0 &&
-		    fit(session, NULL))
+		    fit(&session, NULL))
 			return true;
 	}
 	return false;
