@@ -124,6 +124,11 @@ $(BUILD)/bench/gen_trace: $(call objects_of,$(GENERATOR_SOURCES))
 $(BUILD)/obj/tools/bench/empty_loop.o tidy/tools/bench/empty_loop.c: BASE_FLAGS += $(call headers_of,libtracecmd)
 $(BUILD)/bench/empty_loop: LIBS += $(shell pkg-config --libs libtracecmd)
 
+# It is loaded into other people's programs, so it takes none of CFLAGS' sanitizers.
+$(BUILD)/bench/stand_in.so: tools/bench/stand_in/preload.c | libraries
+	@mkdir -p $(@D)
+	$(CC) $(BASE_FLAGS) $(WARNINGS) -O2 -shared -fPIC $< -o $@
+
 $(BUILD)/guest/workload: kernel-ref/guest/workload.c
 	@mkdir -p $(@D)
 	$(CC) -std=c11 -D_GNU_SOURCE $(WARNINGS) $(CFLAGS) $(LDFLAGS) -pthread $< -o $@
@@ -250,7 +255,7 @@ lint:
 	@$(SUBMAKE) strict BUILD=$(BUILD)/strict CFLAGS=-O2 WARNINGS='$(STRICT_WARNINGS)'
 	@$(SUBMAKE) $(patsubst %,tidy/%,$(filter-out $(KERNEL_SIDE),$(filter %.c,$(C_FILES))))
 
-strict: all $(BENCH_PROGRAMS) $(BUILD)/guest/workload
+strict: all $(BENCH_PROGRAMS) $(BUILD)/bench/stand_in.so $(BUILD)/guest/workload
 	@$(SUBMAKE) all TRACEFS=no
 
 # The analyzer gets a third of its default budget for each function, to keep CI within its time.
@@ -266,11 +271,12 @@ bench:
 	@$(SUBMAKE) all $(BENCH_PROGRAMS)
 	@tools/bench/replay $(BUILD) $(TRACE)
 	@tools/bench/simulate $(BUILD)
-	@tools/install-packages redis-tools jq
-	@tools/bench/calibrate $(BUILD)
 	@tools/install-packages $(KERNEL_PACKAGES)
 	@$(SUBMAKE) $(TREES)/linux-source-7.3
 	@tools/bench/review $(BUILD) $(TREES)/linux-source-7.3
+	@tools/install-packages redis-tools postgresql jq
+	@$(SUBMAKE) $(BUILD)/bench/stand_in.so
+	@tools/bench/calibrate $(BUILD)
 
 clean:
 	rm -rf $(BUILD)
