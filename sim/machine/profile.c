@@ -227,6 +227,20 @@ static uint64_t amount_of(enum cost_kind kind, const struct kernel *kernel,
 	return amounts[kind];
 }
 
+/*
+ * The least of the traced time that a task's own slowdowns may be, if it holds them already. That
+ * is so if the two came together, since each adds a share of the same work. Both are 1 without a
+ * figure.
+ */
+static double least_slowdown_ns(const struct counts *counts, double stibp, double ssbd)
+{
+	const uint64_t both_ns = MIN(counts->stibp_ns, counts->ssbd_ns);
+
+	return (double)both_ns * (1 - 1 / (stibp + ssbd - 1)) +
+	       (double)(counts->stibp_ns - both_ns) * (1 - 1 / stibp) +
+	       (double)(counts->ssbd_ns - both_ns) * (1 - 1 / ssbd);
+}
+
 struct price profile_price(const struct profile *profile, const struct kernel *kernel,
 			   const struct counts *counts)
 {
@@ -235,6 +249,7 @@ struct price profile_price(const struct profile *profile, const struct kernel *k
 		.shortfall = { profile->in_loop && counts_total(counts),
 			       kernel ? kernel->side_costs << COST_KINDS : 0 },
 	};
+	double least[COST_KINDS] = { [COST_OWN_STIBP] = 1, [COST_OWN_SSBD] = 1 };
 
 	for (uint32_t kind = 0; kind < COST_KINDS; kind++) {
 		const struct cost *cost = &profile->costs[kind];
@@ -250,7 +265,7 @@ struct price profile_price(const struct profile *profile, const struct kernel *k
 				is_replayed && !is_factor && kind != COST_WARMUP ? amount : 0;
 		} else if (is_factor) {
 			/* The traced time may hold the slowdown already, or none of it. */
-			price.total.low += (double)amount * (1 - 1 / cost->each.low);
+			least[kind] = cost->each.low;
 			price.total.high += (double)amount * (cost->each.high - 1);
 		} else {
 			price.total.low +=
@@ -258,6 +273,7 @@ struct price profile_price(const struct profile *profile, const struct kernel *k
 			price.total.high += (double)amount * cost->each.high;
 		}
 	}
+	price.total.low += least_slowdown_ns(counts, least[COST_OWN_STIBP], least[COST_OWN_SSBD]);
 	return price;
 }
 
