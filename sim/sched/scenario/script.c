@@ -124,7 +124,6 @@ static bool read_argument(struct reading *reading, const char *verb, char *text,
 /* "[N x] VERB [ARGUMENT]" */
 static bool read_action(struct reading *reading, char *text, GArray *actions, GError **error)
 {
-
 	struct action action = { .where = reading->where };
 	uint32_t times = 1;
 	guint word;

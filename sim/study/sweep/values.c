@@ -5,6 +5,10 @@
 
 #define NUMBER "(\\d{1,12}(?:\\.\\d{1,9})?)"
 
+enum {
+	MAX_VALUES = 999999
+};
+
 struct progression {
 	double first;
 	double last;
@@ -13,24 +17,27 @@ struct progression {
 	const char *unit;
 };
 
+static double value_at(const struct progression *range, uint32_t index)
+{
+	return range->multiplies ? range->first * pow(range->step, index)
+				 : range->first + index * range->step;
+}
+
 static bool add_progression(GPtrArray *values, const struct progression *range, GError **error)
 {
 	/* So that 0.1..0.3 by 0.1 reaches its end. */
-	const double slack = 1e-9;
+	const double end = range->last * (1 + 1e-9);
 
 	if (range->last < range->first)
 		return fail(error, "it runs backwards");
 	if (range->multiplies ? range->step <= 1 || range->first == 0 : range->step == 0)
 		return fail(error, "its steps lead nowhere");
-	for (uint32_t i = 0; values->len <= MAX_SWEEP_JOBS; i++) {
-		const double value = range->multiplies ? range->first * pow(range->step, i)
-						       : range->first + i * range->step;
+	if (value_at(range, MAX_VALUES - MIN(values->len, MAX_VALUES)) <= end)
+		return fail(error, "that is past the limit of %d values", MAX_VALUES);
+	for (uint32_t i = 0; value_at(range, i) <= end; i++) {
 		char digits[G_ASCII_DTOSTR_BUF_SIZE];
-
-		if (value > range->last * (1 + slack))
-			return true;
-
-		size_t length = strlen(g_ascii_formatd(digits, sizeof(digits), "%.6f", value));
+		size_t length =
+			strlen(g_ascii_formatd(digits, sizeof(digits), "%.6f", value_at(range, i)));
 
 		while (digits[length - 1] == '0')
 			length--;
@@ -38,7 +45,7 @@ static bool add_progression(GPtrArray *values, const struct progression *range, 
 		g_ptr_array_add(values,
 				g_strdup_printf("%.*s%s", (int)length, digits, range->unit));
 	}
-	return fail(error, "it has more values than the limit of %d", MAX_SWEEP_JOBS);
+	return true;
 }
 
 static bool add_range(GPtrArray *values, const char *text, GError **error)
