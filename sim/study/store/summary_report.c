@@ -10,10 +10,8 @@
 const char summary_legend[] =
 	"Figures are means over the runs, one for each seed; +- gives the 95% interval. 'saved' is "
 	"prctl's cost less the row's. A cost is 'at least' its figure if the barrier was timed in "
-	"a "
-	"loop. ~ marks an estimate, + a cost that leaves out what the last column names, and - "
-	"what "
-	"is unknown or undefined.";
+	"a loop. ~ marks an estimate, + a cost that leaves out what the last column names, and - "
+	"what is unknown or undefined.";
 
 static char *amount_text(double amount)
 {
@@ -54,6 +52,7 @@ static char *figure_text(const struct table *table, uint32_t row,
 {
 	if (!column->format)
 		return g_strdup(table_text(table, row, column->value));
+
 	const double value = table_number(table, row, column->value);
 	const double margin = column->margin ? table_number(table, row, column->margin) : 0;
 

@@ -2,6 +2,8 @@
  * Machines as bug reports describe them. Each trace is a few laps of a fixed schedule, so that the
  * expected figure follows from the rule that the comment names.
  */
+#include <string.h>
+
 #include "tests/support/command.h"
 
 #define CASES "tests/sim/machine/cases/"
@@ -162,4 +164,19 @@ Test(cases, a_scenario_knows_the_families_and_names_what_it_leaves_out)
 		ibpbsim("run " CASES "other-cpu-sapphire.scenario --policy prctl --format json"),
 		"policies[0].ibpb.user_return", "25");
 	expect_part(field(thunk, "notes"), "the cost of return thunks is not modelled");
+}
+
+/* On 5.12 a filter brings STIBP and SSBD, and the task has its core to itself. */
+Test(cases, a_lone_container_pays_for_its_own_restrictions_or_is_told_so)
+{
+	const char *command = "run " CASES "lone-container.scenario --policy seccomp --format json";
+	const struct run unpriced = ibpbsim("%s", command);
+	const struct run priced = ibpbsim(
+		"%s --set interp.stibp_slowdown=1.75 --set interp.ssbd_slowdown=1.25", command);
+
+	expect_part(field(unpriced, "notes"), "a task's own slowdown under STIBP");
+	expect_part(field(unpriced, "notes"), "a task's own slowdown under SSBD");
+	/* Its work takes twice as long. */
+	cr_expect_float_eq(number(priced, "policies[0].lost_share"), 0.5, 0.001);
+	cr_expect_null(strstr(field(priced, "notes"), "own slowdown"));
 }

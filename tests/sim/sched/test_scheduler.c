@@ -113,7 +113,9 @@ Test(scheduler, an_offline_cpu_gives_up_its_tasks_and_begins_again_with_a_barrie
 	/* 20 ms on two CPUs, 30 on one, and 50 on two less the barrier. */
 	expect_task(run, 0, "operations", "169");
 	expect_column(run, "ibpb.switch", "1");
-	expect_field(run, "notes", "[]");
+	cr_expect_str_eq(query(run, "SELECT value FROM json_each(?1, '$.notes') WHERE value NOT "
+				    "LIKE 'The totals %'"),
+			 "");
 	expect_part(field(run_text(scenario, "--set a.cpus=each"), "notes"),
 		    "CPUs were all offline");
 	expect_refusal(run_text("[task a]\ndo = offline 0\n", ""),

@@ -116,12 +116,12 @@ Test(store, a_newer_or_foreign_database_is_refused_untouched)
 						"report -o page",   "plot causes -o a.svg" };
 
 	succeeding(shell("ibpbsim run audio --policy on --db newer.db; echo 'my notes' > text.db"));
-	stored("newer.db", "PRAGMA user_version = 2");
+	stored("newer.db", "PRAGMA user_version = 3");
 	stored("foreign.db", "CREATE TABLE runs (run)");
 	succeeding(shell("sha256sum *.db > sums"));
 	for_each_case(command, commands)
 	{
-		expect_refusal(shell("ibpbsim %s newer.db", *command), "schema version 2");
+		expect_refusal(shell("ibpbsim %s newer.db", *command), "schema version 3");
 		expect_refusal(shell("ibpbsim %s foreign.db", *command), "not a results database");
 		expect_refusal(shell("ibpbsim %s text.db", *command), "not a results database");
 	}
@@ -136,19 +136,68 @@ Test(store, a_failed_run_makes_no_database)
 }
 
 /* The file must never be made anew: it stands for the databases that users have. */
-Test(store, a_database_of_version_1_opens_whole_and_takes_more_runs)
-{
-	const char *schema =
-		"SELECT m.name, c.name FROM sqlite_schema AS m, pragma_table_info(m.name) AS c";
+#define COPY_VERSION_1 "cp $TOP/tests/released/results-v1.db"
 
-	succeeding(
-		shell("cp $TOP/tests/released/results-v1.db old.db; ibpbsim report old.db -o page;"
-		      "ibpbsim run audio --policy on --db old.db; ibpbsim merge old.db -o new.db"));
-	expect_stored("new.db", "SELECT kind FROM runs ORDER BY run", "replay run run");
-	expect_stored("new.db", "SELECT ibpb FROM totals WHERE policy = 'recorded'", "501");
-	expect_stored("new.db", schema, stored("old.db", schema));
+/* All that the file holds, in the columns that version 1 had. */
+static const char *version_1_content(const char *name)
+{
+	g_auto(GStrv) tables = g_strsplit(
+		stored("v1.db", "SELECT name FROM sqlite_schema WHERE type = 'table'"), " ", -1);
+	const char *content = "";
+
+	for (char **table = tables; *table; table++) {
+		const char *columns = stored(
+			"v1.db", formatted("SELECT group_concat(name) FROM pragma_table_info('%s')",
+					   *table));
+
+		content = formatted(
+			"%s\n%s", content,
+			stored(name, formatted("SELECT %s FROM %s WHERE run <= 2 ORDER BY %s",
+					       columns, *table, columns)));
+	}
+	return content;
+}
+
+Test(store, a_database_of_version_1_is_read_whole_and_left_untouched)
+{
+	succeeding(shell(COPY_VERSION_1
+			 " v1.db; ibpbsim report v1.db -o page\n"
+			 "ibpbsim plot tradeoff v1.db -o f.svg; ibpbsim merge v1.db -o new.db\n"
+			 "cmp v1.db $TOP/tests/released/results-v1.db"));
+	cr_expect_str_eq(version_1_content("new.db"), version_1_content("v1.db"));
 	expect_part(file_text(scratch_path("page/results.csv")),
 		    SANDBOX ",,,6.1,a4-9120c,recorded,,exact,1,501,");
+	/* 501 barriers of 42.1 us, which were timed in a ping-pong. */
+	expect_part(file_text(scratch_path("page/index.html")), "at least 21.1 ms");
+	expect_part(file_text(scratch_path("f.svg")), "overhead, at least");
+}
+
+Test(store, a_database_of_version_1_is_upgraded_whole_when_it_is_written_to)
+{
+	const char *schema = "SELECT m.name, c.name, c.type FROM sqlite_schema AS m, "
+			     "pragma_table_info(m.name) AS c";
+
+	succeeding(
+		shell("for name in v1 old; do " COPY_VERSION_1 " $name.db; done\n"
+		      "for name in old new; do ibpbsim run audio --policy on --db $name.db; done"));
+	cr_expect_str_eq(version_1_content("old.db"), version_1_content("v1.db"));
+	expect_stored("old.db", "PRAGMA user_version", "2");
+	expect_stored("old.db", schema, stored("new.db", schema));
+	/* What the old costs left out was not kept. */
+	expect_stored("old.db", "SELECT run, at_least, left_out IS NULL FROM totals ORDER BY run",
+		      "1|1|1 1|1|1 2|1|1 3|1|0");
+}
+
+Test(store, the_two_versions_merge_either_way)
+{
+	succeeding(
+		shell("for name in v1 old; do " COPY_VERSION_1 " $name.db; done\n"
+		      "ibpbsim run audio --policy on --db new.db; ibpbsim merge new.db -o old.db\n"
+		      "ibpbsim merge v1.db v1.db -o new.db"));
+	expect_stored("old.db", "SELECT kind FROM runs ORDER BY run", "replay run run");
+	expect_stored("new.db", "SELECT kind FROM runs ORDER BY run", "run replay run");
+	expect_stored("new.db", "SELECT ibpb, at_least FROM totals WHERE policy = 'recorded'",
+		      "501|1");
 }
 
 /* The trace comes through a pipe, so the replay cannot end before the files have been edited. */

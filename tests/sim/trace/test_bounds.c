@@ -80,7 +80,7 @@ Test(bounds, not_knowing_who_is_flagged_gives_a_range_and_never_a_bare_zero)
 	expect_column(run, "ibpb.total", "0");
 	expect_bounds(run, "0", "4");
 	expect_part(replaced(ibpbsim("replay %s", options).out, " +", " "), "\nprctl 0 0 to 4 ");
-	expect_part(ibpbsim("replay %s --format csv", options).out, ",0,4\n");
+	expect_part(ibpbsim("replay %s --format csv", options).out, ",0,4,,\n");
 	expect_column(
 		replay_text(trace_of("run 10; run 20; lost; run 30"), machine, "--policy prctl"),
 		"ibpb.total", "null");

@@ -15,8 +15,8 @@ Test(output, the_table_and_csv_show_the_counts_of_the_real_kernel)
 	cr_expect_str_empty(table.err);
 	expect_part(csv.out, "\nrecorded,exact,1634,89,0,0,0,0,1723,1840,");
 	expect_part(csv.err, "matched 1,723");
-	expect_text(csv, "the lines without 24 fields",
-		    replaced(csv.out, "^([^,\n]*,){23}[^,\n]*\n", ""), "");
+	expect_text(csv, "the lines without 26 fields",
+		    replaced(csv.out, "^([^,\n]*,){25}[^,\n]*\n", ""), "");
 }
 
 Test(output, every_breakdown_sums_to_the_totals)
