@@ -33,7 +33,7 @@ static char *tidy(char *line)
 
 	for (const char *in = line; *in; in++) {
 		const bool after_space = out == line || out[-1] == ' ';
-		const bool no_break = g_str_has_prefix(in, no_break_space);
+		const bool no_break = in[0] == no_break_space[0] && in[1] == no_break_space[1];
 
 		if (starts_comment(in, out == line, after_space))
 			break;

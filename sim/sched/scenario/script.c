@@ -149,10 +149,6 @@ static bool read_action(struct reading *reading, char *text, GArray *actions, GE
 	action.verb = verbs[word];
 	if (!read_argument(reading, text, argument, &action, error))
 		return false;
-	if (++reading->actions > MAX_ACTIONS)
-		return fail(error,
-			    "a scenario lists at most %d actions; use 'N x ACTION', or repeat",
-			    MAX_ACTIONS);
 	action.repeats = times - 1;
 	g_array_append_val(actions, action);
 	return true;
@@ -170,17 +166,32 @@ static bool hides_action(const char *line)
 	return g_regex_match_simple(pattern, line, G_REGEX_RAW | G_REGEX_CASELESS, 0);
 }
 
+/* Counts them before any is read, so that a script past the limit is refused at once. */
+static bool count_actions(struct reading *reading, const char *text, GError **error)
+{
+	while (*(text += strspn(text, ", \t"))) {
+		if (++reading->actions > MAX_ACTIONS)
+			return fail(
+				error,
+				"a scenario lists at most %d actions; use 'N x ACTION', or repeat",
+				MAX_ACTIONS);
+		text += strcspn(text, ",");
+	}
+	return true;
+}
+
 bool read_script(struct reading *reading, const struct keyfile_entry *entry, GArray *actions,
 		 GError **error)
 {
-	g_autofree char *lower = g_ascii_strdown(entry->bare, -1);
-	g_auto(GStrv) items = g_strsplit(lower, ",", 2 * MAX_ACTIONS);
-
 	if (hides_action(entry->value))
 		return fail(error, "put commas between actions, and # before a comment");
+	if (!count_actions(reading, entry->bare, error))
+		return false;
 
-	for (char **item = items; *item; item++)
-		if (*g_strstrip(*item) && !read_action(reading, *item, actions, error))
+	g_autofree char *lower = g_ascii_strdown(entry->bare, -1);
+
+	for (char *rest = lower, *item; (item = strsep(&rest, ","));)
+		if (*g_strstrip(item) && !read_action(reading, item, actions, error))
 			return false;
 	return actions->len || fail(error, "expected actions, such as 'compute 1 ms, sleep 2 ms'");
 }
