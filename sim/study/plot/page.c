@@ -54,7 +54,7 @@ static void add_line(struct page *page, const struct table *table, const uint32_
 	g_string_append(page->html, "<tr>");
 	for (uint32_t column = in_words; column < table->columns->len; column++)
 		element(page, row ? "td" : "th",
-			in_words && summary_is_figure(column) ? " class=\"figure\"" : "",
+			in_words && summary_is_figure(table, column) ? " class=\"figure\"" : "",
 			row ? table_cell(table, *row, column)->text
 			    : table->columns->pdata[column]);
 	g_string_append(page->html, "</tr>\n");

@@ -7,6 +7,8 @@
 #include "sim/machine/counts_report.h"
 #include "sim/machine/shortfall.h"
 
+#define LEFT_OUT_TITLE "left out"
+
 const char summary_legend[] =
 	"Figures are means over the runs, one for each seed; +- gives the 95% interval. 'saved' is "
 	"prctl's cost less the row's. A cost is 'at least' its figure if the barrier was timed in "
@@ -128,7 +130,7 @@ struct table *summary_results_in_words(const struct summary *summary)
 		  .high = "saved_high_ns" },
 		{ "exposed entries", amount_text, "exposed_entries", "exposed_entries_margin",
 		  .accuracy = "exposure_accuracy" },
-		{ "left out", .value = "left_out" },
+		{ LEFT_OUT_TITLE, .value = "left_out" },
 		{ 0 },
 	};
 
@@ -150,15 +152,16 @@ struct table *summary_tasks_in_words(const struct summary *summary)
 			columns);
 }
 
-bool summary_is_figure(uint32_t column)
+bool summary_is_figure(const struct table *words, uint32_t column)
 {
-	return column >= NAME_COLUMNS;
+	return column >= NAME_COLUMNS &&
+	       !g_str_equal(words->columns->pdata[column], LEFT_OUT_TITLE);
 }
 
 static void add_line(struct grid *grid, const struct table *words, const uint32_t *row)
 {
 	for (uint32_t column = 1; column < words->columns->len; column++)
-		(summary_is_figure(column) ? grid_right : grid_left)(
+		(summary_is_figure(words, column) ? grid_right : grid_left)(
 			grid, row ? table_cell(words, *row, column)->text
 				  : words->columns->pdata[column]);
 	grid_end_line(grid);

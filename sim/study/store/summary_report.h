@@ -16,7 +16,7 @@ struct table *summary_tasks_in_words(const struct summary *summary);
 extern const char summary_legend[];
 
 /* Whether a column of those holds figures. */
-bool summary_is_figure(uint32_t column);
+bool summary_is_figure(const struct table *words, uint32_t column);
 
 /* Whether something has arisen in a row of the view `summary` that its cost has no figure for. */
 bool summary_leaves_out(const struct table *results, uint32_t row);
