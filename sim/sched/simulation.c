@@ -241,6 +241,7 @@ static void tear_down(struct simulation *sim)
 	}
 	for (uint32_t i = 0; i < sim->cpu_count; i++) {
 		run_queue_clear(&sim->cpus[i].queue);
+		g_clear_pointer(&sim->cpus[i].by_overdue, g_sequence_free);
 		g_ptr_array_unref(sim->cpus[i].crowds);
 	}
 	for (uint32_t priority = 0; priority <= MAX_PRIORITY; priority++)

@@ -58,7 +58,12 @@ struct actor {
 	/* Only a traced thread has these. Its `copy` is its index in the workload. */
 	const struct deed *deed; /* the next */
 	const struct turn *turn; /* to which it is on its way, or NULL */
-	picoseconds patience;	 /* how long it is to wait if it is displaced */
+	picoseconds wait_owed;	 /* of a turn that it began without a wait; else NEVER */
+	uint32_t turn_number;	 /* of the turn that it has, or waits for */
+	picoseconds due;	 /* when it will have waited as long as in the trace */
+	picoseconds overdue;
+	picoseconds arrears; /* how much longer than in the trace it has waited so far */
+	GSequenceIter *place_by_overdue;
 };
 
 /* A process. */
@@ -123,6 +128,7 @@ struct processor {
 	picoseconds slice_ends;
 	picoseconds accounted_at; /* the current task's vruntime counts up to here */
 	picoseconds min_vruntime;
+	GSequence *by_overdue; /* those in the queue, where they follow a trace; or NULL */
 	struct run_queue queue;
 	uint32_t movable;  /* of those in the queue */
 	GPtrArray *crowds; /* that may run here */

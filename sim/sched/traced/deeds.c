@@ -59,7 +59,11 @@ static void take_step(struct simulation *sim, struct processor *cpu, struct acto
 
 static void deduct_toll(struct simulation *sim, struct actor *actor, const struct turn *turn)
 {
-	const struct toll *toll = &g_array_index(workload_of(sim)->tolls, struct toll, turn->toll);
+	if (turn->number >= workload_of(sim)->tolls->len)
+		return;
+
+	const struct toll *toll =
+		&g_array_index(workload_of(sim)->tolls, struct toll, turn->number);
 	const struct tariff *tariff = &sim->traced_tariff;
 	struct stand_in *stand_in = stand_in_of(sim, actor);
 	double slowdowns[FACTORS];

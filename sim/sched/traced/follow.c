@@ -1,45 +1,88 @@
 /*
  * Who runs next, on the machine that was traced. A trace does not show affinities, nice values or
  * cgroups, but it does show what the real scheduler made of them. So each thread goes to its traced
- * CPU, and is due there after as long a wait as it had in the trace. The thread that is due first
- * runs next. With no costs this gives the traced schedule back, and with costs it gives way.
+ * CPU, and of those that are ready, the one whose turn came first in the trace runs next. With no
+ * costs this gives the traced schedule back, and after a small disturbance it returns to it.
+ *
+ * Order alone would let the threads that a cost slows down hold back those that it does not, which
+ * no fair scheduler allows. So each thread's waits may add up to only so much more than they did
+ * in the trace. Beyond that it is overdue, and goes before the others.
  */
 #include "sim/sched/state.h"
 
-/* Real-time ranks are the lowest, as in scheduler.c. Within a rank, the time when due decides. */
+/* Real-time ranks are the lowest, as in scheduler.c. Within a rank, the traced order decides. */
 enum {
 	RANK_PREEMPTS = MAX_PRIORITY,
 	RANK_WAITS,
 };
 
-static struct waiter waiter_for(struct actor *actor, bool preempts, picoseconds due)
+/* With less, the ordinary jitter of a busy CPU makes threads overdue, and the order is lost. */
+static picoseconds allowed_arrears(const struct simulation *sim)
+{
+	return 4 * sim->slice + sim->now / 10;
+}
+
+static gint by_overdue(gconstpointer one, gconstpointer other, gpointer data G_GNUC_UNUSED)
+{
+	const picoseconds first = ((const struct actor *)one)->overdue;
+	const picoseconds second = ((const struct actor *)other)->overdue;
+
+	return (first > second) - (first < second);
+}
+
+/* `wait` is how long it waited in the trace. */
+static void enqueue(const struct simulation *sim, struct processor *cpu, struct actor *actor,
+		    bool preempts, picoseconds wait)
 {
 	const uint64_t fair_rank = preempts ? RANK_PREEMPTS : RANK_WAITS;
 
-	return (struct waiter){ actor->priority ? (uint64_t)MAX_PRIORITY - actor->priority
-						: fair_rank,
-				due, actor };
+	actor->due = sim->now + wait;
+	actor->overdue = actor->due + MAX(allowed_arrears(sim), actor->arrears) - actor->arrears;
+	run_queue_add(&cpu->queue,
+		      (struct waiter){ actor->priority ? (uint64_t)MAX_PRIORITY - actor->priority
+						       : fair_rank,
+				       actor->turn_number, actor });
+	if (!cpu->by_overdue)
+		cpu->by_overdue = g_sequence_new(NULL);
+	actor->place_by_overdue =
+		g_sequence_insert_sorted(cpu->by_overdue, actor, by_overdue, NULL);
+}
+
+static const struct actor *first_overdue(const struct processor *cpu)
+{
+	return g_sequence_get(g_sequence_get_begin_iter(cpu->by_overdue));
+}
+
+static struct actor *dequeue(const struct simulation *sim, struct processor *cpu)
+{
+	const struct actor *overdue = first_overdue(cpu);
+	uint32_t index = 0;
+
+	if (cpu->queue.waiters[0].rank == RANK_WAITS && overdue->overdue < sim->now)
+		while (cpu->queue.waiters[index].actor != overdue)
+			index++;
+
+	struct actor *actor = run_queue_take(&cpu->queue, index);
+
+	g_sequence_remove(actor->place_by_overdue);
+	actor->wait_owed = NEVER;
+	actor->arrears = MAX(actor->arrears + sim->now, actor->due) - actor->due;
+	return actor;
 }
 
 /* Costs may shift a long burst into another thread's way, and the real scheduler would end it. */
-static void plan_preemption(const struct simulation *sim, struct processor *cpu)
+static void limit_turn(const struct simulation *sim, struct processor *cpu)
 {
-	const struct waiter *first = cpu->queue.waiters;
-
-	cpu->slice_ends = NEVER;
-	if (!cpu->current || !cpu->queue.length)
-		return;
-	if (first->actor->priority > cpu->current->priority)
-		cpu->slice_ends = first->arrival;
-	else if (!cpu->current->priority)
-		cpu->slice_ends = MAX(first->arrival, cpu->accounted_at) + sim->slice / 4;
+	if (cpu->current && !cpu->current->priority && cpu->queue.length)
+		cpu->slice_ends = MIN(cpu->slice_ends, MAX(first_overdue(cpu)->overdue + 1,
+							   cpu->accounted_at + sim->slice));
 }
 
-/* The current thread, if it is runnable, is due again after `wait`. */
-static void run_first(struct simulation *sim, struct processor *cpu, picoseconds wait)
+/* The current thread, if it is runnable, had to `wait` in the trace. */
+static void run_next(struct simulation *sim, struct processor *cpu, picoseconds wait)
 {
 	struct actor *previous = cpu->current;
-	struct actor *next = cpu->queue.length ? run_queue_take(&cpu->queue, 0) : NULL;
+	struct actor *next = cpu->queue.length ? dequeue(sim, cpu) : NULL;
 
 	if (next != previous) {
 		cpu_interrupt(sim, cpu);
@@ -47,17 +90,35 @@ static void run_first(struct simulation *sim, struct processor *cpu, picoseconds
 		sched_note_latency(cpu);
 	}
 	if (previous && previous->state == ACTOR_RUNNABLE)
-		run_queue_add(&cpu->queue, waiter_for(previous, false, sim->now + wait));
-	cpu->accounted_at = cpu->ready_at;
+		enqueue(sim, cpu, previous, false, wait);
+	cpu->accounted_at = sim->now;
 	cpu->need_resched = false;
-	plan_preemption(sim, cpu);
+	cpu->slice_ends = NEVER;
+	limit_turn(sim, cpu);
 }
 
 void follow_reschedule(struct simulation *sim, struct processor *cpu)
 {
-	const bool is_overdue = cpu->queue.length && cpu->queue.waiters[0].rank == RANK_WAITS;
+	struct actor *current = cpu->current;
+	picoseconds wait = sim->slice;
 
-	run_first(sim, cpu, is_overdue || !cpu->current ? sim->slice : cpu->current->patience);
+	if (current && current->wait_owed != NEVER) {
+		wait = current->wait_owed;
+	} else if (current && current->state == ACTOR_RUNNABLE &&
+		   current->deed->kind == DEED_TURN &&
+		   current->deed->turn.cause == TURN_DISPLACED) {
+		/* It is displaced before its time, and leaves the rest of this turn for its next.
+		 */
+		wait = current->deed->turn.wait_ns * PS_PER_NS;
+		current->turn_number = current->deed->turn.number;
+	}
+	run_next(sim, cpu, wait);
+}
+
+static bool goes_before(const struct actor *one, const struct actor *other)
+{
+	return one->priority == other->priority ? one->turn_number < other->turn_number
+						: one->priority > other->priority;
 }
 
 void follow_arrive(struct simulation *sim, struct actor *actor, bool by_timer)
@@ -68,19 +129,22 @@ void follow_arrive(struct simulation *sim, struct actor *actor, bool by_timer)
 
 	actor->state = ACTOR_RUNNABLE;
 	actor->priority = turn->priority;
-	actor->patience = 0;
+
+	actor->turn_number = turn->number;
 	if (actor->cpu != cpu->index || turn->cause == TURN_FIRST)
 		actor->flushes_seen = cpu->flushes;
 	actor->cpu = cpu->index;
 	cpu_settle(sim, cpu);
-	run_queue_add(&cpu->queue,
-		      waiter_for(actor, turn->preempts, sim->now + turn->wait_ns * PS_PER_NS));
+	enqueue(sim, cpu, actor, turn->preempts, turn->wait_ns * PS_PER_NS);
 	cpu->need_resched |=
 		!cpu->current || (turn->preempts && actor->priority >= cpu->current->priority &&
 				  cpu->queue.waiters[0].actor == actor);
 	if (cpu->need_resched || by_timer)
 		cpu_interrupt(sim, cpu);
-	plan_preemption(sim, cpu);
+	/* It is late, and the CPU has gone on without it. */
+	if (cpu->current && goes_before(actor, cpu->current))
+		cpu->slice_ends = MIN(cpu->slice_ends, actor->due);
+	limit_turn(sim, cpu);
 	if (cpu != sim->advancing)
 		cpu_plan(sim, cpu);
 }
@@ -96,11 +160,19 @@ void follow_wake(struct simulation *sim, struct actor *actor, const struct turn 
 		follow_arrive(sim, actor, by_timer);
 }
 
+static bool has_rival(const struct simulation *sim, const struct processor *cpu)
+{
+	const struct waiter *first = cpu->queue.waiters;
+
+	return cpu->queue.length && (first->rank < RANK_WAITS ||
+				     first->actor->turn_number <= cpu->current->turn_number ||
+				     first_overdue(cpu)->overdue < sim->now);
+}
+
 /* The thread has come to a point where it lost the CPU in the trace, and it still has it. */
 void follow_turn(struct simulation *sim, struct processor *cpu, const struct turn *turn)
 {
 	struct actor *actor = cpu->current;
-	const picoseconds wait = turn->wait_ns * PS_PER_NS;
 	const bool stays =
 		g_array_index(sim->scenario->workload->cpus, uint32_t, turn->cpu) == cpu->index;
 	/* If it has had no need to sleep, it has no need to wait for the CPU to wake up either. */
@@ -112,9 +184,10 @@ void follow_turn(struct simulation *sim, struct processor *cpu, const struct tur
 		actor_block(sim, cpu, ACTOR_SLEEPING);
 		return;
 	}
-	actor->patience = wait;
-	if (turn->cause == TURN_GAVE_WAY && cpu->queue.length &&
-	    (cpu->queue.waiters[0].rank < RANK_WAITS ||
-	     cpu->queue.waiters[0].arrival <= sim->now + wait))
-		run_first(sim, cpu, wait);
+	if (turn->number == actor->turn_number)
+		return;
+	actor->wait_owed = turn->wait_ns * PS_PER_NS;
+	actor->turn_number = turn->number;
+	if (turn->cause == TURN_GAVE_WAY && has_rival(sim, cpu))
+		run_next(sim, cpu, actor->wait_owed);
 }

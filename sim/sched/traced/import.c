@@ -32,6 +32,7 @@ struct trail {
 struct lane {
 	struct trail *current; /* NULL for idle */
 	uint64_t left_idle_ns;
+	uint64_t turn_began_ns;
 	uint64_t last_ns;
 	uint64_t flushes;
 	bool is_used;
@@ -182,12 +183,12 @@ static void add_steps_while_away(struct importer *importer, struct trail *trail)
 }
 
 /* As in a simulation, a thread warms up once after any flushes, and a move is not their fault. */
-static uint32_t take_toll(struct importer *importer, struct trail *trail, uint32_t cpu)
+static void add_warmup_to_toll(struct importer *importer, struct trail *trail, uint32_t cpu)
 {
 	struct lane *lane = &importer->lanes[cpu];
 
-	if (++importer->turns >= importer->workload->tolls->len)
-		return 0;
+	if (importer->turns >= importer->workload->tolls->len)
+		return;
 
 	struct toll *toll = &g_array_index(importer->workload->tolls, struct toll, importer->turns);
 
@@ -199,7 +200,6 @@ static uint32_t take_toll(struct importer *importer, struct trail *trail, uint32
 			trail->task->mm && trail->flushes_seen != lane->flushes;
 		trail->flushes_seen = lane->flushes;
 	}
-	return importer->turns;
 }
 
 static void begin_turn(struct importer *importer, struct trail *trail, const struct step *step,
@@ -217,6 +217,7 @@ static void begin_turn(struct importer *importer, struct trail *trail, const str
 	else if (trail->steps_while_away)
 		add(importer, trail, (struct deed){ DEED_SLEEP, .ns = 0 });
 	add_steps_while_away(importer, trail);
+
 	turn.delay_ns = queued - ready;
 	turn.wait_ns = now_ns - queued;
 	turn.cpu = (uint16_t)step->cpu;
@@ -247,8 +248,12 @@ static void on_turn(struct importer *importer, const struct step *step, const st
 	struct trail *next = task->tid ? trail_of(importer, task, false) : NULL;
 	const bool is_switch = step->kind == STEP_SWITCH;
 	const uint64_t seen_until_ns = lane->last_ns;
-	const uint64_t now_ns = lane->last_ns = MAX(lane->last_ns, step->time_ns);
-	struct turn turn = { .toll = take_toll(importer, next, step->cpu) };
+	/* A turn that took no time could not be told from the next by its time. */
+	const uint64_t now_ns = MAX(MAX(lane->last_ns, step->time_ns), lane->turn_began_ns + 1);
+	struct turn turn = { .number = ++importer->turns };
+
+	lane->last_ns = lane->turn_began_ns = now_ns;
+	add_warmup_to_toll(importer, next, step->cpu);
 
 	if (is_switch || next)
 		importer->start_ns = MIN(importer->start_ns, now_ns);

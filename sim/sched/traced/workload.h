@@ -29,9 +29,10 @@ enum turn_cause {
 
 /* The time from being ready until running has two parts, and a cost can change only the second. */
 struct turn {
+
 	uint64_t delay_ns; /* the CPU was leaving idle, or taking its time to preempt */
 	uint64_t wait_ns;  /* other threads ran */
-	uint32_t toll;	   /* its index */
+	uint32_t number;   /* in the traced order, from 1 */
 	uint16_t cpu;
 	uint8_t priority;     /* 0 for the fair class */
 	uint8_t cause : 2;    /* enum turn_cause */
@@ -86,7 +87,7 @@ struct workload {
 	GPtrArray *processes; /* the busiest first */
 	GArray *steps;
 	GArray *images; /* struct jit_image */
-	GArray *tolls;	/* by turn, after a first that is all zeros; or that one alone */
+	GArray *tolls;	/* by the number of a turn; with one that is all zeros for 0 */
 	GArray *cpus;	/* uint32_t: from a traced CPU to its place among cores * threads */
 	uint32_t cores;
 	uint32_t threads_per_core;

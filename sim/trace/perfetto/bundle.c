@@ -98,8 +98,12 @@ uint64_t compact_waking_ns(const struct compact_wakings *wakings)
 {
 	struct wire times = wakings->times;
 
-	return wire_size(times) ? MIN(wakings->time_ns + wire_varint(&times), INT64_MAX)
-				: UINT64_MAX;
+	if (!wire_size(times))
+		return UINT64_MAX;
+
+	const uint64_t time_ns = wakings->time_ns + wire_varint(&times);
+
+	return MIN(time_ns, INT64_MAX);
 }
 
 static uint64_t take_or(struct wire *list, uint64_t otherwise)
