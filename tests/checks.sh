@@ -27,6 +27,15 @@ run() {
 	expect [ "$status" -eq "$wanted" ]
 }
 
+# runs_as_replayed TRACE: with no costs, a simulation of the trace has replay's barriers within 15%.
+runs_as_replayed() {
+	local replayed
+	replayed=$("$ibpbsim" replay "$1" --policy on --format json | jq '.policies[0].ibpb.total')
+	run 0 "run ${1##*/}" run "$1" --policy on --format json > /dev/null
+	holds "$replayed > 100 and (.policies[0].ibpb.total - $replayed | fabs) <= 0.15 * $replayed"
+	echo "$1: $(jq '.policies[0].ibpb.total' "$scratch/out") barriers simulated, $replayed replayed"
+}
+
 # conclude NAME
 conclude() {
 	echo "$1: $passed passed, $failed failed, $skipped skipped"

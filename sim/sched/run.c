@@ -34,6 +34,26 @@ void run_free(struct run *run)
 	g_free(run);
 }
 
+/* How much later a part, or the whole, ends than with no costs. */
+static double shift_ns(const struct run_row *row, uint32_t part)
+{
+	const bool is_whole = part == WHOLE_RUN;
+	const picoseconds with = is_whole ? row->result.elapsed : row->result.parts[part].lifetime;
+	const picoseconds without =
+		is_whole ? row->costless.elapsed : row->costless.parts[part].lifetime;
+
+	return (double)(int64_t)(with - without) / PS_PER_NS;
+}
+
+/* Any cost also reorders some turns, by luck for better or worse. That luck is not the policy's. */
+double row_added_ns(const struct run_row *row, uint32_t part)
+{
+	const double shift = shift_ns(row, part);
+	const double lost = (double)simulation_lost(&row->result) / PS_PER_NS;
+
+	return CLAMP(shift, 0, lost);
+}
+
 static void note_row(struct run *run, const struct run_row *row)
 {
 	const struct profile *profile = row->request.profile;
@@ -80,6 +100,13 @@ static void note_row(struct run *run, const struct run_row *row)
 				"taken longer than the tasks ran. So it is not the traced machine, "
 				"and too much has been taken out of the traced times.",
 				profile->id));
+	if (row->costless.parts && row_added_ns(row, WHOLE_RUN) != shift_ns(row, WHOLE_RUN))
+		texts_add_once(
+			run->notes,
+			g_strdup_printf("Under %s, chance changes in the order of tasks outweigh "
+					"the costs. So its added time is known only to lie between "
+					"0 and its priced total, and the nearer of those is shown.",
+					row->name));
 	if (row->result.broke_affinity)
 		texts_add_once(run->notes,
 			       g_strdup("A task's CPUs were all offline, so it ran on others."));
@@ -133,16 +160,6 @@ bool run_simulate(struct run *run, progress_handler on_progress, GError **error)
 	}
 	note_left_waiting(run);
 	return ok;
-}
-
-double row_added_ns(const struct run_row *row, uint32_t part)
-{
-	const bool is_whole = part == WHOLE_RUN;
-	const picoseconds with = is_whole ? row->result.elapsed : row->result.parts[part].lifetime;
-	const picoseconds without =
-		is_whole ? row->costless.elapsed : row->costless.parts[part].lifetime;
-
-	return (double)(int64_t)(with - without) / PS_PER_NS;
 }
 
 double row_lost_share(const struct run_row *row)

@@ -53,10 +53,7 @@ static char *added(const struct run_row *row, uint32_t part)
 		return NULL;
 
 	const double ns = row_added_ns(row, part);
-	g_autofree char *size = text_duration(ABS(ns));
-
-	return at_least_if(row_shortfall(row).at_least && ns > 0,
-			   g_strconcat(ns < 0 ? "-" : "", size, NULL));
+	return at_least_if(row_shortfall(row).at_least && ns > 0, text_duration(ns));
 }
 
 static char *switches(const struct run_row *row, uint32_t unused G_GNUC_UNUSED)

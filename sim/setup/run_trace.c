@@ -184,7 +184,8 @@ static void note_profiles(struct run *run, struct traced *traced)
 /* A replay's floor is a count alone. Here it takes time, on top of a kernel that does nothing. */
 static bool kernel_under_floor(const struct traced *traced, struct kernel *kernel, GError **error)
 {
-	const struct lineup lineup = { WORDS("floor"), .floor_has_kernel = true };
+	const struct lineup lineup = { WORDS("floor"), .has_floor = true,
+				       .floor_has_kernel = true };
 	g_autoptr(GArray) rows = rows_new();
 	g_autoptr(GPtrArray) remarks = g_ptr_array_new_with_free_func(g_free);
 

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "sim/sched/traced/workload.h"
 #include "sim/setup/rows.h"
 #include "sim/trace/adopt.h"
 #include "sim/trace/infer/labels.h"
@@ -20,7 +21,7 @@
 #define FUZZ_MAGIC ""
 #endif
 
-static void replay_and_report(struct reader *reader)
+static void replay_and_report(struct reader *reader, bool as_workload)
 {
 	static const struct hardware hardware = { .intel = true,
 						  .ibpb = true,
@@ -62,15 +63,24 @@ static void replay_and_report(struct reader *reader)
 			.kernel = platform_boot(&platform, policies[row], "spectre_v2=ibrs")
 		};
 
-	struct replay *replay = replay_run(&request, NULL);
+	struct workload *workload = workload_new();
 
-	if (replay) {
+	/* An import keeps accounts of its own for the processes. */
+	if (as_workload)
+		request.with_roster = request.splits[SPLIT_PROCESS] = request.splits[SPLIT_PAIR] =
+			false;
+
+	struct replay *replay = as_workload ? workload_import(workload, &request, NULL)
+					    : replay_run(&request, NULL);
+
+	if (replay && !as_workload) {
 		replay_report_table(replay, out);
 		inspect_report_json(replay, out);
 		g_assert(g_utf8_validate(out->str, (gssize)out->len, NULL) &&
 			 !strchr(out->str, '\033'));
 	}
 	replay_free(replay);
+	workload_free(workload);
 	machine_free(machine);
 }
 
@@ -87,7 +97,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct reader *reader = reader_open(&(struct origin){ .path = path }, NULL);
 
 	if (reader)
-		replay_and_report(reader);
+		replay_and_report(reader, size % 4 == 0);
 	reader_close(reader);
 	close(fd);
 	return 0;

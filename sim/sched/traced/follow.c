@@ -10,10 +10,10 @@
  */
 #include "sim/sched/state.h"
 
-/* Real-time ranks are the lowest, as in scheduler.c. Within a rank, the traced order decides. */
+/* Below this rank are those that must run at once, by priority. Within a rank, the traced order
+ * decides. */
 enum {
-	RANK_PREEMPTS = MAX_PRIORITY,
-	RANK_WAITS,
+	RANK_WAITS = MAX_PRIORITY + 1
 };
 
 /* With less, the ordinary jitter of a busy CPU makes threads overdue, and the order is lost. */
@@ -34,14 +34,15 @@ static gint by_overdue(gconstpointer one, gconstpointer other, gpointer data G_G
 static void enqueue(const struct simulation *sim, struct processor *cpu, struct actor *actor,
 		    bool preempts, picoseconds wait)
 {
-	const uint64_t fair_rank = preempts ? RANK_PREEMPTS : RANK_WAITS;
+	const bool is_urgent = preempts || (actor->priority && !wait);
+	const picoseconds allowed = actor->priority ? 0 : allowed_arrears(sim);
 
 	actor->due = sim->now + wait;
-	actor->overdue = actor->due + MAX(allowed_arrears(sim), actor->arrears) - actor->arrears;
-	run_queue_add(&cpu->queue,
-		      (struct waiter){ actor->priority ? (uint64_t)MAX_PRIORITY - actor->priority
-						       : fair_rank,
-				       actor->turn_number, actor });
+	actor->overdue = actor->due + MAX(allowed, actor->arrears) - actor->arrears;
+	run_queue_add(
+		&cpu->queue,
+		(struct waiter){ is_urgent ? (uint64_t)MAX_PRIORITY - actor->priority : RANK_WAITS,
+				 actor->turn_number, actor });
 	if (!cpu->by_overdue)
 		cpu->by_overdue = g_sequence_new(NULL);
 	actor->place_by_overdue =
@@ -188,6 +189,6 @@ void follow_turn(struct simulation *sim, struct processor *cpu, const struct tur
 		return;
 	actor->wait_owed = turn->wait_ns * PS_PER_NS;
 	actor->turn_number = turn->number;
-	if (turn->cause == TURN_GAVE_WAY && has_rival(sim, cpu))
+	if (turn->cause != TURN_DISPLACED && has_rival(sim, cpu))
 		run_next(sim, cpu, actor->wait_owed);
 }

@@ -168,7 +168,7 @@ static void add_sleep(struct importer *importer, struct trail *trail, uint64_t r
 		add(importer, trail,
 		    (struct deed){ DEED_AWAIT, .thread = waking->waker, .number = waking->number });
 	/* A wake-up may overtake the switch away, which then takes place all the same. */
-	if (!has_waker || waking->time_ns < trail->since_ns)
+	if (!has_waker || waking->time_ns <= trail->since_ns)
 		add(importer, trail,
 		    (struct deed){ DEED_SLEEP, .ns = ready - MIN(since_ns, ready) });
 }
