@@ -12,7 +12,9 @@ enum {
 struct parser {
 	keyfile_handler handler;
 	void *data;
+	bool shows_headings;
 	char *section;
+	char *heading;
 	uint32_t line;
 	GHashTable *seen; /* "section]key" */
 };
@@ -53,12 +55,17 @@ static bool parse_section(struct parser *parser, char *line, GError **error)
 		return fail(error, "'%.60s' lacks its closing ']'", line);
 	line[strlen(line) - 1] = '\0';
 	g_free(parser->section);
-	parser->section = g_ascii_strdown(g_strstrip(line + 1), -1);
-	return true;
+	g_free(parser->heading);
+	parser->heading = g_strdup(g_strstrip(line + 1));
+	parser->section = g_ascii_strdown(parser->heading, -1);
+	return !parser->shows_headings ||
+	       parser->handler(parser->data,
+			       &(struct keyfile_entry){ parser->section, .line = parser->line,
+							.heading = parser->heading },
+			       error);
 }
 
-/* Takes off quotes that enclose the whole text. Works in place. */
-static char *unquote(char *text)
+char *keyfile_unquote(char *text)
 {
 	char *closing = *text == '"' || *text == '\'' ? strchr(text + 1, *text) : NULL;
 
@@ -87,20 +94,19 @@ static bool parse_line(struct parser *parser, char *line, GError **error)
 	if (!g_hash_table_add(parser->seen, g_strconcat(parser->section, "]", key, NULL)))
 		return fail(error, "'%.60s' is repeated in [%s]", key, parser->section);
 
-	const char *value = unquote(g_strchug(equals + 1));
+	const char *value = keyfile_unquote(g_strchug(equals + 1));
 	g_autofree char *bare = g_strchomp(g_strndup(value, strcspn(value, ";#")));
-	const struct keyfile_entry entry = { parser->section, key, value, unquote(bare),
-					     parser->line };
+	const struct keyfile_entry entry = { parser->section,	    key,	  value,
+					     keyfile_unquote(bare), parser->line, parser->heading };
 
 	return parser->handler(parser->data, &entry, error);
 }
 
-bool keyfile_parse(const char *name, const char *text, keyfile_handler handler, void *data,
-		   GError **error)
+static bool parse(const char *name, const char *text, struct parser parser, GError **error)
 {
 	static const char bom[] = "\xef\xbb\xbf";
-	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	struct parser parser = { .handler = handler, .data = data, .seen = seen };
+	g_autoptr(GHashTable) seen = parser.seen =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	bool ok = true;
 
 	if (g_str_has_prefix(text, bom))
@@ -120,7 +126,14 @@ bool keyfile_parse(const char *name, const char *text, keyfile_handler handler, 
 	else if (!g_hash_table_size(seen))
 		ok = fail(error, "%s is empty; expected [section] and 'key = value' lines", name);
 	g_free(parser.section);
+	g_free(parser.heading);
 	return ok;
+}
+
+bool keyfile_parse(const char *name, const char *text, keyfile_handler handler, void *data,
+		   GError **error)
+{
+	return parse(name, text, (struct parser){ handler, .data = data }, error);
 }
 
 /* Reads in pieces up to a limit, since the path may name a device or a trace by mistake. */
@@ -167,18 +180,35 @@ bool keyfile_read(const char *path, keyfile_handler handler, void *data, GError 
 	return text && keyfile_parse(path, text, handler, data, error);
 }
 
-bool keyfile_load(const char *what, const char *id, const struct builtin_file *builtins,
-		  keyfile_handler handler, void *data, GError **error)
+static bool load(const char *what, const char *id, const struct builtin_file *builtins,
+		 struct parser parser, GError **error)
 {
 	g_autofree const char **names = builtin_names(builtins);
 	g_autoptr(GError) unknown = NULL;
 	guint index;
 
 	if (choose(what, id, names, &index, &unknown))
-		return keyfile_parse(id, builtins[index].text, handler, data, error);
-	if (strchr(id, '/') || g_file_test(id, G_FILE_TEST_EXISTS))
-		return keyfile_read(id, handler, data, error);
-	return fail(error, "%s, or a file's path", unknown->message);
+		return parse(id, builtins[index].text, parser, error);
+	if (!strchr(id, '/') && !g_file_test(id, G_FILE_TEST_EXISTS))
+		return fail(error, "%s, or a file's path", unknown->message);
+
+	g_autofree char *text = keyfile_text(id, error);
+
+	return text && parse(id, text, parser, error);
+}
+
+bool keyfile_load(const char *what, const char *id, const struct builtin_file *builtins,
+		  keyfile_handler handler, void *data, GError **error)
+{
+	return load(what, id, builtins, (struct parser){ handler, .data = data }, error);
+}
+
+bool keyfile_load_with_headings(const char *what, const char *id,
+				const struct builtin_file *builtins, keyfile_handler handler,
+				void *data, GError **error)
+{
+	return load(what, id, builtins, (struct parser){ handler, data, .shows_headings = true },
+		    error);
 }
 
 bool keyfile_boolean(const char *value, bool *result, GError **error)

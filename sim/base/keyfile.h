@@ -18,6 +18,7 @@ struct keyfile_entry {
 	const char *value;
 	const char *bare; /* the value up to any ';' or '#', for keys that take no free text */
 	uint32_t line;
+	const char *heading; /* the section, in the case in which it was typed */
 };
 
 typedef bool (*keyfile_handler)(void *data, const struct keyfile_entry *entry, GError **error);
@@ -34,6 +35,14 @@ char *keyfile_text(const char *path, GError **error);
  * file. */
 bool keyfile_load(const char *what, const char *id, const struct builtin_file *builtins,
 		  keyfile_handler handler, void *data, GError **error);
+
+/* The same, but each heading also comes as an entry, with no key. An empty section is then seen. */
+bool keyfile_load_with_headings(const char *what, const char *id,
+				const struct builtin_file *builtins, keyfile_handler handler,
+				void *data, GError **error);
+
+/* Takes off quotes that enclose the whole text. Works in place. */
+char *keyfile_unquote(char *text);
 
 bool keyfile_boolean(const char *value, bool *result, GError **error);
 bool keyfile_integer(const char *what, const char *value, uint32_t max, uint32_t *result,

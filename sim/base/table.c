@@ -6,9 +6,9 @@ struct table *table_new(void)
 {
 	struct table *table = g_new(struct table, 1);
 
-	*table = (struct table){ g_ptr_array_new(), 0,
-				 g_array_new(FALSE, FALSE, sizeof(struct table_cell)),
-				 g_string_chunk_new(1024) };
+	*table = (struct table){ g_ptr_array_new(),
+				 .cells = g_array_new(FALSE, FALSE, sizeof(struct table_cell)),
+				 .texts = g_string_chunk_new(1024) };
 	return table;
 }
 
@@ -25,6 +25,12 @@ void table_free(struct table *table)
 void table_add_column(struct table *table, const char *name)
 {
 	g_ptr_array_add(table->columns, g_string_chunk_insert(table->texts, name));
+}
+
+void table_add_figure_column(struct table *table, const char *name)
+{
+	table->figures |= UINT64_C(1) << table->columns->len;
+	table_add_column(table, name);
 }
 
 void table_add_cell(struct table *table, const char *text, double number)
@@ -73,4 +79,13 @@ const char *table_text(const struct table *table, uint32_t row, const char *colu
 double table_number(const struct table *table, uint32_t row, const char *column)
 {
 	return cell_named(table, row, column)->number;
+}
+
+const char **table_column_texts(const struct table *table, const char *column)
+{
+	const char **texts = g_new0(const char *, table->rows + 1);
+
+	for (uint32_t row = 0; row < table->rows; row++)
+		texts[row] = table_text(table, row, column);
+	return texts;
 }

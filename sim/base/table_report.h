@@ -1,4 +1,4 @@
-/* Any struct table, for programs to read. */
+/* Any struct table, for programs or for people to read. */
 #pragma once
 
 #include "sim/base/json.h"
@@ -11,3 +11,10 @@ void table_csv(const struct table *table, GString *out);
 
 /* That array, as the one member of an object. */
 void table_json_alone(const struct table *table, const char *key, GString *out);
+
+/* For people: a table that holds only text, with a paragraph on how to read it. */
+void table_markdown(const struct table *table, const char *legend, GString *out);
+void table_latex(const struct table *table, const char *legend, GString *out);
+
+/* The same for a terminal. */
+void table_grid(const struct table *table, GString *out);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "sim/core/domains.h"
+
 const char *const split_names[SPLIT_COUNT + 1] = {
 	[SPLIT_CPU] = "cpu",   [SPLIT_PROCESS] = "process", [SPLIT_PAIR] = "pair",
 	[SPLIT_ROLE] = "role", [SPLIT_DOMAIN] = "domain",
@@ -12,6 +14,8 @@ struct recent {
 	int32_t pid;
 	struct name name;
 	struct name name_before;
+	uint16_t standing;
+	uint16_t standing_before;
 };
 
 struct breakdown {
@@ -26,7 +30,8 @@ static guint hash_key(gconstpointer data)
 {
 	const struct line_key *key = data;
 
-	return g_str_hash(key->from.text) * 31 + g_str_hash(key->name.text) + (guint)key->id;
+	return g_str_hash(key->from.text) * 31 + g_str_hash(key->name.text) + (guint)key->id +
+	       key->from_standing * 8191U + key->standing;
 }
 
 static gboolean keys_equal(gconstpointer a, gconstpointer b)
@@ -95,8 +100,11 @@ static void note_recent(struct recent *recent, const struct task *task)
 {
 	if (task->mm == IBPB_MM_NONE)
 		return;
-	if (recent->pid != task->process->pid)
+	if (recent->pid != task->process->pid) {
 		recent->name_before = recent->name;
+		recent->standing_before = recent->standing;
+	}
+	recent->standing = (uint16_t)standing_of(task);
 	recent->pid = task->process->pid;
 	recent->name = task->process->name;
 }
@@ -110,16 +118,20 @@ static struct breakdown_line *line_of(struct breakdown *breakdown, uint32_t cpu,
 
 	if (breakdown->split == SPLIT_CPU)
 		return line_for(breakdown, (struct line_key){ .id = (int32_t)cpu });
-	if (breakdown->split >= SPLIT_ROLE) {
+	if (breakdown->split == SPLIT_ROLE || breakdown->split == SPLIT_DOMAIN) {
 		const uint32_t id =
 			breakdown->split == SPLIT_ROLE ? role_of(task->intent) : task->domain;
 
 		return line_for(breakdown,
 				(struct line_key){ .id = task->mm ? (int32_t)id : NO_ID });
 	}
-	if (breakdown->split == SPLIT_PAIR)
-		key.from = task->mm == IBPB_MM_NONE ? recent->name : recent->name_before;
-	if (breakdown->split == SPLIT_PAIR || !task->process)
+	if (breakdown->split != SPLIT_PROCESS)
+		key.from = task->mm ? recent->name_before : recent->name;
+	if (breakdown->split == SPLIT_STANDINGS) {
+		key.from_standing = task->mm ? recent->standing_before : recent->standing;
+		key.standing = task->mm ? recent->standing : ROLE_PLAIN;
+	}
+	if (breakdown->split != SPLIT_PROCESS || !task->process)
 		return line_for(breakdown, key);
 	if (!task->process->account)
 		task->process->account = new_line(breakdown);

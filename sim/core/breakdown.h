@@ -16,11 +16,18 @@ enum split {
 	SPLIT_CPU,
 	SPLIT_PROCESS,
 	SPLIT_PAIR,
-	STORED_SPLITS, /* a database keeps those above */
-	SPLIT_ROLE = STORED_SPLITS,
+	SPLIT_ROLE,
 	SPLIT_DOMAIN,
+	SPLIT_STANDINGS, /* pairs again, told apart by standing_of(). It is only for figures */
 	SPLIT_COUNT,
 };
+
+static inline bool split_is_stored(enum split split)
+{
+	return split != SPLIT_ROLE && split != SPLIT_DOMAIN;
+}
+
+/* Of those that a user can ask for. */
 
 extern const char *const split_names[SPLIT_COUNT + 1];
 
@@ -44,6 +51,8 @@ struct line_key {
 	 */
 	int32_t id;
 	uint32_t is_other;
+	uint16_t from_standing;
+	uint16_t standing;
 };
 
 struct breakdown_line {

@@ -34,3 +34,12 @@ bool domain_from_option(GPtrArray *domains, const char *text, ibpb_domain *domai
 	*pattern = text + length + 1;
 	return domain_named(domains, name, domain, error);
 }
+
+char *name_with_standing(const char *name, uint32_t standing, const GPtrArray *domains)
+{
+	if (standing == ROLE_PLAIN)
+		return g_strdup(name);
+	return g_strdup_printf("%s (%s)", name,
+			       standing < ROLE_COUNT ? role_names[standing]
+						     : domain_name(domains, standing - ROLE_COUNT));
+}

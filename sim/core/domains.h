@@ -5,7 +5,7 @@
 #pragma once
 
 #include "sim/base/error.h"
-#include "sim/core/step.h"
+#include "sim/core/roles.h"
 
 enum {
 	MAX_DOMAINS = 4096
@@ -25,3 +25,12 @@ static inline const char *domain_name(const GPtrArray *domains, ibpb_domain doma
 {
 	return domain ? domains->pdata[domain - 1] : NULL;
 }
+
+/* What tells a task from others of its name in a figure: its domain, or else its role. */
+static inline uint32_t standing_of(const struct task *task)
+{
+	return task->domain ? ROLE_COUNT + task->domain : role_of(task->intent);
+}
+
+/* Such as "chromium (sandbox)". */
+char *name_with_standing(const char *name, uint32_t standing, const GPtrArray *domains);

@@ -157,8 +157,8 @@ static void split_lines(struct paste *paste, const char *text)
 static void add_entry(GArray *entries, const char *section, const char *key, const char *value,
 		      uint32_t number)
 {
-	g_array_append_vals(entries, &(struct keyfile_entry){ section, key, value, value, number },
-			    1);
+	g_array_append_vals(
+		entries, &(struct keyfile_entry){ section, key, value, value, number, section }, 1);
 }
 
 /* Returns whether the line is accounted for, as a fact or as something that holds none. */

@@ -49,15 +49,25 @@ static void add_scenarios(struct table *table, const char *kind)
 	}
 }
 
-/* Each machine file starts with a comment on its trace. */
-static void add_traces(struct table *table, const char *kind)
+/* Each file starts with a comment on what it describes. */
+static void add_commented(struct table *table, const char *kind, const struct builtin_file *files)
 {
-	for (const struct builtin_file *file = builtin_machines; file->name; file++) {
+	for (const struct builtin_file *file = files; file->name; file++) {
 		const char *start = file->text + strspn(file->text, "# ");
 		g_autofree char *about = g_strndup(start, strcspn(start, "\n"));
 
 		add(table, kind, file->name, about);
 	}
+}
+
+static void add_traces(struct table *table, const char *kind)
+{
+	add_commented(table, kind, builtin_machines);
+}
+
+static void add_studies(struct table *table, const char *kind)
+{
+	add_commented(table, kind, builtin_studies);
 }
 
 static void add_kernels(struct table *table, const char *kind)
@@ -105,16 +115,17 @@ void catalogue_report(const struct table *table, GString *out)
 	}
 }
 
-const char *const catalogue_lists[] = { "policies", "profiles", "scenarios", "traces",
+const char *const catalogue_lists[] = { "policies", "profiles", "scenarios", "traces", "studies",
 					"kernels",  "options",	"families",  NULL };
 
 struct table *catalogue_table(const char *const *lists, GError **error)
 {
-	static void (*const adders[])(struct table *, const char *) = { add_policies,  add_profiles,
-									add_scenarios, add_traces,
-									add_kernels,   add_options,
-									add_families };
-	static const char *const usual[] = { "policies", "profiles", "scenarios", "traces", NULL };
+	static void (*const adders[])(struct table *,
+				      const char *) = { add_policies, add_profiles, add_scenarios,
+							add_traces,   add_studies,  add_kernels,
+							add_options,  add_families };
+	static const char *const usual[] = { "policies", "profiles", "scenarios",
+					     "traces",	 "studies",  NULL };
 	g_autoptr(Table) table = table_new();
 	guint kind;
 

@@ -7,7 +7,7 @@
 #include "sim/setup/catalogue.h"
 #include "sim/setup/plugin.h"
 
-const char *const format_names[] = { "table", "json", "csv", NULL };
+const char *const format_names[] = { "table", "json", "csv", "markdown", "latex", NULL };
 const char *const mode_names[MODES + 1] = { "prctl", "seccomp", "on", "off", NULL };
 
 const char *const *default_policies_for(bool has_domains)
@@ -98,10 +98,12 @@ bool choose_threat(const struct request *request, enum threat *threat, GError **
 	return ok;
 }
 
-bool choose_format(const char *text, enum format *format, GError **error)
+bool choose_format(enum command command, const char *text, enum format *format, GError **error)
 {
+	/* A command takes the first few of format_names. */
+	g_auto(GStrv) names = command_completions(command, "--format");
 	guint index = *format;
-	const bool ok = !text || choose("format", text, format_names, &index, error);
+	const bool ok = !text || choose("format", text, (const char *const *)names, &index, error);
 
 	*format = index;
 	return ok;

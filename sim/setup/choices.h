@@ -10,6 +10,8 @@ enum format {
 	FORMAT_TABLE,
 	FORMAT_JSON,
 	FORMAT_CSV,
+	FORMAT_MARKDOWN, /* from here on, only for a summary of results */
+	FORMAT_LATEX,
 };
 
 enum {
@@ -35,7 +37,7 @@ GStrv choose_profiles(const char *const *ids);
 
 /* Each of these leaves its result as it is if the text is NULL. */
 bool choose_kernel(const char *text, const struct kernel_version **version, GError **error);
-bool choose_format(const char *text, enum format *format, GError **error);
+bool choose_format(enum command command, const char *text, enum format *format, GError **error);
 bool choose_number(const char *option, const char *text, uint32_t min, uint32_t max,
 		   uint32_t *number, GError **error);
 

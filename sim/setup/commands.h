@@ -72,6 +72,10 @@ bool perform_sweep(const struct request *request, struct summary *summary, uint3
 		   GError **error);
 bool perform_merge(const struct request *request, struct summary *summary, GError **error);
 
+/* The same for one replay or run, whose notes become remarks. */
+bool perform_summed_up(enum command command, const struct request *request, struct summary *summary,
+		       GError **error);
+
 /* Writes the figure, and returns its caption. `remarks` gets lines to show beside it. */
 char *perform_plot(const struct request *request, GString *remarks, GError **error);
 

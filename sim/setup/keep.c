@@ -56,6 +56,20 @@ static void add_option(struct entry *entry, const char *name, const char *value)
 	text_append_word(entry->options, value);
 }
 
+static bool store_entry(const struct entry *entry, const struct request *asked, GError **error)
+{
+	if (asked->also_into && !entry_store(entry, asked->also_into, error))
+		return false;
+	if (!asked->db)
+		return true;
+
+	struct store *store = store_open(asked->db, STORE_WRITE, error);
+	const bool ok = store && entry_store(entry, store, error);
+
+	store_close(store);
+	return ok;
+}
+
 /* Adds what both commands have, stores the entry and clears it. */
 static bool finish(struct entry *entry, const struct request *asked, const char *const *policies,
 		   const GPtrArray *profiles, enum threat threat, GError **error)
@@ -88,7 +102,7 @@ static bool finish(struct entry *entry, const struct request *asked, const char 
 		entry_add_parameter(entry, cost);
 	}
 
-	const bool ok = entry_store(entry, asked->db, error);
+	const bool ok = store_entry(entry, asked, error);
 
 	entry_clear(entry);
 	if (!ok)
@@ -102,8 +116,10 @@ static void add_result(struct entry *entry, const struct replay *replay)
 	struct replay totals = *replay;
 	struct known_shares *known = &entry->known_shares;
 
-	for (uint32_t split = 0; split < STORED_SPLITS; split++)
-		entry->breakdowns[split] = g_steal_pointer(&totals.breakdowns[split]);
+	entry->domains = replay->request->domains;
+	for (uint32_t split = 0; split < SPLIT_COUNT; split++)
+		if (split_is_stored(split))
+			entry->breakdowns[split] = g_steal_pointer(&totals.breakdowns[split]);
 	replay_report_json(&totals, entry->json);
 	known->rows = replay->request->row_count;
 	for (uint32_t row = 0; row < known->rows; row++) {

@@ -169,6 +169,22 @@ bool request_describes_trace(const struct request *request)
 	return request->machine || request_gives_roles(request);
 }
 
+bool request_has_no_repeats(enum command command, const struct request *request, GError **error)
+{
+	for_each_option(option, command)
+	{
+		g_autofree char *alone = g_strconcat("--", option->name, NULL);
+		g_autofree char *with_value = g_strconcat(alone, "=", NULL);
+		uint32_t times = 0;
+
+		for (const char *const *word = request->words; word && *word; word++)
+			times += g_str_equal(*word, alone) || g_str_has_prefix(*word, with_value);
+		if (option->type == G_OPTION_ARG_FILENAME && times > 1)
+			return fail(error, "%s takes %s only once", usages[command].name, alone);
+	}
+	return true;
+}
+
 bool request_has_output(enum command command, const struct request *request, GError **error)
 {
 	return (request->output && *request->output) ||

@@ -83,11 +83,12 @@ struct request {
 	const char *seeds;
 	const char *shard;
 	const char *jobs;
-	const char *run;
+	const char *study;
+	const char *const *runs;
 	const char *parameter;
 
 	/* Searches. */
-	const char *baseline;
+	const char *baseline; /* also of ratios */
 	gboolean reuse;
 	const char *processes;
 	const char *threads;
@@ -122,6 +123,8 @@ struct request {
 	/* Both are optional. `share` is from 0 to 1, or less than 0 if the end is unknown. */
 	void (*on_progress)(double share);
 	remark_handler on_remark;
+
+	struct store *also_into; /* an open database that gets the result too; or NULL */
 };
 
 /* `words` starts with the command's name. Whatever it returns, the request must be cleared. */
@@ -144,6 +147,14 @@ bool request_gives_roles(const struct request *request);
 
 /* Whether a machine file or labels are given, which only a trace can use. */
 bool request_describes_trace(const struct request *request);
+
+static inline bool request_keeps_result(const struct request *request)
+{
+	return request->db || request->also_into;
+}
+
+/* Fails if an option that takes one value is given several, of which the last would win. */
+bool request_has_no_repeats(enum command command, const struct request *request, GError **error);
 
 /* Fails, with the command's example, unless -o is given. */
 bool request_has_output(enum command command, const struct request *request, GError **error);

@@ -236,8 +236,8 @@ static bool plan_scenario(struct plan *plan, GError **error)
 			return false;
 	plan->request = (struct simulation_request){
 		scenario, .threat = scenario->domains->len ? THREAT_DOMAINS : THREAT_PROMISED,
-		.seccomp_opts_in = asked->seccomp_opts_in, .with_series = asked->db != NULL,
-		.seed = 1
+		.seccomp_opts_in = asked->seccomp_opts_in,
+		.with_series = request_keeps_result(asked), .seed = 1
 	};
 	if (!choose_number("seed", asked->seed, 0, UINT32_MAX, &plan->request.seed, error) ||
 	    !choose_threat(asked, &plan->request.threat, error) || !choose_version(plan, error) ||
@@ -271,7 +271,7 @@ struct run *perform_run(const struct request *request, GError **error)
 	if ((request->db && !store_check(request->db, STORE_WRITE, error)) ||
 	    !carry_out(&plan, error))
 		g_clear_pointer(&plan.run, run_free);
-	if (plan.run && request->db)
+	if (plan.run && request_keeps_result(request))
 		keep_run(request, (const char *const *)plan.policies, plan.run,
 			 plan.traced ? plan.traced->replay : NULL, error);
 	traced_free(plan.traced);

@@ -235,7 +235,7 @@ bool run_trace_add_rows(struct run *run, const struct request *request, struct t
 	struct simulation_request shared = { run->scenario,
 					     .threat = traced->request.threat,
 					     .seccomp_opts_in = request->seccomp_opts_in,
-					     .with_series = request->db != NULL,
+					     .with_series = request_keeps_result(request),
 					     .ghz = run->scenario->ghz,
 					     .seed = 1 };
 

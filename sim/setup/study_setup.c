@@ -11,10 +11,11 @@ static struct plot *of_trace(const struct request *request, const char *path, GS
 {
 	struct window window;
 
-	if (request->run || request->profiles || request->parameter ||
-	    word_count(request->policies) > 1 || word_count(request->boots) > 1) {
-		fail(error, "a timeline shows one policy on a trace, and takes no --run, --cpu or "
-			    "--parameter");
+	if (request->runs || request->profiles || request->parameter || request->splits ||
+	    request->baseline || word_count(request->policies) > 1 ||
+	    word_count(request->boots) > 1) {
+		fail(error, "a timeline shows one policy on a trace, and takes no --run, --cpu, "
+			    "--by, --baseline or --parameter");
 		return NULL;
 	}
 
@@ -26,17 +27,38 @@ static struct plot *of_trace(const struct request *request, const char *path, GS
 		return NULL;
 	traced->request.row_count = 1;
 
-	struct plot *figure = timeline_draw(&traced->request, &window, remarks, error);
+	struct plot *figure =
+		timeline_draw(&traced->request, &window, request->from != NULL, remarks, error);
 
 	traced_free(traced);
 	return figure;
 }
 
+/* Several CPUs, or all, can only be shown by CPU. */
+static bool choose_grouping(const struct request *request, enum chart chart, bool *by_cpu,
+			    GError **error)
+{
+	const char *cpu = last_word(request->profiles);
+	const bool is_all = cpu && g_ascii_strcasecmp(cpu, "all") == 0;
+	guint grouping = is_all || word_count(request->profiles) > 1;
+
+	if (chart != CHART_COMPARE)
+		return !(request->splits || request->baseline || is_all) ||
+		       fail(error, "--by, --baseline and --cpu all are for the figure compare");
+	if (word_count(request->splits) > 1)
+		return fail(error, "plot takes --by only once");
+	if (request->splits &&
+	    !choose("grouping", *request->splits, grouping_names, &grouping, error))
+		return false;
+	*by_cpu = grouping == 1;
+	return true;
+}
+
 static struct plot *of_database(const struct request *request, enum chart chart, const char *path,
 				GError **error)
 {
-	const struct selection selection = { request->run, last_word(request->profiles),
-					     (char *const *)request->policies, request->parameter };
+	struct selection selection = { request->runs, request->profiles, request->policies,
+				       request->parameter, .on_remark = request->on_remark };
 
 	if (request_has_window(request) || request_describes_trace(request) || request->changes ||
 	    request->domains || request->boots || request->kernel || request->threat ||
@@ -46,8 +68,12 @@ static struct plot *of_database(const struct request *request, enum chart chart,
 		return NULL;
 	}
 
-	struct store *store = store_open(path, STORE_READ, error);
-	struct plot *figure = store ? chart_draw(chart, store, &selection, error) : NULL;
+	struct store *store = choose_grouping(request, chart, &selection.by_cpu, error)
+				      ? store_open(path, STORE_READ, error)
+				      : NULL;
+	struct plot *figure = store && summary_prepare(store, request->baseline, error)
+				      ? chart_draw(chart, store, &selection, error)
+				      : NULL;
 
 	store_close(store);
 	return figure;
@@ -65,6 +91,7 @@ char *perform_plot(const struct request *request, GString *remarks, GError **err
 	}
 	if (!choose("figure", operands[0], figure_names, &kind, error) ||
 	    !request_has_output(COMMAND_PLOT, request, error) ||
+	    !request_has_no_repeats(COMMAND_PLOT, request, error) ||
 	    !figure_check_path(request->output, error))
 		return NULL;
 
@@ -92,7 +119,8 @@ bool perform_report(const struct request *request, GError **error)
 		return false;
 
 	struct store *store = store_open(request->operands[0], STORE_READ, error);
-	const bool ok = store && page_write(store, request->output, request->on_progress, error);
+	const bool ok = store && summary_prepare(store, request->baseline, error) &&
+			page_write(store, request->output, request->on_progress, error);
 
 	if (ok)
 		remark(request->on_remark, "Wrote index.html and its tables in %s%s.",

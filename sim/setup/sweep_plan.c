@@ -1,5 +1,8 @@
 #include "sim/setup/sweep_plan.h"
 
+#include <string.h>
+
+#include "sim/base/text.h"
 #include "sim/machine/machine.h"
 #include "sim/setup/builtins.h"
 #include "sim/setup/choices.h"
@@ -7,9 +10,10 @@
 #include "sim/setup/rows.h"
 #include "sim/setup/run_trace.h"
 #include "sim/setup/usage.h"
+#include "sim/study/store/plans.h"
 #include "sim/study/sweep/jobs.h"
+#include "sim/study/sweep/study_file.h"
 #include "sim/study/sweep/values.h"
-#include <string.h>
 
 static bool vary(GPtrArray *jobs, const char *variation, bool of_scenario, GError **error)
 {
@@ -93,17 +97,29 @@ static bool add_workload(GPtrArray *all, const struct request *request, const ch
 	return true;
 }
 
+static bool changes_are_to_machine(const struct request *request)
+{
+	g_auto(GStrv) changes = changes_for(request, true);
+
+	return !*changes;
+}
+
+static bool needs_scenario(const struct request *request)
+{
+	for (const char *const *variation = request->variations; variation && *variation;
+	     variation++)
+		if (g_ascii_strncasecmp(*variation + strspn(*variation, " \t"), IBPB_COST,
+					strlen(IBPB_COST)) != 0)
+			return true;
+	return request->seeds || !changes_are_to_machine(request);
+}
+
 /* An option that no workload takes would be ignored in silence. */
 static bool check_options(const struct request *request, GError **error)
 {
-	g_auto(GStrv) changes = changes_for(request, true);
-	bool for_scenario = *changes || request->seeds;
+	bool for_scenario = needs_scenario(request);
 	bool for_trace = request_describes_trace(request) || request_has_window(request);
 
-	for (const char *const *variation = request->variations; variation && *variation;
-	     variation++)
-		for_scenario |= g_ascii_strncasecmp(*variation + strspn(*variation, " \t"),
-						    IBPB_COST, strlen(IBPB_COST)) != 0;
 	for (const char *const *id = request->operands; *id; id++) {
 		if (g_str_equal(*id, "-"))
 			return fail(error, "a sweep reads files, and not standard input");
@@ -180,22 +196,108 @@ static bool read_shard(const char *text, uint32_t *number, uint32_t *count, GErr
 	       fail(error, "--shard takes I/N, with I from 1 to N; not '%s'", text);
 }
 
-GPtrArray *sweep_plan(const struct request *request, GError **error)
+static bool add_jobs(GPtrArray *jobs, const struct request *request, GError **error)
 {
-	g_autoptr(GPtrArray) jobs = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
 	g_auto(GStrv) chosen = choose_profiles(request->profiles);
 	const char *const *profiles = (const char *const *)chosen;
+	bool ok = lineup_check(request->policies, request->boots, error) &&
+		  check_clashes(request, error) && check_names(request->policies, profiles, error);
+
+	for (const char *const *id = request->operands; ok && *id; id++)
+		ok = add_workload(jobs, request, profiles, *id, error);
+	return ok;
+}
+
+#define OVERRIDE(field) (own.field = given->field ? given->field : own.field)
+
+/* A workload is a sweep of its own. Options on the command line replace the study's shared keys. */
+static bool add_part_of_study(GPtrArray *jobs, const struct request *given,
+			      const struct study_workload *workload, GError **error)
+{
+	g_auto(GStrv) words = study_workload_words(workload);
+	struct request read;
+	bool ok = request_read(COMMAND_SWEEP, (const char *const *)words, &read, error);
+	struct request own = read;
+	guint index;
+
+	OVERRIDE(policies);
+	OVERRIDE(profiles);
+	OVERRIDE(boots);
+	OVERRIDE(kernel);
+	OVERRIDE(ibpb_cost);
+	OVERRIDE(seeds);
+	OVERRIDE(seccomp_opts_in);
+	own.variations = given->variations;
+	if (ok && !has_trace(&own) && (request_describes_trace(&own) || request_has_window(&own)))
+		ok = fail(error, "labels, a window and a machine file need recordings; a "
+				 "scenario's tasks have a role");
+	if (ok && has_trace(&own) && !changes_are_to_machine(&own))
+		ok = fail(error, "a recording takes only the keys of a machine file, such as "
+				 "cpu.microarchitecture");
+
+	const char *const *threats =
+		given->threat ? WORDS(given->threat) : (const char *const *)workload->threats;
+
+	for (guint i = 0; ok && i < MAX(word_count(threats), 1); i++) {
+		own.threat = threats ? threats[i] : NULL;
+		ok = (!own.threat ||
+		      choose("threat model", own.threat, threat_names, &index, error)) &&
+		     add_jobs(jobs, &own, error);
+	}
+	request_clear(&read);
+	if (!ok)
+		g_prefix_error(error, "%s, workload %s: ", given->study, workload->name);
+	return ok;
+}
+
+static bool add_study(struct sweep_plan *plan, const struct request *request, GError **error)
+{
+	const struct study_builtins builtins = { builtin_studies, builtin_traces,
+						 builtin_scenarios };
+	bool has_scenario = false;
+
+	if (request->operands || request_describes_trace(request) || request->domains ||
+	    request_has_window(request) || request->changes)
+		return fail(error, "with --study, the workloads and their labels, windows and "
+				   "settings belong in the study file");
+	if (!(plan->study = study_load(request->study, &builtins, error)))
+		return false;
+	for (guint place = 0; place < plan->study->workloads->len; place++) {
+		const struct study_workload *workload = plan->study->workloads->pdata[place];
+		const guint first = plan->jobs->len;
+
+		has_scenario |= workload->is_scenario;
+		if (!add_part_of_study(plan->jobs, request, workload, error))
+			return false;
+		for (guint i = first; i < plan->jobs->len; i++)
+			g_array_append_val(
+				plan->commands,
+				((struct planned){ workload->name, place,
+						   text_command(plan->jobs->pdata[i]) }));
+	}
+	return has_scenario || !needs_scenario(request) ||
+	       fail(error, "--seeds and any --vary but " IBPB_COST " need a scenario");
+}
+
+bool sweep_plan(const struct request *request, struct sweep_plan *plan, GError **error)
+{
 	uint32_t shard = 1;
 	uint32_t shards = 1;
 
-	if (!lineup_check(request->policies, request->boots, error) ||
-	    !check_options(request, error) || !check_clashes(request, error) ||
-	    !check_names(request->policies, profiles, error) ||
-	    !read_shard(request->shard, &shard, &shards, error))
-		return NULL;
-	for (const char *const *id = request->operands; *id; id++)
-		if (!add_workload(jobs, request, profiles, *id, error))
-			return NULL;
-	jobs_keep_shard(jobs, shard - 1, shards);
-	return g_steal_pointer(&jobs);
+	*plan = (struct sweep_plan){ g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev),
+				     .commands = planned_new() };
+	if (!read_shard(request->shard, &shard, &shards, error) ||
+	    !(request->study
+		      ? add_study(plan, request, error)
+		      : check_options(request, error) && add_jobs(plan->jobs, request, error)))
+		return false;
+	jobs_keep_shard(plan->jobs, shard - 1, shards);
+	return true;
+}
+
+void sweep_plan_clear(struct sweep_plan *plan)
+{
+	g_ptr_array_unref(plan->jobs);
+	g_array_unref(plan->commands);
+	study_free(plan->study);
 }

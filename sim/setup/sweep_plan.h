@@ -3,5 +3,12 @@
 
 #include "sim/setup/request.h"
 
-/* As in sim/study/sweep/jobs.h, and in an order that depends on the request alone. */
-GPtrArray *sweep_plan(const struct request *request, GError **error);
+struct sweep_plan {
+	GPtrArray *jobs;     /* of this shard, as in sim/study/sweep/jobs.h */
+	GArray *commands;    /* struct planned, of all shards; empty without a study */
+	struct study *study; /* or NULL */
+};
+
+/* The jobs' order depends on the request alone. Whatever it returns, the plan must be cleared. */
+bool sweep_plan(const struct request *request, struct sweep_plan *plan, GError **error);
+void sweep_plan_clear(struct sweep_plan *plan);

@@ -7,7 +7,9 @@
 #include "sim/setup/commands.h"
 #include "sim/setup/keep.h"
 #include "sim/setup/sweep_plan.h"
+#include "sim/study/store/plans.h"
 #include "sim/study/sweep/jobs.h"
+#include "sim/study/sweep/study_file.h"
 
 enum {
 	MOST_AT_ONCE = 4096
@@ -97,36 +99,86 @@ static void on_job_end(void *data, char *const *job, const char *failure)
 		sweep->request->on_progress((double)++sweep->ended / sweep->to_run);
 }
 
+static const char *baseline_of(const struct request *request, const struct sweep_plan *plan)
+{
+	return request->baseline || !plan->study ? request->baseline : plan->study->baseline;
+}
+
+/* The plan is stored first, so that the workloads of a sweep that is killed have their names. */
+static bool carry_out(struct sweep *sweep, const struct sweep_plan *plan, uint32_t at_once,
+		      GError **error)
+{
+	const struct request *request = sweep->request;
+	g_autofree char *db_option = g_strconcat("--db=", request->db, NULL);
+	const guint planned = plan->jobs->len;
+
+	if ((plan->study && !plans_store(sweep->store, request->study, baseline_of(request, plan),
+					 plan->commands, error)) ||
+	    !drop_done(sweep, plan->jobs, error))
+		return false;
+	sweep->to_run = plan->jobs->len;
+	jobs_run(plan->jobs, db_option, at_once, on_job_end, sweep);
+	remark(request->on_remark, "Jobs: %u run, %u stored earlier, %u failed.",
+	       sweep->to_run - sweep->failed, planned - sweep->to_run, sweep->failed);
+	return true;
+}
+
 bool perform_sweep(const struct request *request, struct summary *summary, uint32_t *failed,
 		   GError **error)
 {
 	uint32_t at_once = g_get_num_processors();
-	g_autoptr(GPtrArray) jobs = NULL;
+	struct sweep_plan plan;
 
-	if (!request->db || !request->operands)
-		return fail(error, "sweep needs traces or scenarios, and --db, as in: %s",
+	if (!request->db || !(request->operands || request->study))
+		return fail(error, "sweep needs traces, scenarios or --study, and --db, as in: %s",
 			    usages[COMMAND_SWEEP].example);
-	if (!choose_number("jobs", request->jobs, 1, MOST_AT_ONCE, &at_once, error) ||
-	    !(jobs = sweep_plan(request, error)))
+	if (!choose_number("jobs", request->jobs, 1, MOST_AT_ONCE, &at_once, error))
 		return false;
 
 	g_autoptr(GHashTable) hashes =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-	g_autofree char *db_option = g_strconcat("--db=", request->db, NULL);
-	struct sweep sweep = { request, store_open(request->db, STORE_WRITE, error), hashes,
-			       .to_run = 0 };
-	const guint planned = jobs->len;
-	bool ok = sweep.store && drop_done(&sweep, jobs, error);
+	struct sweep sweep = { request, .hashes = hashes };
+	const bool ok =
+		sweep_plan(request, &plan, error) &&
+		(sweep.store = store_open(request->db, STORE_WRITE, error)) &&
+		carry_out(&sweep, &plan, at_once, error) &&
+		/* The baseline's jobs may all be in other shards. */
+		summary_prepare(sweep.store, request->shard ? NULL : baseline_of(request, &plan),
+				error) &&
+		summary_load(summary, sweep.store, request->study, error);
 
-	if (ok) {
-		sweep.to_run = jobs->len;
-		jobs_run(jobs, db_option, at_once, on_job_end, &sweep);
-		remark(request->on_remark, "Jobs: %u run, %u stored earlier, %u failed.",
-		       sweep.to_run - sweep.failed, planned - sweep.to_run, sweep.failed);
-		ok = summary_load(summary, sweep.store, error);
-	}
+	sweep_plan_clear(&plan);
 	store_close(sweep.store);
 	*failed = sweep.failed;
+	return ok;
+}
+
+bool perform_summed_up(enum command command, const struct request *request, struct summary *summary,
+		       GError **error)
+{
+	struct request kept = *request;
+	g_autoptr(GError) cause = NULL;
+	g_autoptr(Table) notes = NULL;
+
+	if (request->splits)
+		return fail(error, "--format %s holds one table, so it takes no --by",
+			    request->format);
+	if (!(kept.also_into = store_open_temporary(error)))
+		return false;
+	if (command == COMMAND_REPLAY)
+		traced_free(perform_replay(&kept, &cause));
+	else
+		run_free(perform_run(&kept, &cause));
+
+	const bool ok =
+		(!cause || fail(error, "%s", cause->message)) &&
+		summary_prepare(kept.also_into, NULL, error) &&
+		summary_load(summary, kept.also_into, NULL, error) &&
+		(notes = store_query(kept.also_into, "SELECT text FROM notes", NULL, error));
+
+	for (uint32_t row = 0; ok && row < notes->rows; row++)
+		remark(request->on_remark, "%s", table_text(notes, row, "text"));
+	store_close(kept.also_into);
 	return ok;
 }
 
@@ -153,7 +205,8 @@ bool perform_merge(const struct request *request, struct summary *summary, GErro
 	if (ok)
 		remark(request->on_remark, "Runs added to %s: %" PRIu64 ".", request->output,
 		       added);
-	ok = ok && summary_load(summary, store, error);
+	ok = ok && summary_prepare(store, request->baseline, error) &&
+	     summary_load(summary, store, NULL, error);
 	store_close(store);
 	return ok;
 }

@@ -89,7 +89,8 @@ static struct machine *find_machine(const struct request *request, const char *t
 				    const struct reader *reader, GError **error)
 {
 	const struct builtin_file *builtin = builtin_find(builtin_machines, trace_path);
-	const char *inside = builtin ? builtin->text : reader_facts(reader)->machine;
+	const char *own = reader_facts(reader)->machine;
+	const char *inside = builtin && !own ? builtin->text : own;
 
 	if (request->machine)
 		return machine_amended(request->machine, NULL, request->changes, error);
@@ -250,9 +251,9 @@ static bool replay_and_keep(struct traced *traced, const struct request *request
 	replay->window = replay->counts_window ? &traced->window : NULL;
 	caveats_of_profiles(traced->boot, traced->platform.version, replay);
 	/* A database gets every breakdown, whichever are shown. */
-	replay->with_series = request->db != NULL;
+	replay->with_series = request_keeps_result(request);
 	for (uint32_t split = 0; split < SPLIT_COUNT; split++)
-		replay->splits[split] = shown[split] || (request->db && split < STORED_SPLITS);
+		replay->splits[split] = shown[split] || (request->db && split_is_stored(split));
 
 	const bool ok = (traced->replay = replay_run(replay, error)) &&
 			(!listings || listings_commit(listings, error));
@@ -264,7 +265,7 @@ static bool replay_and_keep(struct traced *traced, const struct request *request
 			       "The exposure under %s is unknown, so its lines in %s rest on "
 			       "guesses.",
 			       replay->rows[row].name, request->exposures);
-	if (ok && request->db)
+	if (ok && request_keeps_result(request))
 		keep_replay(request, traced->replay, error);
 	for (uint32_t split = 0; ok && split < SPLIT_COUNT; split++)
 		if (!shown[split])

@@ -103,14 +103,21 @@ static enum status run(const struct invocation *call, GError **error)
 	return STATUS_DONE;
 }
 
-static enum status sweep_or_merge(const struct invocation *call, GError **error)
+static enum status sum_up(const struct invocation *call, GError **error)
 {
+	static void (*const views[])(const struct summary *, GString *) = {
+		[FORMAT_TABLE] = summary_report_table, [FORMAT_JSON] = summary_report_json,
+		[FORMAT_CSV] = summary_report_csv,     [FORMAT_MARKDOWN] = summary_report_markdown,
+		[FORMAT_LATEX] = summary_report_latex,
+	};
 	struct summary summary = { 0 };
 	uint32_t failed = 0;
 
 	if (call->command == COMMAND_SWEEP ? perform_sweep(&call->request, &summary, &failed, error)
-					   : perform_merge(&call->request, &summary, error))
-		SHOW(call, summary_report, &summary);
+	    : call->command == COMMAND_MERGE
+		    ? perform_merge(&call->request, &summary, error)
+		    : perform_summed_up(call->command, &call->request, &summary, error))
+		views[call->format](&summary, call->out);
 	summary_clear(&summary);
 	return failed ? STATUS_BAD_INPUT : STATUS_DONE;
 }
@@ -220,23 +227,15 @@ static enum status list(const struct invocation *call, GError **error)
 enum status invoke(const struct invocation *call, GError **error)
 {
 	static enum status (*const handlers[COMMANDS])(const struct invocation *, GError **) = {
-		[COMMAND_RECORD] = only_write,
-		[COMMAND_CALIBRATE] = calibrate,
-		[COMMAND_INSPECT] = inspect,
-		[COMMAND_REPLAY] = replay,
-		[COMMAND_RUN] = run,
-		[COMMAND_SWEEP] = sweep_or_merge,
-		[COMMAND_MERGE] = sweep_or_merge,
-		[COMMAND_PLOT] = plot,
-		[COMMAND_REPORT] = only_write,
-		[COMMAND_VERIFY] = verify,
-		[COMMAND_EXPLAIN] = explain,
-		[COMMAND_REVIEW] = review,
-		[COMMAND_CONFORM] = review,
-		[COMMAND_VALIDATE] = validate,
-		[COMMAND_LAB] = lab,
-		[COMMAND_LIST] = list,
+		[COMMAND_RECORD] = only_write, [COMMAND_CALIBRATE] = calibrate,
+		[COMMAND_INSPECT] = inspect,   [COMMAND_REPLAY] = replay,
+		[COMMAND_RUN] = run,	       [COMMAND_SWEEP] = sum_up,
+		[COMMAND_MERGE] = sum_up,      [COMMAND_PLOT] = plot,
+		[COMMAND_REPORT] = only_write, [COMMAND_VERIFY] = verify,
+		[COMMAND_EXPLAIN] = explain,   [COMMAND_REVIEW] = review,
+		[COMMAND_CONFORM] = review,    [COMMAND_VALIDATE] = validate,
+		[COMMAND_LAB] = lab,	       [COMMAND_LIST] = list,
 	};
 
-	return handlers[call->command](call, error);
+	return (call->format >= FORMAT_MARKDOWN ? sum_up : handlers[call->command])(call, error);
 }

@@ -72,7 +72,7 @@ static enum status run_command(const char *const *words, GString *out, GError **
 		call.request.on_remark = print_remark;
 		if (help)
 			g_string_append(out, help);
-		else if (choose_format(call.request.format, &call.format, error))
+		else if (choose_format(call.command, call.request.format, &call.format, error))
 			status = invoke(&call, error);
 	}
 	request_clear(&call.request);

@@ -138,7 +138,7 @@ static bool apply_change(struct reading *reading, const char *change, GError **e
 	*dot = '\0';
 
 	g_autofree char *value = g_strstrip(g_strdup(strchr(change, '=') + 1));
-	const struct keyfile_entry entry = { owner, dot + 1, value, value, 0 };
+	const struct keyfile_entry entry = { owner, dot + 1, value, value, 0, owner };
 
 	reading->where = reading_keep(reading, where);
 	if (read_owned(reading, owner,

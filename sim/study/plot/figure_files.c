@@ -15,7 +15,7 @@
 
 static const struct output_kind source_kind = { "script or data of a figure", .start = MARK };
 
-/* Each is 3.4 inches wide, with text of about 8 points. */
+/* Each is 3.4 inches wide, with text of about 7 points. */
 static const struct terminal {
 	const char *suffix;
 	const char *magic; /* the first bytes of its files */
@@ -30,8 +30,6 @@ static const struct terminal {
 	{ ".pdf", "%PDF", "pdfcairo", "in", 1,
 	  "font 'sans,8' fontscale 0.65 linewidth 0.7 pointscale 0.7" },
 };
-
-static const double column_inches = 3.4;
 
 struct figure_files {
 	const struct terminal *terminal;
@@ -138,11 +136,10 @@ static GString *whole_script(const struct plot *figure, const struct figure_file
 					    "set encoding utf8\ncaption = ");
 
 	plot_quote(script, caption);
-	g_string_append_printf(script, "\nset terminal %s noenhanced size %g%s, %g%s %s\n",
-			       terminal->name,
-			       round(100 * column_inches * terminal->per_inch) / 100,
-			       terminal->unit, round(20 * figure->height) * terminal->per_inch / 20,
-			       terminal->unit, terminal->options);
+	g_string_append_printf(
+		script, "\nset terminal %s noenhanced size %g%s, %g%s %s\n", terminal->name,
+		round(100 * COLUMN_INCHES * terminal->per_inch) / 100, terminal->unit,
+		figure->height * terminal->per_inch, terminal->unit, terminal->options);
 	g_string_append_printf(script,
 			       "if (!exists('to_stdout')) { set output %s }\n"
 			       "data = exists('draft') ? draft : %s\n%s\n%s",
@@ -150,6 +147,20 @@ static GString *whole_script(const struct plot *figure, const struct figure_file
 			       builtin_find(builtin_scripts, "style")->text, figure->script->str);
 	name_other_images(script, files);
 	return script;
+}
+
+void figure_remove(const char *path)
+{
+	struct figure_files files;
+
+	if (name_files(&files, path, NULL) && files.image_kind.start) {
+		if (output_is_of_kind(path, &files.image_kind))
+			unlink(path);
+		if (output_is_of_kind(files.data, &source_kind))
+			unlink(files.data);
+		unlink(files.script);
+	}
+	figure_files_clear(&files);
 }
 
 static bool fail_drawing(int said, GError **error)

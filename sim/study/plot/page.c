@@ -1,11 +1,14 @@
 #include "sim/study/plot/page.h"
 
 #include <glib/gstdio.h>
+#include <math.h>
+#include <string.h>
 
 #include "sim/base/draft.h"
-#include "sim/base/text.h"
+
 #include "sim/study/plot/charts.h"
 #include "sim/study/plot/figure_files.h"
+#include "sim/study/plot/html.h"
 #include "sim/study/store/summary.h"
 
 enum {
@@ -17,12 +20,16 @@ static const char head[] =
 	"<meta name=\"viewport\" content=\"width=device-width\"/>\n<title>ibpbsim "
 	"report</title>\n<style>\n"
 	"body { font: 15px/1.45 sans-serif; max-width: 75em; margin: 2em auto; padding: 0 1em }\n"
-	"table { border-collapse: collapse; margin: .5em 0 1.5em }\n"
+	"table { border-collapse: collapse; margin-bottom: 1em }\n"
+	".table { overflow: auto }\n"
+	".beside { display: flex; flex-wrap: wrap; gap: .5em 2em; align-items: start; margin: "
+	"1.5em 0 }\n"
+	".beside .table { flex: 1 1 24em; max-height: 44em; font-size: 90% }\n"
 	"th, td { padding: .15em .7em; border-bottom: 1px solid #ddd; text-align: left; "
 	"vertical-align: top }\n"
 	".figure { text-align: right; white-space: nowrap }\n"
 	"summary { cursor: pointer; margin: .4em 0 }\n"
-	"figure { display: inline-block; width: 408px; margin: 0 1em 1em 0; vertical-align: top }\n"
+	"figure { width: 440px; max-width: 100%; margin: 0 }\nimg { width: 100% }\n"
 	"figcaption { font-size: 90% }\npre { overflow-x: auto; background: #f4f4f4; padding: .7em "
 	"}\n"
 	"</style>\n</head>\n<body>\n<h1>ibpbsim report</h1>\n";
@@ -36,55 +43,30 @@ struct page {
 	GString *html;
 	GPtrArray *drafts;
 	progress_handler on_progress;
-	uint32_t figures;
+	GPtrArray *figures; /* their files' names */
+	GString *contents;  /* the items of that list */
+	uint32_t sections;
 };
 
-/* The one way in which a database's text enters the page. */
-static void element(struct page *page, const char *tag, const char *attributes, const char *bytes)
+static void add_heading(struct page *page, const char *title)
 {
-	g_autofree char *text = text_printable(bytes ? bytes : "");
-	g_autofree char *escaped = g_markup_escape_text(text, -1);
+	g_autofree char *id = g_strdup_printf(" id=\"s%u\"", ++page->sections);
+	g_autofree char *link = g_strdup_printf(" href=\"#s%u\"", page->sections);
 
-	g_string_append_printf(page->html, "<%s%s>%s</%s>", tag, attributes, escaped, tag);
+	html_element(page->html, "h2", id, title);
+	html_element(g_string_append(page->contents, "<li>"), "a", link, title);
+	g_string_append(page->contents, "</li>\n");
 }
 
-static void add_line(struct page *page, const struct table *table, const uint32_t *row,
-		     bool in_words)
+static void add_groups(struct page *page, const struct table *rows, uint32_t fields)
 {
-	g_string_append(page->html, "<tr>");
-	for (uint32_t column = in_words; column < table->columns->len; column++)
-		element(page, row ? "td" : "th",
-			in_words && summary_is_figure(table, column) ? " class=\"figure\"" : "",
-			row ? table_cell(table, *row, column)->text
-			    : table->columns->pdata[column]);
-	g_string_append(page->html, "</tr>\n");
-}
+	for (struct row_span group = { 0 }; group.end < rows->rows;) {
+		group = summary_group_at(rows, group.end);
 
-static void add_table(struct page *page, const struct table *table)
-{
-	g_string_append(page->html, "<table>\n");
-	add_line(page, table, NULL, false);
-	for (uint32_t row = 0; row < table->rows; row++)
-		add_line(page, table, &row, false);
-	g_string_append(page->html, "</table>\n");
-}
+		g_autoptr(Table) words = summary_words(rows, group, fields);
 
-/* A table for each group, which can be folded away. Takes the words. */
-static void add_groups(struct page *page, struct table *words, bool is_open)
-{
-	for (uint32_t row = 0; row < words->rows;) {
-		const char *group = table_text(words, row, "workload");
-
-		g_string_append_printf(page->html, "<details%s>", is_open ? " open=\"\"" : "");
-		element(page, "summary", "", group);
-		g_string_append(page->html, "<table>\n");
-		add_line(page, words, NULL, true);
-		for (; row < words->rows && g_str_equal(table_text(words, row, "workload"), group);
-		     row++)
-			add_line(page, words, &row, true);
-		g_string_append(page->html, "</table></details>\n");
+		html_folded_table(page->html, table_text(rows, group.first, "title"), words);
 	}
-	table_free(words);
 }
 
 static bool write_csv(const struct page *page, const char *name, const struct table *table,
@@ -106,18 +88,20 @@ static bool write_csv(const struct page *page, const char *name, const struct ta
 
 static bool add_results(struct page *page, GError **error)
 {
-	struct summary summary;
-	const bool ok = summary_load(&summary, page->store, error) &&
+	struct summary summary = { 0 };
+	const bool ok = summary_load(&summary, page->store, NULL, error) &&
 			write_csv(page, "results.csv", summary.results, error) &&
 			write_csv(page, "tasks.csv", summary.tasks, error);
 
 	if (ok) {
-		element(page, "h2", "", "Results");
-		element(page, "p", "", summary_legend);
-		add_groups(page, summary_results_in_words(&summary), true);
+		g_autofree char *legend = summary_legend(summary.results, RESULT_FIELDS);
+
+		add_heading(page, "All results");
+		html_element(page->html, "p", "", legend);
+		add_groups(page, summary.results, RESULT_FIELDS);
 		if (summary.tasks->rows)
-			element(page, "h2", "", "Tasks");
-		add_groups(page, summary_tasks_in_words(&summary), false);
+			add_heading(page, "The tasks of simulations");
+		add_groups(page, summary.tasks, TASK_FIELDS);
 	}
 	summary_clear(&summary);
 	return ok;
@@ -127,63 +111,125 @@ static bool add_results(struct page *page, GError **error)
 static bool add_figure(struct page *page, const struct plot *figure, enum chart chart,
 		       GError **error)
 {
-	g_autofree char *name = g_strdup_printf("%u-%s.svg", ++page->figures, figure_names[chart]);
+	char *name = g_strdup_printf("%u-%s.svg", page->figures->len + 1, figure_names[chart]);
 	g_autofree char *path = g_build_filename(page->folder, name, NULL);
 	g_autoptr(GString) svg = g_string_new(NULL);
 
+	g_ptr_array_add(page->figures, name);
 	if (!figure_write(figure, path, page->drafts, svg, error))
 		return false;
-	if (!gnuplot_is_installed())
-		return true;
 
 	g_autofree char *encoded = g_base64_encode((const guchar *)svg->str, svg->len);
 
-	g_string_append_printf(page->html,
-			       "<figure><img alt=\"%s\" src=\"data:image/svg+xml;base64,%s\"/>",
-			       name, encoded);
-	element(page, "figcaption", "", figure->caption);
-	g_string_append(page->html, "</figure>\n");
+	g_string_append(page->html, "<div class=\"beside\"><figure>");
+	if (svg->len)
+		g_string_append_printf(page->html,
+				       "<img alt=\"%s\" src=\"data:image/svg+xml;base64,%s\"/>",
+				       name, encoded);
+	html_element(page->html, "figcaption", "", figure->caption);
+	html_table(g_string_append(page->html, "</figure>\n"), figure->table);
+	g_string_append(page->html, "</div>\n");
 	return true;
 }
 
-static bool add_charts(struct page *page, const struct selection *selection, GError **error)
+/* A chart that the results cannot show is left out. */
+static bool add_chart(struct page *page, enum chart chart, const struct selection *selection,
+		      GError **error)
 {
-	bool ok = true;
+	g_autoptr(GError) lack = NULL;
+	struct plot *figure = chart_draw(chart, page->store, selection, &lack);
+	const bool ok = figure ? add_figure(page, figure, chart, error)
+			       : g_error_matches(lack, IBPBSIM_ERROR, IBPBSIM_ERROR_NO_DATA) ||
+					 fail(error, "%s", lack->message);
 
-	for (uint32_t chart = 0; ok && chart < CHARTS; chart++) {
-		g_autoptr(GError) lack = NULL;
-		struct plot *figure = chart_draw(chart, page->store, selection, &lack);
-
-		if (figure)
-			ok = add_figure(page, figure, chart, error);
-		else if (!g_error_matches(lack, IBPBSIM_ERROR, IBPBSIM_ERROR_NO_DATA))
-			ok = fail(error, "%s", lack->message);
-		plot_free(figure);
-	}
+	plot_free(figure);
 	return ok;
 }
 
-static bool add_figures(struct page *page, GError **error)
+static char *finding_text(const struct table *findings, uint32_t row)
 {
-	g_autoptr(Table) firsts = store_query(page->store, "SELECT * FROM page_drawn", NULL, error);
-	bool ok = firsts != NULL;
+	g_autofree char *barriers = summary_text(findings, row, FIELD_IBPB);
+	g_autofree char *exposed = summary_text(findings, row, FIELD_EXPOSED);
+	g_autofree char *ratio = summary_text(findings, row, FIELD_RATIO);
+	g_autofree char *interval = summary_text(findings, row, FIELD_INTERVAL);
+	const bool has_exposure = !isnan(table_number(findings, row, "exposed_entries"));
+	GString *text = g_string_new(table_text(findings, row, "title"));
 
-	element(page, "h2", "", "Figures");
-	element(page, "p", "",
-		gnuplot_is_installed()
-			? "These show the latest experiment of each of the first dozen "
-			  "workloads, on its first CPU. "
-			  "'ibpbsim plot' draws the others."
-			: "gnuplot was not installed, so there are only scripts and "
-			  "data, beside this page.");
-	for (uint32_t row = 0; ok && row < MIN(firsts->rows, MOST_DRAWN); row++) {
+	if (has_exposure)
+		g_string_append_printf(text,
+				       ". The least exposure of any policy is %s entries. Of the "
+				       "policies that reach it,",
+				       exposed);
+	else
+		g_string_append(text, ". No exposure is known. Apart from off,");
+	g_string_append_printf(text, " the fewest barriers, %s, are those of %s", barriers,
+			       table_text(findings, row, "labels"));
+	if (!isnan(table_number(findings, row, "ratio_low")))
+		g_string_append_printf(text, ", which is %s times %s's (95%% interval %s)", ratio,
+				       table_text(findings, row, "baseline"), interval);
+	return g_string_free(g_string_append_c(text, '.'), FALSE);
+}
+
+static bool add_summary(struct page *page, const struct table *drawn, GError **error)
+{
+	g_autoptr(Table) findings =
+		store_query(page->store, "SELECT * FROM page_findings", NULL, error);
+	g_autofree const char **titles = table_column_texts(drawn, "title");
+
+	if (!findings)
+		return false;
+	g_string_append(page->html, "<h2>Summary</h2>\n<ul>\n");
+	for (uint32_t row = 0; row < MIN(findings->rows, MOST_DRAWN); row++) {
+		g_autofree char *text = finding_text(findings, row);
+
+		html_element(page->html, "li", "", text);
+	}
+	g_string_append(page->html, "</ul>\n");
+	if (!drawn->rows)
+		html_element(page->html, "p", "", "The database holds no result.");
+	if (drawn->rows > MOST_DRAWN) {
+		titles[MOST_DRAWN] = NULL;
+		html_element(page->html, "p", "",
+			     "Only the first dozen workloads are summed up and drawn. 'ibpbsim "
+			     "plot' draws the others.");
+	}
+	if (!gnuplot_is_installed())
+		html_element(page->html, "p", "",
+			     "gnuplot was not installed, so the figures are only scripts and data, "
+			     "beside this page.");
+	return !drawn->rows ||
+	       add_chart(page, CHART_COMPARE, &(struct selection){ .runs = titles }, error);
+}
+
+static bool add_workload(struct page *page, const struct table *drawn, uint32_t row, GError **error)
+{
+	const char *const title[] = { table_text(drawn, row, "title"), NULL };
+	const char *const profile[] = { table_text(drawn, row, "profile"), NULL };
+	bool ok = true;
+
+	add_heading(page, *title);
+	if (table_number(drawn, row, "priced") > 1) {
+		html_element(page->html, "p", "",
+			     "The first figure has every CPU, and the others the one whose cost is "
+			     "the median.");
+		ok = add_chart(page, CHART_COMPARE, &(struct selection){ title, .by_cpu = true },
+			       error);
+	}
+	for (uint32_t chart = CHART_CAUSES; ok && chart < CHARTS; chart++)
+		ok = add_chart(page, chart, &(struct selection){ title, .profiles = profile },
+			       error);
+	return ok;
+}
+
+static bool add_workloads(struct page *page, const struct table *drawn, GError **error)
+{
+	const uint32_t count = MIN(drawn->rows, MOST_DRAWN);
+	bool ok = true;
+
+	for (uint32_t row = 0; ok && row < count; row++) {
 		if (page->on_progress)
-			page->on_progress((double)row / MIN(firsts->rows, MOST_DRAWN));
-		ok = add_charts(
-			page,
-			&(struct selection){ table_text(firsts, row, "experiment"),
-					     .profile = table_text(firsts, row, "profile") },
-			error);
+			page->on_progress((double)row / count);
+		ok = add_workload(page, drawn, row, error);
 	}
 	return ok;
 }
@@ -195,8 +241,8 @@ static bool add_section(struct page *page, const char *title, const char *name, 
 	g_autoptr(Table) table = store_query(page->store, sql, NULL, error);
 
 	if (table && table->rows) {
-		element(page, "h2", "", title);
-		add_table(page, table);
+		add_heading(page, title);
+		html_table(page->html, table);
 	}
 	return table && write_csv(page, csv, table, error);
 }
@@ -207,29 +253,62 @@ static bool add_commands(struct page *page, GError **error)
 
 	if (!runs)
 		return false;
-	element(page, "h2", "", "Commands");
-	element(page, "p", "",
+	add_heading(page, "Commands");
+	html_element(
+		page->html, "p", "",
 		"Run these in the folder that holds the inputs, and then 'ibpbsim report again.db "
-		"-o DIR'. A trace that came through a pipe must be piped in again.");
+		"-o DIR'. A trace that came through a pipe must be piped in again. For a study's "
+		"names and repeats, sweep its file into again.db too.");
 	g_string_append(page->html, "<pre>");
 	for (uint32_t row = 0; row < runs->rows; row++) {
 		if (row && g_str_equal(table_text(runs, row, "command"),
 				       table_text(runs, row - 1, "command")))
 			continue;
-		element(page, "code", "", table_text(runs, row, "command"));
+		html_element(page->html, "code", "", table_text(runs, row, "command"));
 		g_string_append(page->html, " --db again.db\n");
 	}
 	g_string_append(page->html, "</pre>\n");
 	return write_csv(page, "runs.csv", runs, error);
 }
 
+/* The contents follow the summary, but are known only at the end. */
 static bool add_all(struct page *page, GError **error)
 {
-	return store_execute(page->store, builtin_find(builtin_sql, "page")->text, NULL, error) &&
-	       add_results(page, error) && add_figures(page, error) &&
-	       add_section(page, "The processes with the most barriers", "processes", error) &&
-	       add_section(page, "Assumptions and sources", "assumptions", error) &&
-	       add_section(page, "Inputs", "inputs", error) && add_commands(page, error);
+	g_autoptr(Table) drawn =
+		store_execute(page->store, builtin_find(builtin_sql, "page")->text, NULL, error)
+			? store_query(page->store, "SELECT * FROM page_drawn", NULL, error)
+			: NULL;
+
+	if (!drawn || !add_summary(page, drawn, error))
+		return false;
+
+	const size_t contents_at = page->html->len;
+	const bool ok =
+		add_workloads(page, drawn, error) && add_results(page, error) &&
+		add_section(page, "The processes with the most barriers", "processes", error) &&
+		add_section(page, "Assumptions and sources", "assumptions", error) &&
+		add_section(page, "Inputs", "inputs", error) && add_commands(page, error);
+
+	g_string_insert(page->html, (gssize)contents_at,
+			g_string_append(page->contents, "</ol>\n")->str);
+	return ok;
+}
+
+/* Those of an earlier report in the same folder would pass for this one's. */
+static void remove_old_figures(const struct page *page)
+{
+	g_autoptr(GDir) folder = g_dir_open(page->folder, 0, NULL);
+
+	for (const char *name; folder && (name = g_dir_read_name(folder));) {
+		if (!g_regex_match_simple("^\\d+-[a-z]+\\.gp$", name, G_REGEX_RAW, 0))
+			continue;
+
+		g_autofree char *image = g_strdup_printf("%.*ssvg", (int)strlen(name) - 2, name);
+		g_autofree char *path = g_build_filename(page->folder, image, NULL);
+
+		if (!g_ptr_array_find_with_equal_func(page->figures, image, g_str_equal, NULL))
+			figure_remove(path);
+	}
 }
 
 static bool write_all(struct store *store, const char *folder, progress_handler on_progress,
@@ -237,13 +316,18 @@ static bool write_all(struct store *store, const char *folder, progress_handler 
 {
 	g_autofree char *path = g_build_filename(folder, "index.html", NULL);
 	g_autoptr(GString) html = g_string_new(head);
+	g_autoptr(GString) contents = g_string_new("<h2>Contents</h2>\n<ol>\n");
 	g_autoptr(GPtrArray) drafts = drafts_new();
+	g_autoptr(GPtrArray) figures = g_ptr_array_new_with_free_func(g_free);
+	struct page page = { store, folder, html, drafts, on_progress, figures, contents, 0 };
+	const bool ok = output_check(path, &page_kind, error) && add_all(&page, error) &&
+			drafts_write(drafts, path, &page_kind,
+				     g_string_append(html, "</body>\n</html>\n"), error) &&
+			drafts_commit(drafts, error);
 
-	return output_check(path, &page_kind, error) &&
-	       add_all(&(struct page){ store, folder, html, drafts, on_progress, 0 }, error) &&
-	       drafts_write(drafts, path, &page_kind, g_string_append(html, "</body>\n</html>\n"),
-			    error) &&
-	       drafts_commit(drafts, error);
+	if (ok)
+		remove_old_figures(&page);
+	return ok;
 }
 
 bool page_write(struct store *store, const char *folder, progress_handler on_progress,

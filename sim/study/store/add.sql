@@ -18,7 +18,8 @@ SELECT :run, p.key,
 		WHERE value ->> 'profile' = c.value ->> 'profile' AND value -> 'ibpb' IS NOT NULL),
 	NULL, NULL, c.value ->> 'at_least',
 	iif(c.value IS NULL, NULL,
-		(SELECT coalesce(group_concat(value, ' '), '') FROM json_each(c.value, '$.left_out')))
+		(SELECT coalesce(group_concat(value, ' '), '') FROM json_each(c.value, '$.left_out'))),
+	p.value ->> '$.ibpb_bounds.low', p.value ->> '$.ibpb_bounds.high'
 FROM json_each(:json, '$.policies') AS p
 LEFT JOIN json_each(CASE
 	-- A scenario's line has one CPU, and one figure for a replay's range.

@@ -6,6 +6,7 @@
 
 #include "sim/base/quantity.h"
 #include "sim/base/text.h"
+#include "sim/core/domains.h"
 
 const char *const input_role_names[] = {
 	[INPUT_TRACE] = "trace",     [INPUT_MACHINE] = "machine", [INPUT_SCENARIO] = "scenario",
@@ -112,7 +113,7 @@ static struct table *add_run(struct store *store, const struct entry *entry, GEr
 				       (char *)entry->parameters->pdata[i]);
 
 	g_autofree char *setup =
-		g_strjoin("\n", workload, entry->options->str, settings->str, NULL);
+		g_strjoin("\n", entry->kind, workload, entry->options->str, settings->str, NULL);
 	g_autofree char *experiment = digest_of(entry, setup, INPUT_PROFILE);
 	g_autofree char *fingerprint = digest_of(entry, entry->command, UINT32_MAX);
 
@@ -183,17 +184,32 @@ struct breakdown_rows {
 };
 
 /* Most names recur in many pairs. */
-static const char *printable_name(GStringChunk *names, const char *bytes)
+static const char *printable_name(GStringChunk *names, const char *bytes, uint32_t standing,
+				  const struct entry *entry)
 {
-	g_autofree char *name = text_printable(bytes);
+	g_autofree char *whole = name_with_standing(bytes, standing, entry->domains);
+	g_autofree char *name = text_printable(whole);
 
 	return g_string_chunk_insert_const(names, name);
 }
 
-static void name_lines(GArray *named, GStringChunk *names, const struct breakdown *breakdown,
+static bool has_standing(const GPtrArray *lines)
+{
+	for (guint i = 0; i < lines->len; i++)
+		if (((const struct breakdown_line *)lines->pdata[i])->key.standing)
+			return true;
+	return false;
+}
+
+static void name_lines(GArray *named, GStringChunk *names, const struct entry *entry,
 		       enum split split)
 {
-	g_autoptr(GPtrArray) lines = breakdown_lines(breakdown);
+	g_autoptr(GPtrArray) lines = breakdown_lines(entry->breakdowns[split]);
+	const bool is_of_pairs = split == SPLIT_PAIR || split == SPLIT_STANDINGS;
+
+	/* They would be the plain pairs over again. */
+	if (split == SPLIT_STANDINGS && !has_standing(lines))
+		return;
 
 	for (guint i = 0; i < lines->len; i++) {
 		const struct breakdown_line *line = lines->pdata[i];
@@ -201,8 +217,11 @@ static void name_lines(GArray *named, GStringChunk *names, const struct breakdow
 		const struct named_line added = {
 			line,
 			split,
-			split == SPLIT_PAIR ? printable_name(names, line->key.from.text) : NULL,
-			split == SPLIT_CPU ? NULL : printable_name(names, name),
+			is_of_pairs ? printable_name(names, line->key.from.text,
+						     line->key.from_standing, entry)
+				    : NULL,
+			split == SPLIT_CPU ? NULL
+					   : printable_name(names, name, line->key.standing, entry),
 		};
 
 		g_array_append_val(named, added);
@@ -222,7 +241,8 @@ static void fill_breakdown(const void *data, size_t index, struct value *values)
 	const struct value filled[BREAKDOWN_COLUMNS] = {
 		{ true, .number = from->run },
 		{ true, .number = row },
-		{ .text = split_names[named->split] },
+		{ .text = named->split == SPLIT_STANDINGS ? "labelled pair"
+							  : split_names[named->split] },
 		{ line->key.id != NO_ID, .number = (uint64_t)line->key.id },
 		{ .text = named->previous },
 		{ .text = named->name },
@@ -245,7 +265,7 @@ static bool add_breakdowns(struct store *store, const struct entry *entry, const
 
 	for (uint32_t split = 0; split < SPLIT_COUNT; split++)
 		if (entry->breakdowns[split])
-			name_lines(lines, names, entry->breakdowns[split], split);
+			name_lines(lines, names, entry, split);
 	return store_insert(store,
 			    &(struct new_rows){ "breakdowns", BREAKDOWN_COLUMNS,
 						(size_t)lines->len * from.known->rows,
@@ -280,12 +300,7 @@ static bool add_all(struct store *store, const struct entry *entry, GError **err
 		       error);
 }
 
-bool entry_store(const struct entry *entry, const char *path, GError **error)
+bool entry_store(const struct entry *entry, struct store *store, GError **error)
 {
-	struct store *store = store_open(path, STORE_WRITE, error);
-	const bool ok = store && store_begin(store, error) &&
-			store_end(store, add_all(store, entry, error), error);
-
-	store_close(store);
-	return ok;
+	return store_begin(store, error) && store_end(store, add_all(store, entry, error), error);
 }

@@ -30,6 +30,7 @@ struct entry {
 	GString *options;
 	GString *json; /* the result, as --format json prints it without --by */
 	const struct breakdown *breakdowns[SPLIT_COUNT]; /* each may be NULL */
+	const GPtrArray *domains;			 /* that the breakdowns refer to */
 	struct known_shares known_shares;
 	GArray *inputs;
 	GPtrArray *parameters; /* "NAME=VALUE" */
@@ -52,4 +53,4 @@ void entry_add_series(struct entry *entry, uint32_t line, const struct series *s
 		      uint32_t row);
 
 /* In one transaction. */
-bool entry_store(const struct entry *entry, const char *path, GError **error);
+bool entry_store(const struct entry *entry, struct store *store, GError **error);

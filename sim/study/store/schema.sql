@@ -64,14 +64,16 @@ CREATE TABLE results (
 	profile_sha256 TEXT,
 	plugin_sha256 TEXT,
 	at_least INTEGER,          -- the barrier was timed in a loop, so a real program pays more
-	left_out TEXT              -- the costs that arise without a figure, with spaces between
+	left_out TEXT,             -- the costs that arise without a figure, with spaces between
+	ibpb_low INTEGER,          -- the bounds of a replay's count
+	ibpb_high INTEGER
 );
 CREATE INDEX results_by_run ON results (run);
 
 CREATE TABLE breakdowns (          -- of a replay
 	run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
 	line INTEGER NOT NULL,
-	split TEXT NOT NULL,       -- cpu, process or pair
+	split TEXT NOT NULL,       -- cpu, process, pair, or labelled pair: with each one's role or domain
 	number INTEGER,            -- the CPU, or the pid of a process that outlives the trace
 	previous TEXT,             -- of a pair
 	name TEXT,
@@ -111,6 +113,15 @@ CREATE TABLE notes (               -- assumptions, and the sources of costs
 	text TEXT NOT NULL
 );
 CREATE INDEX notes_by_run ON notes (run);
+
+CREATE TABLE plans (               -- the commands of each workload of a study, stored or not
+	name TEXT NOT NULL,        -- of the workload
+	place INTEGER NOT NULL,    -- of the workload in its study
+	command TEXT NOT NULL,
+	baseline TEXT,             -- the policy that the study compares the others with
+	study TEXT NOT NULL,
+	planned_at TEXT NOT NULL   -- UTC
+);
 
 -- Every result, with its run.
 CREATE VIEW totals AS SELECT * FROM runs JOIN results USING (run);

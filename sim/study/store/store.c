@@ -9,7 +9,7 @@
 
 #include "sim/base/interrupt.h"
 #include "sim/base/ledger.h"
-#include "sim/base/statistics.h"
+#include "sim/study/store/aggregates.h"
 
 #define SCHEMA_VERSION 2
 #define APPLICATION_ID 0x49425042 /* "IBPB" */
@@ -256,32 +256,6 @@ static bool copy_database(const struct store *to, const char *schema, const stru
 	return is_copied || fail_sql(to, error);
 }
 
-static void margin_add(sqlite3_context *context, int count G_GNUC_UNUSED, sqlite3_value **arguments)
-{
-	GArray **values = sqlite3_aggregate_context(context, sizeof(*values));
-	const double value = sqlite3_value_double(arguments[0]);
-
-	if (!values || sqlite3_value_type(arguments[0]) == SQLITE_NULL)
-		return;
-	if (!*values)
-		*values = g_array_new(FALSE, FALSE, sizeof(double));
-	g_array_append_val(*values, value);
-}
-
-/* Half the width of the mean's 95% interval. SQLite takes NaN for NULL. */
-static void margin_finish(sqlite3_context *context)
-{
-	GArray **values = sqlite3_aggregate_context(context, 0);
-
-	if (!values || !*values)
-		return;
-
-	const struct estimate mean = estimate_mean((double *)(*values)->data, (*values)->len);
-
-	sqlite3_result_double(context, mean.interval.high - mean.value);
-	g_array_unref(*values);
-}
-
 static bool connect_to(struct store *store, const char *file, enum store_mode mode, GError **error)
 {
 	/* Even a reader must be able to roll back what a killed writer has left. */
@@ -291,8 +265,7 @@ static bool connect_to(struct store *store, const char *file, enum store_mode mo
 			    NULL) != SQLITE_OK)
 		return fail_sql(store, error);
 	sqlite3_busy_timeout(store->db, PATIENCE_MS);
-	sqlite3_create_function(store->db, "margin", 1, SQLITE_UTF8 | SQLITE_INNOCUOUS, NULL, NULL,
-				margin_add, margin_finish);
+	aggregates_define(store->db);
 	return store_execute(store, "PRAGMA trusted_schema = off; PRAGMA temp_store = memory", NULL,
 			     error);
 }
@@ -315,24 +288,35 @@ static bool read_as_current(struct store *store, GError **error)
 	return ok;
 }
 
-static struct store *open_checked(const char *path, enum store_mode mode, GError **error)
+static struct store *open_file(const char *path, const char *file, enum store_mode mode,
+			       GError **error)
 {
-	/* SQLite gives ":memory:" and "file:..." meanings of their own. */
-	g_autofree char *file = g_strconcat(g_path_is_absolute(path) ? "" : "./", path, NULL);
 	struct store *store = g_new0(struct store, 1);
 
 	store->path = g_strdup(path);
 	if (connect_to(store, file, mode, error) &&
-	    (mode == STORE_READ ? read_as_current(store, error) : make_current(store, error)) &&
-	    store_execute(store, builtin_find(builtin_sql, "views")->text, NULL, error))
+	    (mode == STORE_READ ? read_as_current(store, error) : make_current(store, error)))
 		return store;
 	store_close(store);
 	return NULL;
 }
 
+static struct store *open_checked(const char *path, enum store_mode mode, GError **error)
+{
+	/* SQLite gives ":memory:" and "file:..." meanings of their own. */
+	g_autofree char *file = g_strconcat(g_path_is_absolute(path) ? "" : "./", path, NULL);
+
+	return open_file(path, file, mode, error);
+}
+
 struct store *store_open(const char *path, enum store_mode mode, GError **error)
 {
 	return store_check(path, mode, error) ? open_checked(path, mode, error) : NULL;
+}
+
+struct store *store_open_temporary(GError **error)
+{
+	return open_file("the result", ":memory:", STORE_WRITE, error);
 }
 
 void store_close(struct store *store)
@@ -350,8 +334,8 @@ const char *store_path(const struct store *store)
 }
 
 /*
- * Every table has a column `run`. The other's numbers are moved past our own. A run that both have
- * takes the later time, by which the view `latest` chooses.
+ * These tables have a column `run`. The other's numbers are moved past our own. A run that both
+ * have takes the later time, by which the view `latest` chooses.
  */
 static bool copy_runs(struct store *store, uint64_t *added, GError **error)
 {
@@ -385,15 +369,22 @@ static bool copy_runs(struct store *store, uint64_t *added, GError **error)
 	return ok && store_execute(store, "DROP TABLE fresh; DROP TABLE last", NULL, error);
 }
 
+/* A plan replaces any earlier one of the same study, or for a workload of the same name. */
+static bool copy_plans(struct store *store, GError **error)
+{
+	return store_execute(store, builtin_find(builtin_sql, "merge_plans")->text, NULL, error);
+}
+
 bool store_merge(struct store *store, const char *other_path, uint64_t *added, GError **error)
 {
 	if (!check_header(other_path, STORE_READ, error))
 		return false;
 
 	struct store *other = open_checked(other_path, STORE_READ, error);
-	const bool ok = other && store_execute(store, "ATTACH '' AS other", NULL, error) &&
-			copy_database(store, "other", other, error) && store_begin(store, error) &&
-			store_end(store, copy_runs(store, added, error), error);
+	const bool ok =
+		other && store_execute(store, "ATTACH '' AS other", NULL, error) &&
+		copy_database(store, "other", other, error) && store_begin(store, error) &&
+		store_end(store, copy_runs(store, added, error) && copy_plans(store, error), error);
 
 	store_execute(store, "DETACH other", NULL, NULL);
 	store_close(other);

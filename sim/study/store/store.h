@@ -19,6 +19,9 @@ bool store_check(const char *path, enum store_mode mode, GError **error);
 
 /* A foreign or newer database is refused untouched. An older one is upgraded only to write. */
 struct store *store_open(const char *path, enum store_mode mode, GError **error);
+/* A new database that goes when it is closed. */
+struct store *store_open_temporary(GError **error);
+
 void store_close(struct store *store);
 
 const char *store_path(const struct store *store);

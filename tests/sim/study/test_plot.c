@@ -105,11 +105,12 @@ Test(plot, each_figure_has_axes_with_units_and_a_script_that_redraws_it)
 		const char *y;
 		const char *data; /* from the 501 barriers of the recorded kernel */
 	} figures[] = {
-		{ "causes a.db", "IBPBs (count)", "recorded", "1\t0\t500\t501\t" },
-		{ "tradeoff a.db", "exposed entries (count)", "overhead (ms)", "1\t1\t1.002\t" },
-		{ "sweep a.db", "ibpb-cost (\u00b5s)", "overhead (ms)", "1\t1\t0.501\t" },
+		{ "compare a.db --run 1", "IBPBs, as a ratio to recorded", "1.00", "\t1\tNaN\t" },
+		{ "causes a.db", "IBPBs (count)", "recorded", "\t501\t" },
+		{ "tradeoff a.db", "exposed entries (count)", "overhead (ms)", "1\t1.002\t" },
+		{ "sweep a.db", "ibpb-cost (\u00b5s)", "overhead (ms)", "1\t0.501\t" },
 		{ "time a.db", "time (ms)", "IBPBs (per second)", "# recorded" },
-		{ "pairs a.db", "to process", "IBPBs (count)", "\t500\t" },
+		{ "pairs a.db", "from process", "IBPBs (count)", "\t500\t" },
 		{ "timeline rfc-pingpong-sandbox", "(ms)", "CPU", "# IBPB" },
 	};
 
@@ -158,6 +159,108 @@ Test(plot, what_cannot_be_drawn_or_written_is_said)
 		       "the trace runs from");
 }
 
+Test(plot, no_option_is_dropped_in_silence)
+{
+	succeeding(shell("ibpbsim sweep audio pingpong --cpu a4-9120c --cpu ryzen-3600 --set "
+			 "scenario.duration=50ms --db a.db"));
+	expect_refusal(shell("ibpbsim plot tradeoff a.db -o f.svg --run 1 --run 2"),
+		       "shows one workload on one CPU");
+	expect_refusal(shell("ibpbsim plot time a.db -o f.svg --cpu a4-9120c --cpu ryzen-3600"),
+		       "shows one workload on one CPU");
+	expect_refusal(shell("ibpbsim plot compare a.db -o f.svg --run audio --run ring"),
+		       "no such result as --run ring");
+	expect_refusal(shell("ibpbsim plot compare a.db -o f.svg --cpu a4-9120c --cpu i3-8130u"),
+		       "no such result as --cpu i3-8130u");
+	expect_refusal(shell("ibpbsim plot compare a.db -o f.svg --baseline tight"),
+		       "unknown baseline");
+	expect_refusal(shell("ibpbsim plot causes a.db -o f.svg --by cpu"),
+		       "for the figure compare");
+	expect_refusal(shell("ibpbsim plot timeline containers -o f.svg --on-cpu 0 --on-cpu 1"),
+		       "--on-cpu only once");
+	expect_part(shell("ibpbsim plot causes a.db -o f.svg --run audio").err,
+		    "Of 2 CPUs, this shows");
+	expect_part(shell("ibpbsim plot timeline chromium-steady --from 64 -o f.svg").err,
+		    "The trace begins only at");
+	expect_part(shell("ibpbsim sweep audio --set machine.clock=2GHz --vary "
+			  "'audio.period=1ms,2ms,900000 cycles' --db b.db\n"
+			  "ibpbsim plot sweep b.db --parameter audio.period --run 1 -o f.svg | "
+			  "xargs -d '\\n'")
+			    .out,
+		    "and so not shown: 900000 cycles");
+}
+
+Test(plot, processes_of_one_name_are_told_apart_by_role_or_domain)
+{
+	succeeding(shell("ibpbsim sweep --study isolation --db a.db\n"
+			 "ibpbsim plot pairs a.db --run 'container tenants' -o tenants.svg\n"
+			 "ibpbsim plot timeline chromium-steady --sandbox 314 -o line.svg"));
+	expect_part(visible_text("tenants.svg"), "redis-server (a)");
+	expect_part(visible_text("tenants.svg"), "redis-server (b)");
+	expect_part(visible_text("line.svg"), "chromium (sandbox)");
+}
+
+/* Only in the middle of the trace does anything switch to or from the flagged task. */
+Test(plot, a_timeline_opens_where_the_barriers_are)
+{
+	g_autoptr(GString) script = g_string_new("run 20");
+
+	for (uint32_t i = 0; i < 300; i++)
+		g_string_append(script,
+				i >= 150 && i < 190 ? "; run 10; run 20" : "; run 30; run 20");
+	scratch_file("t", trace_of(script->str));
+	scratch_file("m", known_machine);
+	cr_expect_geq(g_ascii_strtoull(shell("ibpbsim plot timeline t --machine m --flag a -o "
+					     "f.svg > /dev/null; grep -c '# IBPB' f.tsv")
+					       .out,
+				       NULL, 10),
+		      39);
+}
+
+/* The colour is the second column of these figures' data, and the fifth of a scatter's. */
+Test(plot, a_policy_has_one_colour_whichever_others_are_shown)
+{
+	const struct run run = succeeding(
+		shell("ibpbsim sweep --study isolation --db a.db > /dev/null\n"
+		      "colour() { ibpbsim plot \"${@:2}\" a.db -o f.svg > /dev/null; grep -m1 '# "
+		      "tight' f.tsv | cut -f$1; }\n"
+		      "{ colour 2 compare; colour 2 causes --policy tight; colour 5 tradeoff; "
+		      "colour 2 time --policy tight --policy domains; } | uniq -c | xargs"));
+
+	expect_text(run, "colours", run.out, formatted("4 %d\n", 0x009E73));
+}
+
+Test(plot, equal_policies_have_rings_of_different_sizes)
+{
+	const struct run run =
+		succeeding(shell("ibpbsim replay chromium-steady --sandbox 314 --policy rfc-v2 "
+				 "--policy tight --policy floor --db a.db > /dev/null\n"
+				 "ibpbsim plot tradeoff a.db -o f.svg > /dev/null\n"
+				 "for columns in 1,2 6; do grep '^[0-9]' f.tsv | cut -f$columns | "
+				 "sort -u | wc -l; done | xargs"));
+
+	expect_text(run, "places and radii", run.out, "1 3\n");
+}
+
+Test(plot, a_report_opens_with_a_summary_and_drops_an_earlier_ones_figures)
+{
+	succeeding(shell(
+		"cp $TOP/scenarios/traces/containers.dat.zst .\n"
+		"ibpbsim sweep --study isolation --cpu all --db a.db; ibpbsim report a.db -o page\n"
+		"cp page/index.html first.html; echo mine > page/99-notes.gp\n"
+		"ibpbsim replay $PWD/containers.dat.zst --policy on --db b.db; ibpbsim report b.db "
+		"-o page"));
+
+	const char *first = visible_text("first.html");
+
+	expect_part(first, "the fewest barriers, 4,388, are those of domains");
+	expect_part(first, "Each policy's overhead on each CPU");
+	cr_expect(strstr(first, "Summary") < strstr(first, "Contents"));
+	cr_expect_str_eq(shell("cd page; echo *.gp").out,
+			 "1-compare.gp 2-causes.gp 3-time.gp 4-pairs.gp 99-notes.gp\n");
+	cr_expect_str_eq(shell("grep -c \"<figcaption>[^<]*$PWD\" page/index.html || true").out,
+			 "0\n");
+}
+
 Test(plot, the_report_needs_no_other_file)
 {
 	succeeding(shell("ibpbsim replay 6.1-prctl-churn --cpu a4-9120c --db a.db; ibpbsim report "
@@ -166,7 +269,7 @@ Test(plot, the_report_needs_no_other_file)
 	const char *page = file_text(scratch_path("page/index.html"));
 
 	expect_part(page, "src=\"data:image/svg+xml;base64,");
-	cr_expect_not(g_regex_match_simple("(src|href)=\"(?!data:)", page, 0, 0));
+	cr_expect_not(g_regex_match_simple("(src|href)=\"(?!data:|#)", page, 0, 0));
 	expect_part(page, "The trace has no seccomp event");
 	expect_part(page, "Anand K Mistry");
 	expect_part(page, "ibpbsim replay 6.1-prctl-churn --cpu a4-9120c");

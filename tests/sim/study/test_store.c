@@ -19,7 +19,7 @@ Test(store, a_replay_is_stored_with_its_breakdowns_series_and_provenance)
 		      formatted("501|1|exact|%d.0|null", 501 * 42100));
 	expect_stored("a.db",
 		      "SELECT split, sum(ibpb) FROM breakdowns WHERE line = 0 GROUP BY split",
-		      "cpu|501 pair|501 process|501");
+		      "cpu|501 labelled pair|501 pair|501 process|501");
 	expect_stored("a.db",
 		      "SELECT sum(ibpb), count(*) BETWEEN 64 AND 128, sum(width_ns) FROM series "
 		      "WHERE line = 0",
@@ -175,7 +175,7 @@ Test(store, a_database_of_version_1_is_read_whole_and_left_untouched)
 Test(store, a_database_of_version_1_is_upgraded_whole_when_it_is_written_to)
 {
 	const char *schema = "SELECT m.name, c.name, c.type FROM sqlite_schema AS m, "
-			     "pragma_table_info(m.name) AS c";
+			     "pragma_table_info(m.name) AS c ORDER BY m.name, c.cid";
 
 	succeeding(
 		shell("for name in v1 old; do " COPY_VERSION_1 " $name.db; done\n"
