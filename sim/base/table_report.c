@@ -135,8 +135,10 @@ void table_latex(const struct table *table, const char *legend, GString *out)
 	g_string_append(out, "\\hline\n");
 	for (uint32_t row = 0; row < table->rows; row++)
 		append_line(out, &latex, table, &row);
-	append_escaped(g_string_append(out, "\\hline\n\\end{tabular}\n\n{\\footnotesize "), &latex,
-		       legend);
+	append_escaped(
+		g_string_append(out,
+				"\\hline\n\\end{tabular}\n\n\\smallskip\\noindent{\\footnotesize "),
+		&latex, legend);
 	g_string_append(out, "\\par}\n");
 }
 

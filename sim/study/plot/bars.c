@@ -148,7 +148,7 @@ static void add_names(struct plot *figure, const struct layout *layout, guint in
 	else if (starts_group(layout, index) && *group)
 		plot_label(figure,
 			   (struct point){ EDGE_INCHES, above - (is_above ? LINE_INCHES : 0) },
-			   "left font ':Bold'", group);
+			   "left font 'sans-serif Bold'", group);
 	if (is_above)
 		plot_label(figure, (struct point){ layout->left, above }, "left", name);
 	else if (!layout->is_thin)

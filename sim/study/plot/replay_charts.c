@@ -38,7 +38,7 @@ static void name_strip(struct plot *figure, const struct table *bins, uint32_t r
 	const double y = top + 0.6 * LINE_INCHES;
 
 	plot_label(figure, (struct point){ figure->area.left + EDGE_INCHES, y },
-		   "left font ':Bold'", label);
+		   "left font 'sans-serif Bold'", label);
 	plot_label(figure, (struct point){ figure->area.right, y }, "right", values);
 	table_add_text(figure->table, table_text(bins, row, "label"));
 	table_add_text(figure->table, total);
@@ -142,10 +142,10 @@ struct plot *draw_pairs(const struct drawing *drawing, GError **error G_GNUC_UNU
 
 	figure->table = table_of_pairs(cells);
 	plot_frame(figure, area, EDGE_INCHES);
-	plot_label(figure, (struct point){ area.right, 0.7 * LINE_INCHES }, "right font ':Bold'",
-		   "IBPBs (count) to process");
+	plot_label(figure, (struct point){ area.right, 0.7 * LINE_INCHES },
+		   "right font 'sans-serif Bold'", "IBPBs (count) to process");
 	plot_label(figure, (struct point){ area.left - 0.06, 1.8 * LINE_INCHES },
-		   "right font ':Bold'", "from process");
+		   "right font 'sans-serif Bold'", "from process");
 	for (uint32_t row = 0; row < cells->rows; row++)
 		scale_include(&shades, table_number(cells, row, "ibpb"));
 	scale_choose(&shades, 100);

@@ -92,7 +92,7 @@ static void add_tics(GString *tics, const struct scale *scale, double inches)
 	if (!scale->is_log) {
 		const double step = round_up(linear_end(scale) / room);
 
-		for (uint32_t i = 0; i * step <= 1.001 * linear_end(scale); i++)
+		for (uint32_t i = 0; i * step <= 1.001 * scale->most; i++)
 			add_tic(tics, scale, i * step);
 		return;
 	}

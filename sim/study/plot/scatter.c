@@ -15,6 +15,7 @@ enum {
 struct mark {
 	struct point at;
 	double radius; /* 0 if it has no ring */
+	double aside;  /* how far to the left its whisker is, so as to lie on no other */
 	guint leader;  /* the first labelled spot at this place, whose label's block it joins */
 };
 
@@ -82,7 +83,7 @@ static void place_mark(struct sheet *sheet, guint index)
 	const struct spot *spot = spot_at(sheet->scatter, index);
 	struct mark *mark = &sheet->marks[index];
 
-	*mark = (struct mark){ point_of(sheet, spot->x, spot->y), 0, index };
+	*mark = (struct mark){ point_of(sheet, spot->x, spot->y), .leader = index };
 	if (index && g_str_equal(spot[-1].line, spot->line))
 		take_line(sheet, mark[-1].at, mark->at);
 	if (!spot->label && sheet->scatter->spots->len > MOST_RINGED)
@@ -92,6 +93,10 @@ static void place_mark(struct sheet *sheet, guint index)
 		const struct mark *other = &sheet->marks[i];
 		const struct spot *others = spot_at(sheet->scatter, i);
 
+		if (fabs(other->at.x - mark->at.x) < RING_INCHES && others->low < spot->high &&
+		    spot->low < others->high && others->low < others->high)
+			mark->aside =
+				fmin(fmax(mark->aside, other->aside + RING_INCHES), INSET_INCHES);
 		if (other->radius == 0 || g_str_equal(others->line, spot->line) ||
 		    distance(other->at, mark->at) > 2 * RADIUS_INCHES)
 			continue;
@@ -270,13 +275,14 @@ struct plot *scatter_draw(struct plot *figure, const struct scatter *scatter)
 	uint32_t lines = 0;
 
 	frame(&sheet);
-	g_string_append(figure->data, "# x, y, the whisker's two ends, colour, radius in inches\n");
+	g_string_append(figure->data, "# x, y, the whisker's two ends, colour, and in inches the "
+				      "radius and the whisker's offset\n");
 	for (guint i = 0; i < count; i++) {
 		const struct spot *spot = spot_at(scatter, i);
 
 		place_mark(&sheet, i);
 		PLOT_ROW(figure, spot->line, spot->x, spot->y, spot->low, spot->high, spot->colour,
-			 marks[i].radius);
+			 marks[i].radius, marks[i].aside);
 		lines += spot->label != NULL;
 		/* Two empty lines end one of gnuplot's blocks. */
 		if (spot->label && i + 1 < count)

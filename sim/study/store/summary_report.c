@@ -102,9 +102,9 @@ char *summary_text(const struct table *rows, uint32_t row, enum field field)
 	if (isnan(value) || (field == FIELD_BOUNDS && !is_estimate(rows, row, "accuracy")))
 		return g_strdup(UNKNOWN);
 
+	const double other_end = form->high ? table_number(rows, row, form->high) : value;
 	g_autofree char *figure = range_text(
-		(struct range){ value, form->high ? table_number(rows, row, form->high) : value },
-		form->format);
+		(struct range){ fmin(value, other_end), fmax(value, other_end) }, form->format);
 	g_autofree char *spread = margin > 0 ? form->format(margin) : NULL;
 	const bool is_partial = form->is_total && summary_leaves_out(rows, row);
 

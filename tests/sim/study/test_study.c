@@ -133,9 +133,8 @@ Test(ratio, over_runs_it_has_students_interval)
 /*
  * Each switch goes to one of the other processes at random. In one kind of phase a, which is
  * flagged, takes part with b and c, and two switches of three touch it. In the other only b and c
- * run. Both kinds last 30 switches on average, so neighbouring stretches of a trace are alike. A
- * phase ends only when b or c runs, which is two thirds of the time in the first kind, so that ends
- * half as readily again.
+ * run. Both kinds last about 30 switches, so neighbouring stretches of a trace are alike. A phase
+ * can end only while a is not running, so the first kind needs a higher chance to last as long.
  */
 static const char *phased_trace(uint32_t seed)
 {
