@@ -30,7 +30,7 @@ SOURCE_TREES := $(KERNELS:%=$(TREES)/linux-source-%)
 
 BUILD_PACKAGES := gcc libc6-dev pkgconf libglib2.0-dev libsqlite3-dev libzstd-dev zlib1g-dev nettle-dev
 RECORD_PACKAGES := libtracefs-dev libtraceevent-dev
-TEST_PACKAGES := $(BUILD_PACKAGES) $(RECORD_PACKAGES) libcriterion-dev git gnuplot-nox parallel sqlite3
+TEST_PACKAGES := $(BUILD_PACKAGES) $(RECORD_PACKAGES) libcriterion-dev bubblewrap git gnuplot-nox parallel sqlite3
 PEER_PACKAGES := $(RECORD_PACKAGES) libtracecmd-dev
 LINT_PACKAGES := $(TEST_PACKAGES) $(PEER_PACKAGES) clang-format clang-tidy
 FUZZ_PACKAGES := $(BUILD_PACKAGES) clang libclang-rt-dev zstd trace-cmd
@@ -39,8 +39,8 @@ CORPUS_PACKAGES := $(BUILD_PACKAGES) jq zstd trace-cmd linux-perf
 GUEST_PACKAGES := $(BUILD_PACKAGES) $(RECORD_PACKAGES) qemu-system-x86 busybox-static cpio \
 	redis-tools trace-cmd jq xz-utils
 
-# Only `ibpbsim record` needs libtracefs. TRACEFS=no builds without it.
-TRACEFS ?= $(if $(shell pkg-config --exists libtracefs 2> /dev/null && echo found),yes,no)
+# Only `ibpbsim record` needs libtracefs. TRACEFS=no builds without it, as do systems whose own is too old.
+TRACEFS ?= $(if $(shell pkg-config --exists 'libtracefs >= 1.6' 2> /dev/null && echo found),yes,no)
 LEFT_OUT_yes := sim/live/recording_absent.c
 LEFT_OUT_no := sim/live/record/%
 
@@ -48,7 +48,9 @@ LIBRARIES := glib-2.0 gmodule-no-export-2.0 sqlite3 libzstd zlib nettle $(if $(f
 TEST_LIBRARIES := criterion
 # Looked up when first used, which may be after the packages have been installed.
 headers_of = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $1))
-BASE_FLAGS = -std=c11 -D_GNU_SOURCE -I. -Isim/include $(call headers_of,$(LIBRARIES))
+# With these, a newer GLib warns of every call that Ubuntu 22.04's lacks.
+OLDEST_GLIB := -DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_72 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_72
+BASE_FLAGS = -std=c11 -D_GNU_SOURCE $(OLDEST_GLIB) -I. -Isim/include $(call headers_of,$(LIBRARIES))
 TEST_FLAGS = $(call headers_of,$(TEST_LIBRARIES)) -DBUILD_DIR='"$(BUILD)"'
 LIBS = $(shell pkg-config --libs $(LIBRARIES)) -lm
 
@@ -73,6 +75,7 @@ objects_of = $(patsubst %.c,$(BUILD)/obj/%.o,$1)
 FILES_profiles := models/profiles/*.profile
 FILES_scenarios := scenarios/*.scenario
 FILES_figures := scenarios/*.figures
+FILES_headers := sim/include/ibpbsim/*.h
 FILES_studies := scenarios/*.study
 FILES_traces := scenarios/traces/*.???.zst
 FILES_machines := scenarios/traces/*.machine
@@ -80,7 +83,7 @@ FILES_sql := sim/study/*/*.sql
 FILES_scripts := sim/study/plot/scripts/*.gp
 FILES_harness := kernel-ref/harness/*
 FILES_stubs := kernel-ref/review/build/*.txt
-EMBEDDED := $(patsubst %,$(BUILD)/obj/%.o,profiles scenarios figures studies traces machines sql scripts harness stubs)
+EMBEDDED := $(patsubst %,$(BUILD)/obj/%.o,profiles scenarios figures headers studies traces machines sql scripts harness stubs)
 LIBRARY_OBJECTS := $(call objects_of,$(LIBRARY_SOURCES)) $(EMBEDDED)
 BENCH_PROGRAMS := $(patsubst tools/%.c,$(BUILD)/%,$(BENCH_SOURCES))
 SUBMAKE = $(MAKE) --no-print-directory -s -j$(JOBS)
@@ -92,7 +95,7 @@ CACHE = XDG_CACHE_HOME=$(abspath $(BUILD))/cache
 all: $(BUILD)/ibpbsim
 
 libraries:
-	@pkg-config --exists --print-errors $(LIBRARIES) 'glib-2.0 >= 2.74' 'sqlite3 >= 3.38' || { \
+	@pkg-config --exists --print-errors $(LIBRARIES) 'glib-2.0 >= 2.72' 'sqlite3 >= 3.37' || { \
 		echo "Missing libraries. On Debian: apt-get install $(BUILD_PACKAGES)" >&2; exit 1; }
 
 $(BUILD)/obj/%.o: %.c | libraries

@@ -86,27 +86,11 @@ static char *boot_text(const struct finding *finding)
 			       *finding->cmdline ? finding->cmdline : "no boot options");
 }
 
-/* A command is broken only between its words, so that it can be pasted. */
 static void write_command(GString *out, const char *const *words)
 {
-	gsize start = out->len;
+	g_autofree char *command = text_command((char *const *)words);
 
-	g_string_append(out, "  ibpbsim");
-	for (; *words; words++) {
-		g_autoptr(GString) word = g_string_new(NULL);
-
-		text_append_word(word, *words);
-
-		g_autofree char *printable = g_strstrip(text_printable(word->str));
-
-		if (out->len - start + strlen(printable) + strlen("  \\") > MAIL_WIDTH) {
-			g_string_append(out, " \\\n");
-			start = out->len;
-			g_string_append(out, "   ");
-		}
-		g_string_append_printf(out, " %s", printable);
-	}
-	g_string_append_c(out, '\n');
+	command_within(out, MAIL_WIDTH, command);
 }
 
 static void write_way_to_explain(const struct page *page, const struct finding *finding)

@@ -58,7 +58,8 @@ static void write_table(const struct walk *walk, GString *out)
 		  walk->pair.testbeds[AFTER]->build->release, walk->processor->name,
 		  walk->cmdline && *walk->cmdline ? walk->cmdline : "no boot options");
 	write_claims(walk, out);
-	g_string_append(out, "\nThe plain process A0 runs on CPU 0, and CPU 1 is idle.\n");
+	paragraph(g_string_append_c(out, '\n'), "",
+		  "The plain process A0 runs on CPU 0, and CPU 1 is idle.");
 	for (guint i = 0; i < walk->story->len; i++) {
 		const struct scene_told *scene = &g_array_index(walk->story, struct scene_told, i);
 		g_autofree char *number = g_strdup_printf("%2u. ", i + 1);

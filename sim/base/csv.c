@@ -43,3 +43,41 @@ void csv_end_line(GString *out)
 {
 	out->str[out->len - 1] = '\n';
 }
+
+/* Returns where the field ends. */
+static const char *read_field(const char *at, char separator, GStrvBuilder *row)
+{
+	g_autoptr(GString) field = g_string_new(NULL);
+
+	at += strspn(at, " ");
+
+	bool is_quoted = *at == '"';
+
+	for (at += is_quoted; *at && (is_quoted || (*at != separator && !strchr("\r\n", *at)));
+	     at++) {
+		if (is_quoted && *at == '"' && at[1] != '"')
+			is_quoted = false;
+		else
+			g_string_append_c(field, *(at += is_quoted && *at == '"'));
+	}
+	g_string_replace(field, "\xc2\xa0", " ", 0);
+	g_strv_builder_add(row, g_strstrip(field->str));
+	return at;
+}
+
+GPtrArray *csv_read(const char *text, char separator)
+{
+	static const char bom[] = "\xef\xbb\xbf";
+	GPtrArray *rows = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
+
+	for (text += g_str_has_prefix(text, bom) ? strlen(bom) : 0; *text;) {
+		g_autoptr(GStrvBuilder) row = g_strv_builder_new();
+
+		while (*(text = read_field(text, separator, row)) == separator)
+			text++;
+		g_ptr_array_add(rows, g_strv_builder_end(row));
+		text += *text == '\r';
+		text += *text == '\n';
+	}
+	return rows;
+}

@@ -147,10 +147,13 @@ void table_grid(const struct table *table, GString *out)
 	struct grid *grid = grid_new();
 
 	for (uint32_t line = 0; line <= table->rows; line++) {
-		for (uint32_t column = 0; column < table->columns->len; column++)
+		for (uint32_t column = 0; column < table->columns->len; column++) {
+			if (column == (uint32_t)g_bit_nth_lsf(table->figures, -1))
+				grid_end_keys(grid);
 			(table_is_figure(table, column) ? grid_right : grid_left)(
 				grid, line ? table_cell(table, line - 1, column)->text
 					   : table->columns->pdata[column]);
+		}
 		grid_end_line(grid);
 	}
 	grid_finish(grid, out);

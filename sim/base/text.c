@@ -72,25 +72,51 @@ char *text_duration(double ns)
 	return g_strdup_printf("%.*f %s", (ns < 99.95) + (ns < 9.995), ns, units[unit]);
 }
 
+static size_t character_width(const char *at)
+{
+	const gunichar character = g_utf8_get_char(at);
+
+	return g_unichar_iszerowidth(character) ? 0 : g_unichar_iswide(character) ? 2 : 1;
+}
+
+static size_t width_up_to(const char *text, const char *end)
+{
+	size_t width = 0;
+
+	for (; text < end; text = g_utf8_next_char(text))
+		width += character_width(text);
+	return width;
+}
+
+size_t text_width(const char *text)
+{
+	return width_up_to(text, text + strlen(text));
+}
+
 void text_append_wrapped(GString *out, const char *lead, const char *text, size_t width)
 {
-	const size_t indent = strlen(lead);
+	const size_t indent = text_width(lead);
 	size_t column = indent;
 
 	g_string_append(out, lead);
 	while (*text) {
-		const size_t length = strcspn(text, " ");
+		const char *end = text + strcspn(text, " ");
+		bool breaks = column > indent && column + 1 + width_up_to(text, end) > width;
 
-		if (column > indent && column + 1 + length > width) {
-			g_string_append_printf(out, "\n%*s", (int)indent, "");
-			column = indent;
-		} else if (column > indent) {
+		if (column > indent && !breaks) {
 			g_string_append_c(out, ' ');
 			column++;
 		}
-		g_string_append_len(out, text, (gssize)length);
-		column += length;
-		text += length + (text[length] == ' ');
+		for (; text < end; text = g_utf8_next_char(text)) {
+			if (breaks || (column > indent && column + character_width(text) > width)) {
+				g_string_append_printf(out, "\n%*s", (int)indent, "");
+				column = indent;
+				breaks = false;
+			}
+			g_string_append_len(out, text, g_utf8_next_char(text) - text);
+			column += character_width(text);
+		}
+		text += *text == ' ';
 	}
 	g_string_append_c(out, '\n');
 }

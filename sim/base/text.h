@@ -36,5 +36,11 @@ char *text_result(int32_t result);
 /* Three significant digits and a unit, from ns to s. */
 char *text_duration(double ns);
 
-/* Appends a paragraph, broken at spaces to fit `width`. Later lines line up under the first. */
+/* How many columns of a terminal a printable text takes. */
+size_t text_width(const char *text);
+
+/*
+ * Appends a printable paragraph, broken at spaces to fit `width`. A word is broken only if it is
+ * wider than a line. Later lines line up under the first.
+ */
 void text_append_wrapped(GString *out, const char *lead, const char *text, size_t width);

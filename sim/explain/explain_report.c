@@ -37,8 +37,7 @@ static const char *or_dash(const char *text)
 
 static void add_headings(struct grid *grid, const struct explanation *explanation, bool names)
 {
-	static const char *const per_policy[] = { "last_user_mm_ibpb", "TIF", "decision",
-						  "trained by" };
+	static const char *const per_policy[] = { "token", "TIF", "decision", "trained by" };
 	const char *const shared[] = { "",
 				       explanation->timed ? "time" : NULL,
 				       explanation->several_cpus ? "CPU" : NULL,
@@ -47,15 +46,22 @@ static void add_headings(struct grid *grid, const struct explanation *explanatio
 				       "role",
 				       explanation->has_domains ? "domain" : NULL };
 
-	for (size_t i = 0; i < G_N_ELEMENTS(shared); i++)
+	for (size_t i = 0; i < G_N_ELEMENTS(shared); i++) {
 		if (shared[i])
 			grid_left(grid, names ? "" : shared[i]);
+		if (!g_strcmp0(shared[i], "step"))
+			grid_end_keys(grid);
+	}
 	for (uint32_t row = 0; row < explanation->rows; row++) {
+		grid_begin_group(grid);
 		grid_left(grid, "|");
 		for (size_t i = 0; i < G_N_ELEMENTS(per_policy); i++)
 			grid_left(grid, !names ? per_policy[i] : i ? "" : explanation->names[row]);
 	}
-	grid_left(grid, explanation->rows == 1 && !names ? "reason" : "");
+	if (explanation->rows == 1) {
+		grid_begin_group(grid);
+		grid_left(grid, names ? "" : "reason");
+	}
 	grid_end_line(grid);
 }
 
@@ -128,9 +134,11 @@ void explain_report_table(const struct explanation *explanation, GString *out)
 	}
 	g_string_append_c(out, '\n');
 	paragraph(out, "",
-		  "Each line shows the state after its step; last_user_mm_ibpb is the token. "
-		  "A* trained as a possible attacker, and A' is A after an exec. EXPOSED: the "
-		  "running task has training that the threat model '%s' forbids.%s",
+		  "Each line shows the state after its step. The token is the CPU's note of the "
+		  "last address space that it ran, which Linux calls last_user_mm_ibpb, and TIF "
+		  "lists the running thread's flags. A* means that A trained the predictor as a "
+		  "possible attacker, and A' is A after an exec. EXPOSED means that the running "
+		  "task has training that the threat model '%s' forbids.%s",
 		  threat_names[explanation->threat],
 		  lacks_stibp(explanation) ? " NO STIBP: a task on this core runs beside a sibling "
 					     "that must not train it."

@@ -48,7 +48,8 @@ void calibrate_report_table(const struct calibrate_result *result, GString *out)
 		paragraph(out, "Warm-up  ",
 			  "did not stand out from the noise, and is left unpriced");
 	paragraph(out, "Profile  ", "%s", result->path);
-	g_string_append(out, "\nThe time of a lap round a ring of processes on one CPU:\n\n");
+	paragraph(g_string_append_c(out, '\n'), "",
+		  "The time of a lap round a ring of processes on one CPU:");
 	for (size_t i = 0; i < G_N_ELEMENTS(titles); i++)
 		grid_right(grid, titles[i]);
 	grid_end_line(grid);
@@ -69,8 +70,9 @@ void calibrate_report_table(const struct calibrate_result *result, GString *out)
 		grid_end_line(grid);
 	}
 	grid_finish(grid, out);
-	g_string_append_printf(out, "\nEach prediction is given the plain lap, as in:\n  %s\n",
-			       result->commands[FITTED_TRIALS]);
+	paragraph(g_string_append_c(out, '\n'), "",
+		  "Each prediction is given the plain lap, as in:");
+	command_within(out, PROSE_WIDTH, result->commands[FITTED_TRIALS]);
 }
 
 void calibrate_json_estimate(struct json *json, const char *key, const struct estimate *estimate)

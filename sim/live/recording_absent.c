@@ -3,7 +3,6 @@
 
 bool record_machine(const struct record_request *request G_GNUC_UNUSED, GError **error)
 {
-	return fail(error,
-		    "this build cannot record, as it lacks libtracefs; install that (on Debian, "
-		    "libtracefs-dev) and run make again");
+	return fail(error, "this build cannot record, as it was made without libtracefs 1.6 or "
+			   "later; install that (on Debian, libtracefs-dev) and run make again");
 }

@@ -199,7 +199,7 @@ static GArray *new_columns(void)
 static void write_actions(GString *out, const struct group *group)
 {
 	static const struct column others[] = {
-		{ { "SPEC_CTRL", "writes" }, actions, EXTRA_COUNT, "0" },
+		{ { "MSR", "writes" }, actions, EXTRA_COUNT, "0" },
 		{ { "RSB", "fills" }, actions, EXTRA_RSB_FILL, "0" },
 		{ { "PBRSB", "calls" }, actions, EXTRA_RSB_CALL, "0" },
 		{ { "", "IPIs" }, actions, EXTRA_IPI, "0" },
@@ -232,7 +232,7 @@ static void write_losses(GString *out, const struct group *group)
 		{ { "of busy", "CPU time" }, share, 0, "0" },
 		{ { "", "IBPB" }, lost, COST_IBPB, "0" },
 		{ { "", "warm-up" }, lost, COST_WARMUP, "0" },
-		{ { "SPEC_CTRL", "writes" }, lost, COST_SPEC_CTRL_WRITE, "0" },
+		{ { "MSR", "writes" }, lost, COST_SPEC_CTRL_WRITE, "0" },
 		{ { "RSB", "fills" }, lost, COST_RSB_FILL, "0" },
 		{ { "PBRSB", "calls" }, lost, COST_RSB_CALL, "0" },
 		{ { "", "IPIs" }, lost, COST_IPI, "0" },

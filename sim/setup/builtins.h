@@ -7,6 +7,7 @@ extern const struct builtin_file builtin_profiles[];
 extern const struct builtin_file builtin_scenarios[];
 extern const struct builtin_file builtin_figures[];
 extern const struct builtin_file builtin_studies[];
+extern const struct builtin_file builtin_headers[]; /* the plug-in's, for the lab */
 extern const struct builtin_file builtin_traces[];
 extern const struct builtin_file builtin_machines[]; /* under their traces' names */
 

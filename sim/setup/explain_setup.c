@@ -1,4 +1,5 @@
 /* The command explain: the rows of a sequence, on its board, or those of a trace. */
+#include "sim/base/grid.h"
 #include "sim/setup/commands.h"
 #include "sim/trace/replay/replay_report.h"
 
@@ -30,7 +31,7 @@ static bool play(struct explanation *explanation, const struct request *request,
 	    !rows_fit_engine(rows, error))
 		return false;
 	for (guint i = 0; i < boot_remarks->len; i++)
-		g_string_append_printf(remarks, "%s\n", (const char *)boot_remarks->pdata[i]);
+		paragraph(remarks, "", "%s", (const char *)boot_remarks->pdata[i]);
 	for (; setup.rows < rows->len; setup.rows++)
 		setup.kernels[setup.rows] =
 			row_kernel(&g_array_index(rows, struct row, setup.rows));
@@ -99,9 +100,9 @@ bool perform_explain(const struct request *request, struct explanation *explanat
 	if (!(request->trace ? of_trace : of_sequence)(explanation, request, remarks, error))
 		return false;
 	if (explanation->omitted)
-		g_string_append_printf(remarks,
-				       "Only the first %u steps are shown; narrow the window with "
-				       "--from and --to.\n",
-				       explanation->steps->len);
+		paragraph(remarks, "",
+			  "Only the first %u steps are shown; narrow the window with --from and "
+			  "--to.",
+			  explanation->steps->len);
 	return true;
 }

@@ -17,7 +17,7 @@ static GStrv run_arguments(const struct calibrate_result *result, uint32_t trial
 {
 	const struct trial_setup *setup = &trial_setups[trial];
 	const char *profile = result->path;
-	g_autoptr(GPtrArray) words = g_ptr_array_new_null_terminated(0, g_free, TRUE);
+	g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
 
 	g_ptr_array_add(words, g_strdup("run"));
 	g_ptr_array_add(words, g_strdup_printf("ring-%u", setup->ring_size));
@@ -30,6 +30,7 @@ static GStrv run_arguments(const struct calibrate_result *result, uint32_t trial
 	for (uint32_t i = 0; setup->branch_sites && i < setup->ring_size; i++)
 		g_ptr_array_add(words, g_strdup_printf("--set=%c.branch_sites=%u", 'a' + (int)i,
 						       setup->branch_sites));
+	g_ptr_array_add(words, NULL);
 	return (GStrv)g_ptr_array_steal(words, NULL);
 }
 

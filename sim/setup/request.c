@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "sim/base/grid.h"
 #include "sim/base/spelling.h"
 #include "sim/setup/catalogue.h"
 #include "sim/setup/usage.h"
@@ -29,14 +30,9 @@ static GStrv values_of(const struct command_option *option)
 	return g_strv_builder_end(values);
 }
 
-static const char *help_of(const struct command_option *option)
+static bool has_letter(const struct command_option *option)
 {
-	const bool lists = option->help && g_str_has_suffix(option->help, ":");
-	g_auto(GStrv) values = lists ? values_of(option) : NULL;
-	g_autofree char *list = lists ? g_strjoinv(", ", values) : NULL;
-	g_autofree char *help = option->help ? g_strjoin(" ", option->help, list, NULL) : NULL;
-
-	return g_intern_string(help);
+	return g_strv_contains(WORDS("output", "help"), option->name);
 }
 
 /* GLib's own --help is left out, because it prints and exits. */
@@ -47,11 +43,9 @@ static GOptionContext *context_for(enum command command, struct request *request
 	g_option_context_set_help_enabled(context, FALSE);
 	for_each_option(option, command)
 	{
-		const bool has_letter = g_strv_contains(WORDS("output", "help"), option->name);
 		const GOptionEntry entries[] = {
-			{ option->name, (gchar)(has_letter ? *option->name : 0), G_OPTION_FLAG_NONE,
-			  option->type, field_of(request, option), help_of(option),
-			  *option->name ? option->value : usages[command].operands },
+			{ option->name, (gchar)(has_letter(option) ? *option->name : 0),
+			  G_OPTION_FLAG_NONE, option->type, field_of(request, option), NULL, NULL },
 			G_OPTION_ENTRY_NULL,
 		};
 
@@ -132,15 +126,47 @@ GStrv request_words(enum command command, const struct request *request)
 	return g_strv_builder_end(words);
 }
 
-char *command_help(enum command command)
+static void add_option_help(struct grid *grid, const struct command_option *option)
 {
-	struct request unused = { 0 };
-	g_autoptr(GOptionContext) context = context_for(command, &unused);
-	g_autofree char *example = g_strdup_printf("Example:\n  %s\n", usages[command].example);
+	g_auto(GStrv) values = g_str_has_suffix(option->help, ":") ? values_of(option) : NULL;
+	g_autofree char *list = values ? g_strjoinv(", ", values) : NULL;
+	g_autofree char *letter =
+		has_letter(option) ? g_strdup_printf("-%c, ", *option->name) : g_strdup("");
 
-	g_option_context_set_summary(context, usages[command].summary);
-	g_option_context_set_description(context, example);
-	return g_option_context_get_help(context, TRUE, NULL);
+	grid_take_left(grid, g_strconcat("  ", letter, "--", option->name,
+					 option->value ? "=" : NULL, option->value, NULL));
+	grid_take_left(grid, g_strjoin(" ", option->help, list, NULL));
+	grid_end_line(grid);
+}
+
+void command_help(enum command command, GString *out)
+{
+	const struct usage *usage = &usages[command];
+	struct grid *grid = grid_new();
+
+	paragraph_within(g_string_append(out, "Usage:\n"), SIZE_MAX, "  ",
+			 "ibpbsim %s [OPTION...] %s", usage->name, usage->operands);
+	paragraph_within(g_string_append_c(out, '\n'), SIZE_MAX, "", "%s", usage->summary);
+	for_each_option(option, command) if (*option->name) add_option_help(grid, option);
+	grid_finish(grid, g_string_append(out, "\nOptions:\n"));
+	command_within(g_string_append(out, "\nExample:\n"), SIZE_MAX, usage->example);
+}
+
+void program_help(GString *out)
+{
+	struct grid *grid = grid_new();
+
+	paragraph(out, "Usage: ", "ibpbsim COMMAND [OPTION...], or ibpbsim --version");
+	paragraph(g_string_append_c(out, '\n'), "", "%s", program_summary);
+	for (size_t i = 0; i < COMMANDS; i++) {
+		grid_take_left(grid, g_strconcat("  ", usages[i].name, NULL));
+		grid_left(grid, usages[i].summary);
+		grid_end_line(grid);
+	}
+	grid_finish(grid, g_string_append_c(out, '\n'));
+	paragraph(g_string_append_c(out, '\n'), "",
+		  "See 'ibpbsim COMMAND --help' for a command's options and an example. The "
+		  "manual's glossary.md explains the words that are used here.");
 }
 
 GStrv command_completions(enum command command, const char *previous)

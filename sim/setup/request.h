@@ -39,6 +39,7 @@ struct usage {
 };
 
 extern const struct usage usages[COMMANDS];
+extern const char program_summary[];
 
 /* What the program puts before each remark and error. */
 #define REMARK_PREFIX "ibpbsim: "
@@ -117,6 +118,10 @@ struct request {
 	gboolean cmdlines;
 
 	/* The lab. */
+	const char *exercise;
+	const char *roster;
+	const char *secret;
+	const char *id_column;
 	gboolean key;
 	gboolean grade;
 
@@ -137,7 +142,8 @@ void request_clear(struct request *request);
 /* The command's name, the operands, and those of the request's options that the command takes. */
 GStrv request_words(enum command command, const struct request *request);
 
-char *command_help(enum command command);
+void command_help(enum command command, GString *out);
+void program_help(GString *out);
 
 /* The words that may follow `previous`, an option or the command's name. NULL lists the options. */
 GStrv command_completions(enum command command, const char *previous);

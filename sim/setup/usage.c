@@ -1,6 +1,7 @@
 #include "sim/setup/usage.h"
 
 #include "sim/core/breakdown.h"
+#include "sim/explain/lab/exercise.h"
 #include "sim/setup/catalogue.h"
 #include "sim/setup/choices.h"
 #include "sim/setup/commands.h"
@@ -8,6 +9,9 @@
 
 /* The texts stay unbroken, so that they can be searched for. */
 /* clang-format off */
+const char program_summary[] =
+	"To stop Spectre variant 2, Linux clears the CPU's branch predictor at some task switches, with an indirect branch prediction barrier (IBPB). ibpbsim says how many barriers a policy issues, what they cost, and whom it leaves exposed.";
+
 const struct usage usages[COMMANDS] = {
 	[COMMAND_RECORD] = { "record", "-o FILE [-- COMMAND]",
 		"Record all that an exact replay of this machine needs, in one file.",
@@ -52,8 +56,8 @@ const struct usage usages[COMMANDS] = {
 		"Run the built-in scenarios, and print published figures beside simulated ones.",
 		"ibpbsim validate --format json" },
 	[COMMAND_LAB] = { "lab", "[SHEET...]",
-		"Set a student's own exercise, print its key, or grade it step by step.",
-		"ibpbsim lab --seed 1042 > sheet.txt; ibpbsim lab --grade sheet.txt" },
+		"Set exercises for one student or a whole class, and grade them.",
+		"ibpbsim lab --roster class.csv --secret 'a long phrase' -o sheets" },
 	[COMMAND_LIST] = { "list", "[KIND...]",
 		"Show the built-in policies, profiles, scenarios and traces; or kernels, options or families.",
 		"ibpbsim list profiles" },
@@ -208,7 +212,17 @@ const struct command_option command_options[] = {
 	{ "ibpb-mode-prctl", IN(RECORD), TEXT(mode_prctl), "N",
 	  "On a kernel with the RFC: its number for PR_SPEC_IBPB_MODE" },
 
-	{ "seed", IN(LAB), TEXT(seed), "SEED", "A student's number or name" },
+	{ "exercise", IN(LAB), TEXT(exercise), "KIND", "The kind of exercise (default: barriers):",
+	  exercise_names },
+	{ "seed", IN(LAB), TEXT(seed), "SEED", "For practice: any number or name, from which a sheet follows" },
+	{ "roster", IN(LAB), TEXT(roster), "FILE",
+	  "For a class: a file with one student's id on each line, or a gradebook's CSV" },
+	{ "id-column", IN(LAB), TEXT(id_column), "NAME", "The heading of the roster's column of ids, if it is unusual" },
+	{ "secret", IN(LAB), TEXT(secret), "WORD",
+	  "The teacher's secret, without which a class's sheets can be neither graded nor solved by --key" },
+	{ "output", IN(LAB), TEXT(output), "DIR", "Write each student's sheet as DIR/ID.txt" },
+	{ "unconfined", IN(LAB), SWITCH(unconfined),
+	  "Build and run students' plug-ins with all your rights, without bubblewrap" },
 	{ "key", IN(LAB), SWITCH(key), "Print the answers in place of the sheet" },
 	{ "grade", IN(LAB), SWITCH(grade), "Grade the sheets that are named" },
 	{ "help", ALL, SWITCH(help), "Show this help" },

@@ -46,6 +46,7 @@ static const struct {
 	{ ">kernelthread", MOVE_KERNEL_THREAD },
 	{ "kthread", MOVE_KERNEL_THREAD },
 	{ "idle", MOVE_IDLE },
+	{ "theCPUgoesidle", MOVE_IDLE },
 	{ "clone", MOVE_CLONE_VM },
 	{ "vfork", MOVE_CLONE_VM },
 	{ "mmdrop", MOVE_DROP },
@@ -84,6 +85,23 @@ static bool parse_program(const char *rest, struct task_name *name)
 	return !*rest || (inner && parse_name(inner, name) && name->letter == PROGRAM_LETTER);
 }
 
+/* A lab's sheet says "switch to B0" and "B0 calls exec". */
+static bool parse_in_words(const char *word, struct move *move)
+{
+	g_autofree char *lower = g_ascii_strdown(word, -1);
+
+	if (g_str_has_prefix(lower, "switchto")) {
+		move->kind = MOVE_SWITCH;
+		return parse_name(lower + strlen("switchto"), &move->target);
+	}
+	if (!g_str_has_suffix(lower, "callsexec"))
+		return false;
+	lower[strlen(lower) - strlen("callsexec")] = '\0';
+	move->kind = MOVE_EXEC;
+	move->names_caller = true;
+	return parse_name(lower, &move->target);
+}
+
 static bool parse_move(const char *word, struct move *move, GError **error)
 {
 	const char *words[MOVE_KINDS + 1] = { NULL };
@@ -106,6 +124,8 @@ static bool parse_move(const char *word, struct move *move, GError **error)
 			return parse_program(word + strlen(verb), &move->target) ||
 			       fail(error, "'%s' names no program; try '%s(P0)'", word, verb);
 	}
+	if (parse_in_words(word, move))
+		return true;
 	move->kind = MOVE_SWITCH;
 	if (word[0] == '>' && parse_name(word + 1, &move->target))
 		return true;
@@ -114,7 +134,8 @@ static bool parse_move(const char *word, struct move *move, GError **error)
 			return fail(error, "'%s' declares a role, which takes no CPU", word);
 		if (!choose("role", word + 2, role_names, &index, error))
 			return false;
-		*move = (struct move){ MOVE_DECLARE, 0, { g_ascii_toupper(word[0]), 0 }, index };
+		*move = (struct move){ MOVE_DECLARE, .target = { g_ascii_toupper(word[0]), 0 },
+				       .role = index };
 		return true;
 	}
 	for (uint32_t kind = 0; kind < MOVE_KINDS; kind++)

@@ -81,6 +81,7 @@ struct move {
 	uint32_t cpu;
 	struct task_name target; /* of a switch or a declaration, or a program */
 	enum role role;		 /* of a declaration */
+	bool names_caller;	 /* `target` is the task that must be running */
 };
 
 struct sequence {

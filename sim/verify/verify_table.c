@@ -71,8 +71,8 @@ static void write_roles(GString *out, const struct verification *verification)
 		}
 		grid_end_line(grid);
 	}
-	g_string_append(out,
-			"\nIBPB between two single-threaded processes whose roles are settled\n");
+	paragraph(g_string_append_c(out, '\n'), "",
+		  "Whether there is an IBPB between two processes of one thread and a fixed role");
 	grid_finish(grid, out);
 }
 
@@ -154,7 +154,7 @@ static void write_violations(GString *out, const struct verification *verificati
 		paragraph(out, lead, "%s%s.", violation->gap->cause,
 			  violation->gap->assumes_exec ? " (assuming that " EXEC_ASSUMPTION ")"
 						       : "");
-		g_string_append_printf(out, "       %s\n", steps);
+		paragraph(out, "       ", "%s", steps);
 	}
 }
 

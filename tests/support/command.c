@@ -116,6 +116,12 @@ static void redirect_input(gpointer path)
 		_exit(127);
 }
 
+/* So that a test can look for a phrase, the page is too wide for a table or a message to wrap. */
+__attribute__((constructor)) static void widen_page(void)
+{
+	g_setenv("COLUMNS", "2000", TRUE);
+}
+
 static struct run spawn(const char *input_path, const char *format, va_list values)
 {
 	const char *arguments = keep(g_strdup_vprintf(format, values));

@@ -2,28 +2,39 @@
 #include <locale.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
+#include "sim/base/grid.h"
 #include "sim/base/interrupt.h"
 #include "sim/base/text.h"
 #include "sim/setup/builtins.h"
 #include "tools/ibpbsim/commands.h"
 #include "tools/ibpbsim/progress.h"
 
+/* Of COLUMNS, or else of the terminal; 0 if neither says. */
+static size_t width_of(int file)
+{
+	const char *text = g_getenv("COLUMNS");
+	struct winsize size = { 0 };
+	guint64 columns = 0;
+
+	if (text && g_ascii_string_to_unsigned(text, 10, 1, UINT16_MAX, &columns, NULL))
+		return columns;
+	return ioctl(file, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
+}
+
+/* In a log, a remark stays on one line, where it can be searched for. */
 static void print_remark(const char *text)
 {
 	g_autofree char *printable = text_printable(text);
+	g_autoptr(GString) lines = g_string_new(NULL);
+	const size_t width = width_of(STDERR_FILENO);
 
+	text_append_wrapped(lines, REMARK_PREFIX, printable,
+			    width ? MAX(width, NARROWEST_PAGE) : SIZE_MAX);
 	progress_erase();
-	fprintf(stderr, REMARK_PREFIX "%s\n", printable);
-}
-
-static void usage(GString *out)
-{
-	g_string_append(out, "Usage: ibpbsim COMMAND [OPTION...], or --version\n\n"
-			     "Simulates Linux's x86 branch-predictor barriers.\n\n");
-	for (size_t i = 0; i < COMMANDS; i++)
-		g_string_append_printf(out, "  %-11s%s\n", usages[i].name, usages[i].summary);
-	g_string_append(out, "\nSee 'ibpbsim COMMAND --help' for options and an example.\n");
+	fputs(lines->str, stderr);
 }
 
 static bool choose_command(const char *word, enum command *command, GError **error)
@@ -62,16 +73,11 @@ static enum status run_command(const char *const *words, GString *out, GError **
 	if (!choose_command(words[0], &call.command, error))
 		return STATUS_BAD_INPUT;
 
-	g_autofree char *name = g_strconcat("ibpbsim ", usages[call.command].name, NULL);
-
-	g_set_prgname(name);
 	if (request_read(call.command, words, &call.request, error)) {
-		g_autofree char *help = call.request.help ? command_help(call.command) : NULL;
-
 		call.request.on_progress = progress_show;
 		call.request.on_remark = print_remark;
-		if (help)
-			g_string_append(out, help);
+		if (call.request.help)
+			command_help(call.command, out);
 		else if (choose_format(call.command, call.request.format, &call.format, error))
 			status = invoke(&call, error);
 	}
@@ -84,7 +90,7 @@ static enum status dispatch(const char *const *words, GString *out, GError **err
 	const char *first = words[0] ? words[0] : "";
 
 	if (g_strv_contains(WORDS("--help", "-h"), first))
-		usage(out);
+		program_help(out);
 	else if (g_str_equal(first, "--version"))
 		g_string_append_printf(out, "ibpbsim %s\n", ibpbsim_version);
 	else if (g_str_equal(first, "--complete"))
@@ -99,8 +105,10 @@ int main(int argc, char **argv)
 	g_autoptr(GString) out = g_string_new(NULL);
 	g_autoptr(GError) error = NULL;
 
-	/* For GLib's help text. Numbers keep the C locale. */
+	/* For GLib's messages. Numbers keep the C locale. */
 	setlocale(LC_CTYPE, "");
+	if (width_of(STDOUT_FILENO))
+		page_set_width(width_of(STDOUT_FILENO));
 	/* A limit on a file's size is then an error like any other. */
 	signal(SIGXFSZ, SIG_IGN);
 	interrupt_catch();

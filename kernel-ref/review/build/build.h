@@ -8,8 +8,8 @@
  */
 #pragma once
 
-#include "kernel-ref/review/build/confinement.h"
 #include "kernel-ref/review/build/patchset.h"
+#include "sim/base/confinement.h"
 
 /* What the builds of one command have in common. */
 struct workshop {

@@ -3,6 +3,9 @@
 #include <string.h>
 
 #include "sim/base/text.h"
+#include "sim/explain/lab/kinds.h"
+
+const char *const exercise_names[] = { "barriers", "exposed", "break", "plugin", NULL };
 
 const struct misconception_text misconceptions[MISCONCEPTIONS] = {
 	[IDLE_FORGETS] = { "idle-forgets", "idle forgets the last process",
@@ -16,25 +19,19 @@ const struct misconception_text misconceptions[MISCONCEPTIONS] = {
 				   "too." },
 	[EXEC_FLUSHES] = { "exec-flushes", "exec flushes",
 			   "Exec loads its new address space without running the rule." },
+	[ONLY_THE_LAST_TRAINS] = { "only-the-last-trains",
+				   "only the last process's training counts",
+				   "Training stays in the predictor until a barrier, however many "
+				   "processes run in between." },
+	[IDLE_CLEARS] = { "idle-clears", "idle clears the predictor",
+			  "An idle CPU keeps its predictor's training. Only a barrier clears it." },
+	[ONLY_PROTECTED_ARE_EXPOSED] = { "only-protected-are-exposed",
+					 "only a protected process can be exposed",
+					 "A sandbox must train no other process, so a plain one "
+					 "can be exposed too." },
 };
 
-/* What makes all exercises equally hard. */
-enum {
-	IDLES = 2,
-	THREAD_SWITCHES = 2,
-	BARRIERS = 6,
-	TRAPS = 7, /* steps that some misconception gets wrong */
-};
-
-/* Random bytes that are the same everywhere: SHA-256 of the seed and a counter. */
-struct dice {
-	const char *seed;
-	uint32_t block;
-	gsize left;
-	uint8_t bytes[32];
-};
-
-static uint32_t roll(struct dice *dice, uint32_t sides)
+uint32_t roll(struct dice *dice, uint32_t sides)
 {
 	if (!dice->left) {
 		g_autofree char *text = g_strdup_printf("%u %s", dice->block++, dice->seed);
@@ -47,113 +44,34 @@ static uint32_t roll(struct dice *dice, uint32_t sides)
 	return dice->bytes[--dice->left] % sides;
 }
 
-static enum role role_in(const struct exercise *exercise, char letter)
+const char *role_in_words(enum role role)
 {
-	return exercise->roles[letter - 'A'];
-}
-
-/* The first of the cast has the threads. A is plain, as in every sequence. */
-static void cast_roles(struct exercise *exercise, bool with_modes, struct dice *dice)
-{
-	static const enum role casts[2][EXERCISE_PROCESSES - 1] = {
-		{ ROLE_FLAGGED, ROLE_FLAGGED, ROLE_PLAIN },
-		{ ROLE_SANDBOX, ROLE_PROTECT, ROLE_FLAGGED },
+	static const char *const words[ROLE_COUNT] = {
+		[ROLE_PLAIN] = "plain",
+		[ROLE_SANDBOX] = "a sandbox",
+		[ROLE_PROTECT] = "protected",
+		[ROLE_FLAGGED] = "flagged (both attacker and victim)"
 	};
-	const uint32_t count = G_N_ELEMENTS(casts[0]);
-	const uint32_t first = roll(dice, count);
-	const uint32_t stride = 1 + roll(dice, count - 1);
 
-	exercise->threaded = (char)('B' + first);
-	for (uint32_t i = 0; i < count; i++)
-		exercise->roles[1 + (first + i * stride) % count] = casts[with_modes][i];
+	return words[role];
 }
 
-struct drawing {
-	struct task_name current; /* no letter while the CPU is idle */
-	uint32_t idles;
-	uint32_t thread_switches;
-	uint32_t execs;
-};
-
-/* Any move. Returns false if it makes no sense, or is one too many of its kind. */
-static bool draw_move(const struct exercise *exercise, struct drawing *drawing, struct dice *dice,
-		      struct move *move)
+bool play_under(const struct kernel *kernel, const struct sequence *sequence,
+		struct explanation *explanation, GError **error)
 {
-	enum {
-		SECOND_THREAD = EXERCISE_PROCESSES,
-		IDLE,
-		EXEC,
-		CHOICES
-	};
-	const uint32_t choice = roll(dice, CHOICES);
-	const struct task_name current = drawing->current;
-
-	if (choice == IDLE) {
-		*move = (struct move){ .kind = MOVE_IDLE };
-		if (!current.letter || drawing->idles == IDLES)
-			return false;
-		drawing->idles++;
-	} else if (choice == EXEC) {
-		*move = (struct move){ MOVE_EXEC, .target = current };
-		if (!current.letter || current.letter == exercise->threaded || drawing->execs ||
-		    role_in(exercise, current.letter) == ROLE_PLAIN)
-			return false;
-		drawing->execs++;
-	} else {
-		*move = (struct move){ MOVE_SWITCH, .target = { (char)('A' + choice), 0 } };
-		if (choice == SECOND_THREAD)
-			move->target = (struct task_name){ exercise->threaded, 1 };
-		if (move->target.letter == current.letter && move->target.number == current.number)
-			return false;
-		drawing->thread_switches += move->target.letter == current.letter;
-	}
-	drawing->current = move->target;
-	return true;
+	explanation->rows = 1;
+	return explain_sequence(explanation,
+				&(struct engine_setup){ .kernels = { kernel }, .rows = 1 },
+				sequence, error);
 }
 
-static bool draw_moves(struct exercise *exercise, struct dice *dice)
+uint32_t exercise_marks(const struct exercise *exercise)
 {
-	struct drawing drawing = { .current = { exercise->threaded, 0 } };
+	uint32_t marks = 0;
 
-	for (uint32_t step = 0; step < EXERCISE_STEPS;)
-		step += draw_move(exercise, &drawing, dice, &exercise->moves[step]);
-	return drawing.idles == IDLES && drawing.thread_switches == THREAD_SWITCHES &&
-	       drawing.execs && drawing.current.letter;
-}
-
-/* Whether the policy has a barrier from one role to another. */
-struct role_table {
-	bool barrier[ROLE_COUNT][ROLE_COUNT];
-};
-
-/* What a student answers who knows the role table, and believes this. MISCONCEPTIONS is none. */
-static stepset answers_believing(const struct exercise *exercise, const struct role_table *table,
-				 enum misconception belief)
-{
-	struct task_name last = { exercise->threaded, 0 };
-	stepset barriers = 0;
-
-	for (uint32_t step = 0; step < EXERCISE_STEPS; step++) {
-		const struct move *move = &exercise->moves[step];
-		const struct task_name next = move->target;
-		bool barrier = move->kind == MOVE_EXEC && belief == EXEC_FLUSHES;
-
-		if (move->kind == MOVE_SWITCH) {
-			const bool is_other =
-				next.letter != last.letter ||
-				(belief == THREADS_ARE_PROCESSES && next.number != last.number);
-			const enum role from = last.letter && belief != ONLY_INCOMING_COUNTS
-						       ? role_in(exercise, last.letter)
-						       : ROLE_PLAIN;
-
-			barrier = is_other && table->barrier[from][role_in(exercise, next.letter)];
-		}
-		if (move->kind == MOVE_SWITCH ||
-		    (move->kind == MOVE_IDLE && belief == IDLE_FORGETS))
-			last = next;
-		barriers |= (stepset)barrier << step;
-	}
-	return barriers;
+	for (uint32_t i = 0; i < exercise->count; i++)
+		marks += exercise->questions[i].marks;
+	return marks;
 }
 
 stepset exercise_telling_steps(const struct exercise *exercise, enum misconception which)
@@ -163,86 +81,6 @@ stepset exercise_telling_steps(const struct exercise *exercise, enum misconcepti
 	for (uint32_t other = 0; other < MISCONCEPTIONS; other++)
 		steps &= other == which ? steps : ~exercise->misled[other];
 	return steps;
-}
-
-/* Each misconception must show at a step of its own, and in the total. */
-static bool is_fair(struct exercise *exercise, const struct role_table *table)
-{
-	const stepset right = answers_believing(exercise, table, MISCONCEPTIONS);
-	bool fair = __builtin_popcount(right) == BARRIERS;
-	stepset traps = 0;
-
-	for (uint32_t belief = 0; fair && belief < MISCONCEPTIONS; belief++) {
-		const stepset answers = answers_believing(exercise, table, belief);
-
-		traps |= exercise->misled[belief] = answers ^ right;
-		fair = __builtin_popcount(answers) != BARRIERS;
-	}
-	for (uint32_t belief = 0; fair && belief < MISCONCEPTIONS; belief++)
-		fair = exercise_telling_steps(exercise, belief) != 0;
-	return fair && __builtin_popcount(traps) == TRAPS;
-}
-
-/* The policy's own accounts of a sequence's last steps. Fills `reasons` unless that is NULL. */
-static stepset ask_policy(const struct kernel *kernel, const char *text, uint32_t steps,
-			  char **reasons)
-{
-	const struct engine_setup setup = { .kernels = { kernel }, .rows = 1 };
-	struct explanation explanation;
-	struct sequence sequence;
-	stepset barriers = 0;
-
-	explanation_init(&explanation);
-	explanation.rows = 1;
-
-	const bool played = sequence_parse(text, &sequence, NULL) &&
-			    explain_sequence(&explanation, &setup, &sequence, NULL);
-
-	g_assert(played);
-	for (uint32_t step = 0; step < steps; step++) {
-		const struct account *account =
-			g_array_index(explanation.steps, struct explained_step,
-				      explanation.steps->len - steps + step)
-				.accounts;
-
-		barriers |= (stepset)account->barrier << step;
-		if (reasons)
-			reasons[step] = g_strdup(account->reason);
-	}
-	sequence_clear(&sequence);
-	explanation_clear(&explanation);
-	return barriers;
-}
-
-static struct role_table role_table_of(const struct kernel *kernel)
-{
-	struct role_table table;
-
-	for (uint32_t from = 0; from < ROLE_COUNT; from++) {
-		for (uint32_t to = 0; to < ROLE_COUNT; to++) {
-			g_autofree char *text = g_strdup_printf("B=%s, C=%s, >B, >C",
-								role_names[from], role_names[to]);
-
-			table.barrier[from][to] = ask_policy(kernel, text, 1, NULL);
-		}
-	}
-	return table;
-}
-
-static char *whole_sequence(const struct exercise *exercise)
-{
-	GString *text = g_string_new(NULL);
-
-	for (uint32_t process = 1; process < EXERCISE_PROCESSES; process++)
-		g_string_append_printf(text, "%c=%s, ", 'A' + (int)process,
-				       role_names[exercise->roles[process]]);
-	g_string_append_printf(text, ">%c0, thread", exercise->threaded);
-	for (uint32_t step = 0; step < EXERCISE_STEPS; step++) {
-		g_autofree char *move = move_text(&exercise->moves[step]);
-
-		g_string_append_printf(text, ", %s", move);
-	}
-	return g_string_free(text, FALSE);
 }
 
 char *exercise_seed(const char *text)
@@ -256,7 +94,7 @@ char *exercise_seed(const char *text)
 	return g_strdup(g_strstrip(seed->str));
 }
 
-struct exercise *exercise_new(const char *seed, const struct kernel *kernel, bool with_modes,
+struct exercise *exercise_new(const char *seed, const struct exercise_request *request,
 			      GError **error)
 {
 	g_autofree char *plain = exercise_seed(seed);
@@ -268,19 +106,14 @@ struct exercise *exercise_new(const char *seed, const struct kernel *kernel, boo
 		return NULL;
 	}
 
-	const struct role_table table = role_table_of(kernel);
+	static void (*const setters[EXERCISE_KINDS])(struct exercise *,
+						     struct dice *) = { set_barriers, set_exposed,
+									set_break, set_plugin };
 	struct exercise *exercise = g_new0(struct exercise, 1);
-	struct dice dice = { .seed = plain };
 
-	exercise->kernel = kernel;
-	cast_roles(exercise, with_modes, &dice);
-	while (!draw_moves(exercise, &dice) || !is_fair(exercise, &table))
-		;
+	exercise->request = *request;
 	exercise->seed = g_steal_pointer(&plain);
-	exercise->sequence = whole_sequence(exercise);
-	exercise->barriers =
-		ask_policy(kernel, exercise->sequence, EXERCISE_STEPS, exercise->reasons);
-	g_assert(exercise->barriers == answers_believing(exercise, &table, MISCONCEPTIONS));
+	setters[request->kind](exercise, &(struct dice){ .seed = exercise->seed });
 	return exercise;
 }
 
@@ -288,8 +121,10 @@ void exercise_free(struct exercise *exercise)
 {
 	if (!exercise)
 		return;
-	for (uint32_t step = 0; step < EXERCISE_STEPS; step++)
-		g_free(exercise->reasons[step]);
+	for (uint32_t i = 0; i < MOST_QUESTIONS; i++) {
+		g_free(exercise->questions[i].text);
+		g_free(exercise->questions[i].reason);
+	}
 	g_free(exercise->sequence);
 	g_free(exercise->seed);
 	g_free(exercise);

@@ -1,25 +1,21 @@
 #include "sim/explain/lab/lab_report.h"
 
+#include <math.h>
+
 #include "sim/base/grid.h"
 #include "sim/base/text.h"
 
-static char *step_text(const struct exercise *exercise, uint32_t step)
-{
-	const struct move *move = &exercise->moves[step];
+static const char *const verdict_names[] = { [ANSWER_MISSING] = "unanswered",
+					     [ANSWER_UNREADABLE] = "unreadable",
+					     [ANSWER_WRONG] = "wrong",
+					     [ANSWER_RIGHT] = "right" };
 
-	if (move->kind == MOVE_IDLE)
-		return g_strdup("the CPU goes idle");
-	return g_strdup_printf(move->kind == MOVE_EXEC ? "%c%u calls exec" : "switch to %c%u",
-			       move->target.letter, move->target.number);
+static const char *yes_or_no(stepset yes, uint32_t question)
+{
+	return yes >> question & 1 ? "yes" : "no";
 }
 
-static const char *yes_or_no(stepset barriers, uint32_t step)
-{
-	return barriers >> step & 1 ? "yes" : "no";
-}
-
-/* `beliefs` has a bit for each. */
-static char *beliefs_text(uint32_t beliefs, bool by_name)
+char *beliefs_text(uint32_t beliefs, bool by_name)
 {
 	GString *text = g_string_new(NULL);
 
@@ -43,94 +39,92 @@ static uint32_t trapped_at(const struct exercise *exercise, uint32_t step)
 	return beliefs;
 }
 
-void lab_report_sheet(const struct exercise *exercise, GString *out)
+static char *subject_of(const struct exercise *exercise)
 {
-	static const char *const roles[ROLE_COUNT] = {
-		[ROLE_PLAIN] = "plain",
-		[ROLE_SANDBOX] = "a sandbox",
-		[ROLE_PROTECT] = "protected",
-		[ROLE_FLAGGED] = "flagged (both attacker and victim)"
-	};
-	const struct ibpb_policy *policy = exercise->kernel->policy;
-
-	g_string_append_printf(out, "# One CPU runs Linux under the policy %s:\n# %s.\n#\n",
-			       policy->name, policy->summary);
-	for (uint32_t process = 0; process < EXERCISE_PROCESSES; process++) {
-		const int letter = 'A' + (int)process;
-
-		g_string_append_printf(out, "#   Process %c is %s, and has the ", letter,
-				       roles[exercise->roles[process]]);
-		g_string_append_printf(out,
-				       letter == exercise->threaded ? "threads %c0 and %c1.\n"
-								    : "thread %c0.\n",
-				       letter, letter);
-	}
-	g_string_append_printf(
-		out,
-		"#\n# %c0 has just been switched in. Does the kernel issue an IBPB at each step?\n"
-		"# Write yes or no after each =, and then run: ibpbsim lab --grade FILE\n\n"
-		"[exercise]\nseed = %s\npolicy = %s\n\n[answers]\n",
-		exercise->threaded, exercise->seed, policy->name);
-	for (uint32_t step = 0; step < EXERCISE_STEPS; step++) {
-		g_autofree char *text = step_text(exercise, step);
-
-		g_string_append_printf(out, "%2u. %-17s = \n", step + 1, text);
-	}
+	return exercise->request.kind == EXERCISE_BARRIERS
+		       ? g_strconcat("under ", exercise->request.policy, NULL)
+		       : g_strconcat("exercise ", exercise_names[exercise->request.kind], NULL);
 }
 
-void lab_report_key(const struct exercise *exercise, GString *out)
+static char *key_reason(const struct exercise *exercise, uint32_t question)
 {
-	const char *policy = exercise->kernel->policy->name;
-	g_autofree char *command = text_command((char *[]){
-		(char *)"explain", (char *)"--policy", (char *)policy, exercise->sequence, NULL });
+	g_autofree char *traps = beliefs_text(trapped_at(exercise, question), true);
+	const char *reason = exercise->questions[question].reason;
+
+	return *traps ? g_strdup_printf("%s (a trap for %s)", reason, traps) : g_strdup(reason);
+}
+
+void lab_report_key(const struct exercise *exercise, const char *id, GString *out)
+{
+	static const char *const titles[EXERCISE_KINDS][5] = {
+		[EXERCISE_BARRIERS] = { "", "step", "IBPB", "reason" },
+		[EXERCISE_EXPOSED] = { "", "step", "exposed", "reason" },
+		[EXERCISE_BREAK] = { "", "question", "one answer" },
+		[EXERCISE_PLUGIN] = { "", "aim", "how" },
+	};
+	g_autofree char *subject = subject_of(exercise);
 	struct grid *grid = grid_new();
 
-	paragraph(out, "", "The key to seed %s, under %s", exercise->seed, policy);
-	g_string_append_c(out, '\n');
-	grid_titles(grid, (const char *[]){ "", "step", "IBPB", "a trap for", "reason", NULL });
-	for (uint32_t step = 0; step < EXERCISE_STEPS; step++) {
-		grid_take_right(grid, text_count(step + 1));
-		grid_take_left(grid, step_text(exercise, step));
-		grid_left(grid, yes_or_no(exercise->barriers, step));
-		grid_take_left(grid, beliefs_text(trapped_at(exercise, step), true));
-		grid_left(grid, exercise->reasons[step]);
+	paragraph(out, "", "The key to %s %s, %s", id ? "the sheet of" : "seed",
+		  id ? id : exercise->seed, subject);
+	grid_titles(grid, titles[exercise->request.kind]);
+	for (uint32_t i = 0; i < exercise->count; i++) {
+		grid_take_right(grid, text_count(i + 1));
+		grid_left(grid, exercise->questions[i].text);
+		if (takes_yes_or_no(exercise))
+			grid_left(grid, yes_or_no(exercise->yes, i));
+		grid_take_left(grid, key_reason(exercise, i));
 		grid_end_line(grid);
 	}
-	grid_finish(grid, out);
-	g_string_append_printf(out, "\nThese are the last %d steps of:\n  %s\n", EXERCISE_STEPS,
-			       command);
+	grid_finish(grid, g_string_append_c(out, '\n'));
+	if (!exercise->sequence)
+		return;
+
+	const bool is_plugin = exercise->request.kind == EXERCISE_PLUGIN;
+	g_autofree char *command =
+		text_command((char *[]){ (char *)"explain", (char *)"--policy",
+					 (char *)(is_plugin ? "tight" : exercise->request.policy),
+					 exercise->sequence, NULL });
+
+	g_string_append(out, is_plugin ? "\nThis shows each barrier of the budget:\n"
+				       : "\nThese are the last steps of:\n");
+	command_within(out, PROSE_WIDTH, command);
 }
 
-static char *verdict_text(const struct exercise *exercise, const struct sheet *sheet, uint32_t step)
+static char *comment_on(const struct exercise *exercise, const struct grade *grade,
+			uint32_t question)
 {
-	if (!(sheet->answered >> step & 1))
-		return g_strdup(sheet->unreadable >> step & 1 ? "unreadable" : "unanswered");
-	return g_strdup(sheet_wrong_steps(sheet, exercise) >> step & 1 ? "wrong" : "right");
+	g_autofree char *belief = beliefs_text(grade_diagnose(grade, exercise, question), false);
+
+	if (grade->remarks[question])
+		return g_strdup(grade->remarks[question]);
+	if (grade->verdicts[question] != ANSWER_WRONG)
+		return g_strdup("");
+	return *belief ? g_strconcat("as if ", belief, NULL)
+		       : g_strdup(exercise->questions[question].reason);
 }
 
-void lab_report_grade(const struct exercise *exercise, const struct sheet *sheet, const char *path,
+void lab_report_grade(const struct exercise *exercise, const struct grade *grade, const char *path,
 		      GString *out)
 {
-	const stepset wrong = sheet_wrong_steps(sheet, exercise);
+	g_autofree char *subject = subject_of(exercise);
 	struct grid *grid = grid_new();
 	uint32_t named = 0;
 
-	paragraph(out, "", "%s: %d of %d right (seed %s, under %s)", path,
-		  __builtin_popcount(sheet->answered & ~wrong), EXERCISE_STEPS, exercise->seed,
-		  exercise->kernel->policy->name);
-	for (uint32_t step = 0; step < EXERCISE_STEPS; step++) {
-		const uint32_t beliefs = sheet_diagnose(sheet, exercise, step);
-		g_autofree char *belief = beliefs_text(beliefs, false);
-
-		named |= beliefs;
-		grid_take_right(grid, text_count(step + 1));
-		grid_take_left(grid, step_text(exercise, step));
-		grid_left(grid,
-			  sheet->answered >> step & 1 ? yes_or_no(sheet->barriers, step) : "");
-		grid_take_left(grid, verdict_text(exercise, sheet, step));
-		if (wrong >> step & 1)
-			grid_take_left(grid, beliefs ? g_strconcat("as if ", belief, NULL)
-						     : g_strdup(exercise->reasons[step]));
+	paragraph(out, "", "%s: %u of %u %s (seed %s, %s)", path, grade_score(grade, exercise),
+		  exercise_marks(exercise),
+		  exercise->request.kind == EXERCISE_PLUGIN ? "marks" : "right", exercise->seed,
+		  subject);
+	for (uint32_t i = 0; i < exercise->count; i++) {
+		named |= grade_diagnose(grade, exercise, i);
+		grid_take_right(grid, text_count(i + 1));
+		grid_left(grid, exercise->questions[i].text);
+		if (takes_yes_or_no(exercise))
+			grid_left(grid, grade->verdicts[i] >= ANSWER_WRONG
+						? yes_or_no(grade->yes, i)
+						: "");
+		grid_left(grid, verdict_names[grade->verdicts[i]]);
+		grid_take_left(grid, comment_on(exercise, grade, i));
 		grid_end_line(grid);
 	}
 	grid_finish(grid, out);
@@ -144,34 +138,52 @@ struct table *lab_table_new(enum lab_view view)
 	static const char *const columns[][6] = {
 		[LAB_SHEET] = { "seed", "policy", "sequence", "step", "text" },
 		[LAB_KEY] = { "ibpb", "reason", "trap_for" },
-		[LAB_GRADE] = { "sheet", "verdict", "misconceptions" },
+		[LAB_GRADE] = { "sheet", "verdict", "misconceptions", "score", "maximum" },
 	};
 	struct table *table = table_new();
 
 	for (uint32_t part = 0; part <= view; part++)
 		for (const char *const *column = columns[part]; *column; column++)
 			table_add_column(table, *column);
+	if (view != LAB_SHEET)
+		table_add_column(table, "answer");
+	table_add_column(table, "exercise");
 	return table;
 }
 
 void lab_table_add(struct table *table, enum lab_view view, const struct exercise *exercise,
-		   const struct sheet *sheet, const char *path)
+		   const char *id, const struct grade *grade, const char *path)
 {
-	for (uint32_t step = 0; step < EXERCISE_STEPS; step++) {
-		table_add_text(table, exercise->seed);
-		table_add_text(table, exercise->kernel->policy->name);
+	const bool is_of_barriers = exercise->request.kind == EXERCISE_BARRIERS;
+
+	for (uint32_t i = 0; i < exercise->count; i++) {
+		const struct question *question = &exercise->questions[i];
+
+		table_add_text(table, id ? id : exercise->seed);
+		table_add_text(table, is_of_barriers ? exercise->request.policy : NULL);
 		table_add_text(table, exercise->sequence);
-		table_add_cell(table, NULL, step + 1);
-		table_take_text(table, step_text(exercise, step));
-		if (view == LAB_SHEET)
-			continue;
-		table_add_cell(table, NULL, exercise->barriers >> step & 1);
-		table_add_text(table, exercise->reasons[step]);
-		table_take_text(table, beliefs_text(trapped_at(exercise, step), true));
-		if (view == LAB_KEY)
-			continue;
-		table_add_text(table, path);
-		table_take_text(table, verdict_text(exercise, sheet, step));
-		table_take_text(table, beliefs_text(sheet_diagnose(sheet, exercise, step), true));
+		table_add_cell(table, NULL, i + 1);
+		table_add_text(table, question->text);
+		if (view >= LAB_KEY) {
+			table_add_cell(table, NULL,
+				       is_of_barriers ? (double)(exercise->yes >> i & 1)
+						      : (double)NAN);
+			table_add_text(table, question->reason);
+			table_take_text(table, beliefs_text(trapped_at(exercise, i), true));
+		}
+		if (view == LAB_GRADE) {
+			table_add_text(table, path);
+			table_add_text(table, verdict_names[grade->verdicts[i]]);
+			table_take_text(table,
+					beliefs_text(grade_diagnose(grade, exercise, i), true));
+			table_add_cell(table, NULL, grade_score(grade, exercise));
+			table_add_cell(table, NULL, exercise_marks(exercise));
+		}
+		if (view != LAB_SHEET)
+			table_add_text(table, takes_yes_or_no(exercise)
+						      ? yes_or_no(exercise->yes, i)
+					      : question->challenge ? question->reason
+								    : NULL);
+		table_add_text(table, exercise_names[exercise->request.kind]);
 	}
 }

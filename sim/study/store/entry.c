@@ -120,9 +120,11 @@ static struct table *add_run(struct store *store, const struct entry *entry, GEr
 	return store_query(
 		store,
 		"INSERT INTO runs VALUES (NULL, :kind, :workload, trim(:options), :settings,"
-		" :json ->> 'seed', :json ->> 'kernel', :command, :version,"
+		" json_extract(:json, '$.seed'), json_extract(:json, '$.kernel'), :command, "
+		":version,"
 		" strftime('%Y-%m-%dT%H:%M:%fZ'),"
-		" substr(:experiment, 1, 12) || '-' || (:json ->> 'kernel'), :fingerprint) "
+		" substr(:experiment, 1, 12) || '-' || (json_extract(:json, '$.kernel')), "
+		":fingerprint) "
 		"RETURNING run",
 		BIND({ ":kind", entry->kind }, { ":workload", workload },
 		     { ":options", entry->options->str }, { ":settings", settings->str },

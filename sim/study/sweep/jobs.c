@@ -81,10 +81,13 @@ static void run_job(gpointer job, gpointer data)
 
 	g_auto(GStrv) argv = g_strv_builder_end(builder);
 
+	/* With a width, the job would break its message into lines. */
+	g_auto(GStrv) environment = g_environ_unsetenv(g_get_environ(), "COLUMNS");
+
 	ending->job = job;
-	if (!g_spawn_sync(NULL, argv, NULL, G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_FILE_AND_ARGV_ZERO,
-			  die_with_parent, GINT_TO_POINTER(getpid()), NULL, &said, &status,
-			  &error) ||
+	if (!g_spawn_sync(NULL, argv, environment,
+			  G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_FILE_AND_ARGV_ZERO, die_with_parent,
+			  GINT_TO_POINTER(getpid()), NULL, &said, &status, &error) ||
 	    !g_spawn_check_wait_status(status, &error))
 		ending->failure = g_strdup(said && *g_strstrip(said) ? said : error->message);
 	g_async_queue_push(pool->ended, ending);

@@ -101,7 +101,7 @@ GStrv values_expand(const char *text, GError **error)
 {
 	g_autofree char *unit = shared_unit(text);
 	g_auto(GStrv) items = g_strsplit(*text ? text : " ", ",", -1);
-	g_autoptr(GPtrArray) values = g_ptr_array_new_null_terminated(0, g_free, TRUE);
+	g_autoptr(GPtrArray) values = g_ptr_array_new_with_free_func(g_free);
 
 	for (char **item = items; *item; item++) {
 		if (!*g_strstrip(*item)) {
@@ -115,5 +115,6 @@ GStrv values_expand(const char *text, GError **error)
 			return NULL;
 		}
 	}
+	g_ptr_array_add(values, NULL);
 	return (GStrv)g_ptr_array_steal(values, NULL);
 }

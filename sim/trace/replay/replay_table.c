@@ -174,7 +174,7 @@ static void add_policy(struct grid *grid, const struct replay *replay, uint32_t 
 static void write_policies(GString *out, const struct replay *replay)
 {
 	static const char *const headings[2][4] = {
-		{ "SPEC_CTRL", "exposed", "exposed", "sibling" },
+		{ "MSR", "exposed", "exposed", "sibling" },
 		{ "writes", "entries", "time", "overlap" },
 	};
 	const size_t columns = G_N_ELEMENTS(headings[0]) - !replay->request->machine->smt;

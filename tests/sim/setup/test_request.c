@@ -58,12 +58,13 @@ Test(request, its_words_read_back_as_the_same_request)
 
 Test(request, help_and_completion_name_every_kernel_version_and_boot_option)
 {
-	g_autofree char *help = command_help(COMMAND_REPLAY);
+	g_autoptr(GString) help = g_string_new(NULL);
 	g_auto(GStrv) kernels = command_completions(COMMAND_REPLAY, "--kernel");
 	g_auto(GStrv) options = command_completions(COMMAND_REPLAY, "--boot");
 
+	command_help(COMMAND_REPLAY, help);
 	for (const struct kernel_version *version = kernel_versions; version->name; version++)
-		cr_expect(strstr(help, version->name) &&
+		cr_expect(strstr(help->str, version->name) &&
 				  g_strv_contains((const char *const *)kernels, version->name),
 			  "%s", version->name);
 	cr_expect_eq(g_strv_length(options), BOOT_KEYS);

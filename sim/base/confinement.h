@@ -1,6 +1,6 @@
 /*
- * A patch is a stranger's code, and so are the Makefiles once it has been applied. Everything that
- * builds or runs it is started through this module, which confines it with bubblewrap: it has no
+ * A kernel patch is a stranger's code, and so is a student's plug-in. Everything that builds or
+ * runs such code is started through this module, which confines it with bubblewrap: it has no
  * network and no home folder, sees the system's programs and a few named folders, and can write to
  * only one.
  */

@@ -1,10 +1,8 @@
-#include "kernel-ref/review/build/confinement.h"
+#include "sim/base/confinement.h"
 
 #include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-#include "sim/setup/request.h"
 
 static void add_confinement(GStrvBuilder *words, const struct view *view)
 {
@@ -93,12 +91,14 @@ char *confined_output(const struct view *view, const char *const *command, remar
 bool confinement_works(GError **error)
 {
 	g_autoptr(GError) cause = NULL;
-	g_autofree char *output = confined_output(&(struct view){ true, WORDS(NULL), NULL },
-						  WORDS("true"), NULL, &cause);
+	g_autofree char *output =
+		confined_output(&(struct view){ true, (const char *[]){ NULL }, NULL },
+				(const char *[]){ "true", NULL }, NULL, &cause);
 
-	return output || fail(error,
-			      "cannot confine the patch's code with bubblewrap (%s). Install the "
-			      "package bubblewrap and allow user namespaces, or pass --unconfined "
-			      "to run that code with all your own rights",
-			      cause->message);
+	return output ||
+	       fail(error,
+		    "cannot confine other people's code with bubblewrap (%s). Install the "
+		    "package bubblewrap and allow user namespaces, or pass --unconfined "
+		    "to run that code with all your own rights",
+		    cause->message);
 }
