@@ -4,12 +4,14 @@
 # make test-kernel    hold the models to real kernel code (test-code) and booted kernels (test-guest)
 # make test-samples   review every patch in SAMPLES, whose verdicts are known
 # make answers  record what real kernel code says
-# make install | uninstall [PREFIX=/usr/local] [DESTDIR=]; make dist builds a release's tarball
+# make install | uninstall [PREFIX=/usr/local] [DESTDIR=]
+# make deb      build a Debian package; make test-package tries it on a fresh Debian 12
+# make dist     build a release's tarball
 # make bench    measure speed and memory
 # make sanitize | test-install | fuzz | lint | corpus CORPUS=DIR    the further checks of .ci/run
 # make format   apply clang-format
 #
-# demo, test, bench and the checks first install the Debian packages that they lack.
+# demo, deb, test, bench and the checks first install the Debian packages that they lack.
 
 VERSION := 0.1.0
 # A release's tarball has its commit in a file.
@@ -34,7 +36,9 @@ TEST_PACKAGES := $(BUILD_PACKAGES) $(RECORD_PACKAGES) libcriterion-dev bubblewra
 PEER_PACKAGES := $(RECORD_PACKAGES) libtracecmd-dev
 LINT_PACKAGES := $(TEST_PACKAGES) $(PEER_PACKAGES) clang-format clang-tidy
 FUZZ_PACKAGES := $(BUILD_PACKAGES) clang libclang-rt-dev zstd trace-cmd
-KERNEL_PACKAGES := $(BUILD_PACKAGES) flex bison bc libelf-dev patch git bubblewrap jq zstd xz-utils man-db
+# What review runs to build a kernel tree's code, and lab to grade a plug-in.
+REVIEW_PACKAGES := gcc libc6-dev make flex bison bc libelf-dev patch bubblewrap
+KERNEL_PACKAGES := $(BUILD_PACKAGES) $(REVIEW_PACKAGES) git jq zstd xz-utils man-db dpkg-dev
 CORPUS_PACKAGES := $(BUILD_PACKAGES) jq zstd trace-cmd linux-perf
 GUEST_PACKAGES := $(BUILD_PACKAGES) $(RECORD_PACKAGES) qemu-system-x86 busybox-static cpio \
 	redis-tools trace-cmd jq xz-utils
@@ -89,7 +93,7 @@ BENCH_PROGRAMS := $(patsubst tools/%.c,$(BUILD)/%,$(BENCH_SOURCES))
 SUBMAKE = $(MAKE) --no-print-directory -s -j$(JOBS)
 CACHE = XDG_CACHE_HOME=$(abspath $(BUILD))/cache
 
-.PHONY: all demo prepare install uninstall dist test test-units test-install test-programs test-kernel test-code test-samples test-guest answers sanitize fuzz fuzzers lint strict format corpus bench clean libraries
+.PHONY: all demo prepare install uninstall deb dist test test-units test-install test-package test-programs test-kernel test-code test-samples test-guest answers sanitize fuzz fuzzers lint strict format corpus bench clean libraries
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/ibpbsim
@@ -162,6 +166,12 @@ uninstall:
 		$(call to,share/man/man1/ibpbsim.1) $(call to,share/pkgconfig/ibpbsim.pc)
 	rm -rf $(call to,include/ibpbsim) $(call to,share/doc/ibpbsim)
 
+deb:
+	@tools/install-packages $(BUILD_PACKAGES) $(RECORD_PACKAGES) dpkg-dev
+	@rm -rf $(BUILD)/deb
+	@umask 022 && $(SUBMAKE) install DESTDIR=$(BUILD)/deb PREFIX=/usr
+	tools/install/deb $(BUILD)/deb $(subst -,.,$(FULL_VERSION)) $(BUILD) $(REVIEW_PACKAGES)
+
 TARBALL := $(BUILD)/ibpbsim-$(VERSION).tar.gz
 dist:
 	@mkdir -p $(BUILD)/dist && echo $(COMMIT) > $(BUILD)/dist/.commit
@@ -202,6 +212,10 @@ test-install: dist | $(TREES)/linux-source-6.1
 	@$(SUBMAKE) all
 	$(CACHE) tests/install $(TARBALL) $(TREES)/linux-source-6.1
 	$(CACHE) tests/examples $(BUILD)/ibpbsim $(TREES)/linux-source-6.1
+
+test-package: deb | $(TREES)/linux-source-6.1
+	@tools/install-packages debootstrap bubblewrap jq
+	tests/package $(BUILD)/ibpbsim_*.deb $(TREES)/linux-source-6.1
 
 test-guest:
 	@tools/install-packages $(GUEST_PACKAGES)
