@@ -41,8 +41,7 @@ static GOptionContext *context_for(enum command command, struct request *request
 	GOptionContext *context = g_option_context_new(NULL);
 
 	g_option_context_set_help_enabled(context, FALSE);
-	for_each_option(option, command)
-	{
+	for_each_option(option, command) {
 		const GOptionEntry entries[] = {
 			{ option->name, (gchar)(has_letter(option) ? *option->name : 0),
 			  G_OPTION_FLAG_NONE, option->type, field_of(request, option), NULL, NULL },
@@ -106,8 +105,7 @@ GStrv request_words(enum command command, const struct request *request)
 	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
 
 	g_strv_builder_add(words, usages[command].name);
-	for_each_option(option, command)
-	{
+	for_each_option(option, command) {
 		const void *field = field_of(request, option);
 
 		if (option->type == G_OPTION_ARG_NONE) {
@@ -147,7 +145,9 @@ void command_help(enum command command, GString *out)
 	paragraph_within(g_string_append(out, "Usage:\n"), SIZE_MAX, "  ",
 			 "ibpbsim %s [OPTION...] %s", usage->name, usage->operands);
 	paragraph_within(g_string_append_c(out, '\n'), SIZE_MAX, "", "%s", usage->summary);
-	for_each_option(option, command) if (*option->name) add_option_help(grid, option);
+	for_each_option(option, command)
+		if (*option->name)
+			add_option_help(grid, option);
 	grid_finish(grid, g_string_append(out, "\nOptions:\n"));
 	command_within(g_string_append(out, "\nExample:\n"), SIZE_MAX, usage->example);
 }
@@ -174,8 +174,7 @@ GStrv command_completions(enum command command, const char *previous)
 	g_autoptr(GStrvBuilder) names = g_strv_builder_new();
 	const char *name = previous && g_str_has_prefix(previous, "--") ? previous + 2 : "";
 
-	for_each_option(option, command)
-	{
+	for_each_option(option, command) {
 		if (previous && g_str_equal(option->name, name))
 			return values_of(option);
 		if (!previous && *option->name)
@@ -197,8 +196,7 @@ bool request_describes_trace(const struct request *request)
 
 bool request_has_no_repeats(enum command command, const struct request *request, GError **error)
 {
-	for_each_option(option, command)
-	{
+	for_each_option(option, command) {
 		g_autofree char *alone = g_strconcat("--", option->name, NULL);
 		g_autofree char *with_value = g_strconcat(alone, "=", NULL);
 		uint32_t times = 0;

@@ -54,8 +54,7 @@ Test(kernel_answers, each_model_answers_as_its_kernel)
 		{ "6.1-pbrsb-wrmsr", &policy_prctl, &linux_6_1, "ibpbsim.pbrsb=wrmsr" },
 	};
 
-	for_each_case(pairing, pairings)
-	{
+	for_each_case(pairing, pairings) {
 		const char *difference = first_difference(pairing);
 
 		cr_expect_null(difference, "%s\n%s", pairing->recording, difference);
@@ -100,8 +99,7 @@ Test(kernel_answers, a_model_of_another_idle_or_exit_rule_is_caught_at_that_rule
 		{ "6.12", "ibpbsim.idle_series", "guests on" },
 	};
 
-	for_each_case(one, cases)
-	{
+	for_each_case(one, cases) {
 		const char *difference = first_difference(&(struct pairing){
 			one->recording, &policy_prctl, &linux_6_1, one->options });
 

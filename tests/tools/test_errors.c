@@ -61,8 +61,7 @@ Test(errors, an_empty_or_foreign_file_is_refused_by_name)
 		{ "\001\001\001\001\001\001\001\001\001\001", "is binary data" },
 	};
 
-	for_each_case(file, files)
-	{
+	for_each_case(file, files) {
 		const char *path = scratch_file("input", file->content);
 		const struct run run = ibpbsim("replay %s", path);
 
@@ -92,7 +91,8 @@ Test(errors, decisions_never_overwrite_an_input)
 {
 	static const char *const inputs[] = { "trace.txt", "host.machine" };
 
-	for_each_case(input, inputs) expect_refusal(
-		replay_script("run 10", formatted("--decisions %s", scratch_path(*input))),
-		"would overwrite the input");
+	for_each_case(input, inputs)
+		expect_refusal(
+			replay_script("run 10", formatted("--decisions %s", scratch_path(*input))),
+			"would overwrite the input");
 }

@@ -58,8 +58,7 @@ void class_free(struct class *class)
 {
 	if (!class)
 		return;
-	for_each_student(student, class)
-	{
+	for_each_student(student, class) {
 		g_free(student->id);
 		g_free(student->code);
 		g_free(student->sheet);
@@ -77,8 +76,7 @@ bool class_write_sheets(const struct class *class, const char *folder, GError **
 
 	if (g_mkdir_with_parents(folder, 0777) != 0)
 		return fail_errno(error, "make the folder", folder);
-	for_each_student(student, class)
-	{
+	for_each_student(student, class) {
 		g_autofree char *path = g_strdup_printf("%s/%s.txt", folder, student->id);
 		g_autoptr(GString) sheet = g_string_new(NULL);
 		g_autofree char *earlier = NULL;
@@ -96,8 +94,7 @@ static struct student *student_with_id(const struct class *class, const char *id
 {
 	g_autofree char *wanted = id ? exercise_seed(id) : NULL;
 
-	for_each_student(student, class)
-	{
+	for_each_student(student, class) {
 		g_autofree char *own = exercise_seed(student->id);
 
 		if (g_strcmp0(own, wanted) == 0)
@@ -147,12 +144,15 @@ static struct student *owner_of(const struct class *class, const struct sheet *s
 {
 	if (sender && has_questions_of(sheet, sender->exercise))
 		return sender;
-	for_each_student(student,
-			 class) if (has_code_of(sheet, student) &&
-				    has_questions_of(sheet, student->exercise)) return student;
-	for_each_student(student,
-			 class) if (has_questions_of(sheet, student->exercise)) return student;
-	for_each_student(student, class) if (has_code_of(sheet, student)) return student;
+	for_each_student(student, class)
+		if (has_code_of(sheet, student) && has_questions_of(sheet, student->exercise))
+			return student;
+	for_each_student(student, class)
+		if (has_questions_of(sheet, student->exercise))
+			return student;
+	for_each_student(student, class)
+		if (has_code_of(sheet, student))
+			return student;
 	return NULL;
 }
 

@@ -60,8 +60,7 @@ struct exercise_request {
 	enum exercise_kind kind;
 	const char *policy; /* that the kind `barriers` is about */
 	policy_booter boot;
-	/* A sheet that counts for marks has as many of yes as of no. The first release's had fewer.
-	 */
+	/* A sheet that counts for marks has as many of yes as of no. One for practice has fewer. */
 	bool is_balanced;
 };
 
@@ -69,7 +68,7 @@ struct exercise {
 	struct exercise_request request;
 	char *seed;
 	enum role roles[EXERCISE_PROCESSES]; /* of A, B and so on */
-	char threaded; /* the process with two threads, whose first runs at the start; or 0 */
+	char threaded;			     /* the process with two threads, or 0 */
 	uint32_t count;
 	struct question questions[MOST_QUESTIONS];
 	stepset yes;			/* where the questions take yes or no */

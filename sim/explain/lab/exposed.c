@@ -1,19 +1,19 @@
-/* The exercise `exposed`. Its barriers fall at random, so that it asks about the threat model
- * alone. */
+/* The exercise `exposed`. Its barriers fall at random, so it asks only about the threat model. */
 #include "sim/explain/lab/kinds.h"
 
 enum {
-	STEPS = MOST_QUESTIONS
+	STEPS = MOST_QUESTIONS,
+	BARRIERS = 4,
 };
 
 struct turn {
 	uint32_t process;
+	uint32_t thread;
 	bool after_idle;
 	bool has_barrier;
 };
 
-/* The processes that must not have trained the one that each turn runs, but have: a bit for each.
- */
+/* For each turn, a bit for each process that has trained the running one and must not have. */
 static void find_culprits(const struct exercise *exercise, const struct turn *turns,
 			  enum misconception belief, uint32_t *culprits)
 {
@@ -49,21 +49,40 @@ static stepset answers_believing(const struct exercise *exercise, const struct t
 	return exposed;
 }
 
+/*
+ * Only the protected process follows itself, by its other thread. No other step tells who thinks
+ * that only the last process counts from who thinks that only a protected one can be exposed.
+ */
+static struct turn draw_turn(const struct exercise *exercise, const struct turn *last,
+			     struct dice *dice)
+{
+	struct turn turn = { 0 };
+
+	do
+		turn.process = roll(dice, EXERCISE_PROCESSES);
+	while (turn.process == last->process && exercise->roles[turn.process] != ROLE_PROTECT);
+	if (turn.process == last->process) {
+		turn.thread = !last->thread;
+	} else {
+		turn.after_idle = roll(dice, 5) == 0;
+		turn.has_barrier = roll(dice, 4) == 0;
+	}
+	return turn;
+}
+
 /* Half of the answers must be yes, and each misconception must show at a step of its own. */
 static bool draw_fair_turns(struct exercise *exercise, struct turn *turns, struct dice *dice)
 {
-	uint32_t process = 0;
+	const struct turn start = { 0 };
 	uint32_t barriers = 0;
 
 	for (uint32_t step = 0; step < STEPS; step++) {
-		process = (process + 1 + roll(dice, EXERCISE_PROCESSES - 1)) % EXERCISE_PROCESSES;
-		turns[step].process = process;
-		turns[step].after_idle = roll(dice, 5) == 0;
-		barriers += turns[step].has_barrier = roll(dice, 4) == 0;
+		turns[step] = draw_turn(exercise, step ? &turns[step - 1] : &start, dice);
+		barriers += turns[step].has_barrier;
 	}
 	exercise->yes = answers_believing(exercise, turns, MISCONCEPTIONS);
 
-	bool fair = __builtin_popcount(exercise->yes) == STEPS / 2 && barriers == 4;
+	bool fair = __builtin_popcount(exercise->yes) == STEPS / 2 && barriers == BARRIERS;
 
 	for (uint32_t belief = ONLY_THE_LAST_TRAINS; belief < MISCONCEPTIONS; belief++)
 		exercise->misled[belief] =
@@ -79,6 +98,8 @@ static char *reason_for(const struct exercise *exercise, const struct turn *turn
 
 	if (turn->has_barrier)
 		return g_strdup("the barrier has cleared all training");
+	if (!culprits && exercise->roles[turn->process] == ROLE_PROTECT)
+		return g_strdup("no other process has run since the last barrier");
 	if (!culprits)
 		return g_strdup("it is not protected, and no sandbox but itself has run since the "
 				"last barrier");
@@ -97,16 +118,17 @@ void set_exposed(struct exercise *exercise, struct dice *dice)
 
 	exercise->roles[1 + sandbox] = ROLE_SANDBOX;
 	exercise->roles[1 + protected] = ROLE_PROTECT;
+	exercise->threaded = (char)('B' + protected);
 	while (!draw_fair_turns(exercise, turns, dice))
 		;
 	find_culprits(exercise, turns, MISCONCEPTIONS, culprits);
 	exercise->count = STEPS;
 	for (uint32_t step = 0; step < STEPS; step++)
 		exercise->questions[step] = (struct question){
-			g_strdup_printf("%s%sswitch to %c0",
+			g_strdup_printf("%s%sswitch to %c%u",
 					turns[step].after_idle ? "idle, then " : "",
 					turns[step].has_barrier ? "a barrier and a " : "",
-					'A' + (int)turns[step].process),
+					'A' + (int)turns[step].process, turns[step].thread),
 			reason_for(exercise, &turns[step], culprits[step]), .marks = 1
 		};
 }

@@ -38,12 +38,17 @@ static void write_cast(const struct exercise *exercise, GString *out)
 	for (uint32_t process = 0; process < EXERCISE_PROCESSES; process++) {
 		const int letter = 'A' + (int)process;
 
-		g_string_append_printf(out, "#   Process %c is %s, and has the ", letter,
-				       role_in_words(exercise->roles[process]));
-		g_string_append_printf(out,
-				       letter == exercise->threaded ? "threads %c0 and %c1.\n"
-								    : "thread %c0.\n",
-				       letter, letter);
+		const char *role = role_in_words(exercise->roles[process]);
+
+		if (letter == exercise->threaded)
+			g_string_append_printf(
+				out,
+				"#   Process %c is %s,\n#     and has the threads %c0 and %c1.\n",
+				letter, role, letter, letter);
+		else
+			g_string_append_printf(out,
+					       "#   Process %c is %s, and has the thread %c0.\n",
+					       letter, role, letter);
 	}
 	g_string_append(out, "#\n");
 }

@@ -63,14 +63,12 @@ Test(containers, a_percentile_is_at_most_a_sixty_fourth_high)
 	static const uint32_t percents[] = { 1, 50, 90, 99, 100 };
 	static const uint64_t units[] = { 1, 1000, 1ULL << 50 };
 
-	for_each_case(unit, units)
-	{
+	for_each_case(unit, units) {
 		struct histogram histogram = { 0 };
 
 		for (uint64_t i = 1; i <= 1000; i++)
 			histogram_add(&histogram, i * *unit);
-		for_each_case(percent, percents)
-		{
+		for_each_case(percent, percents) {
 			const uint64_t exact = *percent * 10 * *unit;
 			const uint64_t found = histogram_percentile(&histogram, *percent);
 

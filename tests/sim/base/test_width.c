@@ -59,8 +59,7 @@ Test(width, a_narrow_page_has_every_figure_of_a_wide_one)
 		"list policies profiles options families",
 	};
 
-	for_each_case(command, commands)
-	{
+	for_each_case(command, commands) {
 		for (uint32_t width = 50; width <= 80; width += 30) {
 			const struct run run = succeeding(shell(
 				"figures() { grep -oE '[0-9][0-9,.]*[0-9]|[0-9]' | sort -u; }\n"

@@ -46,7 +46,8 @@ Test(writing, no_output_replaces_a_strangers_file)
 		"cp $TOP/models/profiles/a4-9120c.profile mine.profile\n"
 		"echo '<!DOCTYPE html>' > site/index.html; echo '<?xml' > figures/1-causes.svg\n"
 		"echo mine | tee mine.patch > tables/runs.csv"));
-	for_each_case(each, cases) expect_untouched((*each)[0], (*each)[1]);
+	for_each_case(each, cases)
+		expect_untouched((*each)[0], (*each)[1]);
 }
 
 Test(writing, every_output_replaces_an_empty_file_or_an_earlier_one_of_its_kind)

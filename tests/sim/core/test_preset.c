@@ -44,8 +44,7 @@ Test(preset, the_after_hook_makes_the_same_of_a_label_as_of_its_requests)
 	};
 	const struct rig_setup setup = { .policies = { &marking } };
 
-	for_each_case(each, cases)
-	{
+	for_each_case(each, cases) {
 		g_autoptr(Rig) asked = rig_new(setup, formatted("A %s", each->requests));
 		g_autoptr(Rig) labelled = rig_new(setup, "A");
 		struct task *task = rig_task(labelled, "A");

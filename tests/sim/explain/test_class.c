@@ -186,8 +186,7 @@ Test(class, a_roster_is_read_as_gradebooks_write_it_or_refused)
 		{ "id,name\n", "!lists no student" },
 	};
 
-	for_each_case(each, cases)
-	{
+	for_each_case(each, cases) {
 		scratch_file("roster", each->text);
 
 		const struct run run = shell(LAB " --key --format json");
@@ -216,8 +215,7 @@ Test(class, one_answer_throughout_earns_at_most_half_the_marks)
 	};
 
 	succeeding(shell("seq 20 > roster"));
-	for_each_case(each, tries)
-	{
+	for_each_case(each, tries) {
 		const struct run run = succeeding(
 			shell("rm -rf d; " LAB " --exercise %s -o d; sed -i 's/= $/= %s/' d/*\n" LAB
 			      " --exercise %s --grade d/* --format json",
@@ -230,28 +228,34 @@ Test(class, one_answer_throughout_earns_at_most_half_the_marks)
 	}
 }
 
-/* The engine's own shadow predictor judges a plug-in that issues just the sheet's barriers. */
+/*
+ * The engine's own shadow predictor judges a plug-in that issues just the sheet's barriers. The
+ * second thread has to be made first, so one more barrier brings the CPU back to a clean start.
+ */
 Test(exercise, who_is_exposed_is_what_the_engine_says)
 {
 	for (uint32_t seed = 0; seed < 3; seed++) {
 		const char *sheet = ibpbsim("lab --exercise exposed --seed %u", seed).out;
 		const struct run key =
 			ibpbsim("lab --exercise exposed --seed %u --key --format json", seed);
+		const char sandbox = strstr(sheet, " is a sandbox")[-1];
+		const char protected = strstr(sheet, " is protected")[-1];
 		g_autoptr(GString) steps = g_string_new(
-			formatted("%c=sandbox, %c=protect", strstr(sheet, " is a sandbox")[-1],
-				  strstr(sheet, " is protected")[-1]));
-		uint32_t barriers = 0;
+			formatted("%c=sandbox, %c=protect, %c=plain, >%c0, thread, >A0", sandbox,
+				  protected, 'B' + 'C' + 'D' - sandbox - protected, protected));
+		uint32_t barriers = 2;
+		uint32_t loads = 2;
+		char last = 'A';
 
-		g_string_append_printf(steps, ", %c=plain",
-				       'B' + 'C' + 'D' - steps->str[0] -
-					       steps->str[strlen("B=sandbox, ")]);
 		for (uint32_t i = 0; i < QUESTIONS; i++) {
 			const char *text = field(key, formatted("steps[%u].text", i));
+			const char *task = strrchr(text, ' ') + 1;
 
-			barriers |= (uint32_t)(strstr(text, "barrier") != NULL) << i;
-			g_string_append_printf(steps, "%s, %s",
-					       strstr(text, "idle") ? ", >idle" : "",
-					       strstr(text, "switch to"));
+			barriers |= (uint32_t)(strstr(text, "barrier") != NULL) << loads;
+			loads += *task != last;
+			last = *task;
+			g_string_append_printf(steps, "%s, >%s",
+					       strstr(text, "idle") ? ", >idle" : "", task);
 		}
 		scratch_file("p.c", formatted("#include <ibpbsim/policy.h>\n"
 					      "static void at(struct ibpb_call *c) { c->barrier = "
@@ -259,16 +263,20 @@ Test(exercise, who_is_exposed_is_what_the_engine_says)
 					      "const struct ibpb_policy ibpb_plugin = { 2, \"p\", "
 					      ".switch_mm = at };\n",
 					      barriers));
-		cr_expect_str_eq(
-			query(succeeding(shell("cc -shared -fPIC -I $TOP/sim/include p.c -o p.so; "
-					       "ibpbsim explain --policy ./p.so --format json '%s'",
-					       steps->str)),
-			      "SELECT iif(" OF(
-				      "policies[0].exposed") ", 'yes', 'no') FROM json_each(?1, "
-							     "'$.steps') WHERE " OF("step") " GLOB "
-											    "'>[A-"
-											    "D]0'"),
-			query(key, "SELECT " OF("answer") " FROM json_each(?1, '$.steps')"));
+
+		const struct run run =
+			succeeding(shell("cc -shared -fPIC -I $TOP/sim/include p.c -o p.so; "
+					 "ibpbsim explain --policy ./p.so --format json '%s'",
+					 steps->str));
+		const char *exposed = query(
+			run,
+			"SELECT iif(value ->> '$.policies[0].exposed', 'yes', 'no') "
+			"FROM json_each(?1, '$.steps') WHERE value ->> 'step' GLOB '>[A-D][01]'");
+		const char *answers =
+			query(key, "SELECT value ->> 'answer' FROM json_each(?1, '$.steps')");
+
+		cr_expect(g_str_has_suffix(exposed, answers), "%s: '%s', not '%s'", steps->str,
+			  exposed, answers);
 	}
 }
 

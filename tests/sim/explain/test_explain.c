@@ -41,8 +41,7 @@ Test(explain, each_known_gap_ends_in_exposure_without_a_barrier)
 		{ "rfc-v2", "mode=protect, thread, DISABLE, fork, >B0, >A1, >A0" },
 	};
 
-	for_each_case(each, cases)
-	{
+	for_each_case(each, cases) {
 		const struct run run = explain(formatted("--policy %s", (*each)[0]), (*each)[1]);
 
 		expect_text(run, "exposed", last_step(run, 0, "exposed"), "true");
@@ -135,8 +134,7 @@ Test(explain, a_window_of_a_trace_has_the_barriers_that_replay_decides_there)
 	const char *rows = "--policy prctl --policy rfc-v2 --policy floor";
 	const char *path = scratch_path("decisions.csv");
 
-	for_each_case(label, labels)
-	{
+	for_each_case(label, labels) {
 		const struct run replay =
 			ibpbsim("replay " PINGPONG " %s %s --decisions %s", rows, *label, path);
 		const struct run run = ibpbsim("explain --format json --trace " PINGPONG
@@ -214,5 +212,6 @@ Test(explain, a_bad_sequence_or_window_is_refused_with_its_fault)
 		{ "--trace " PINGPONG " --from 100", "no step lies in that window" },
 	};
 
-	for_each_case(each, cases) expect_refusal(ibpbsim("explain %s", (*each)[0]), (*each)[1]);
+	for_each_case(each, cases)
+		expect_refusal(ibpbsim("explain %s", (*each)[0]), (*each)[1]);
 }

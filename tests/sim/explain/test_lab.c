@@ -48,8 +48,7 @@ Test(lab, each_misconception_is_caught_and_named_on_every_sheet)
 	for (uint32_t seed = 1; seed <= 6; seed++) {
 		expect_part(ibpbsim("lab --grade %s", sheet_of(formatted("%u", seed), "")).out,
 			    "14 of 14 right");
-		for_each_case(belief, beliefs)
-		{
+		for_each_case(belief, beliefs) {
 			const char *sheet = sheet_of(formatted("%u", seed), *belief);
 			const struct run grade = ibpbsim("lab --grade %s --format json", sheet);
 

@@ -132,8 +132,7 @@ Test(statistics, intervals_agree_with_the_tables)
 
 	for (size_t i = 0; i < G_N_ELEMENTS(values); i++)
 		values[i] = (double)i + 1;
-	for_each_case(row, table)
-	{
+	for_each_case(row, table) {
 		const double n = (double)row->count;
 		const struct estimate mean = estimate_mean(values, row->count);
 

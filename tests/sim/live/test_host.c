@@ -151,8 +151,7 @@ Test(host, addresses_are_blanked_in_records_and_in_the_padding_that_a_filter_lea
 
 	scrub_page(scrubber, (uint8_t *)page, sizeof(page));
 	scrubber_free(scrubber);
-	for_each_case(word, page)
-	{
+	for_each_case(word, page) {
 		cr_expect_neq(*word, ADDRESS, "word %td", word - page);
 		kept += *word == KEPT;
 	}

@@ -57,8 +57,7 @@ Test(calibrate_protection, each_missing_protection_has_its_own_cause)
 		{ PROTECTION_SSBD, "Not affected", .cause = "not affected by spec_store_bypass" },
 	};
 
-	for_each_case(machine, machines)
-	{
+	for_each_case(machine, machines) {
 		const struct controls controls = machine->protection == PROTECTION_SSBD
 							 ? made_up_controls("", machine->line)
 							 : made_up_controls(machine->line, "");

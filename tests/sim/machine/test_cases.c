@@ -151,8 +151,9 @@ Test(cases, what_a_row_assumes_is_said)
 		  "No boot of the model shows" },
 	};
 
-	for_each_case(each, cases) expect_part(
-		field(replay_case((*each)[0], (*each)[1], (*each)[2]), "notes"), (*each)[3]);
+	for_each_case(each, cases)
+		expect_part(field(replay_case((*each)[0], (*each)[1], (*each)[2]), "notes"),
+			    (*each)[3]);
 }
 
 Test(cases, a_scenario_knows_the_families_and_names_what_it_leaves_out)

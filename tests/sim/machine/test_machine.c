@@ -26,8 +26,7 @@ Test(machine, a_file_reads_the_same_however_it_was_typed_or_saved)
 		{ "true", "Yes" },
 	};
 
-	for_each_case(change, changes)
-	{
+	for_each_case(change, changes) {
 		const struct run run = replay_on(
 			replaced(with_a_flagged(), change->from, change->to), "--policy recorded");
 
@@ -69,8 +68,9 @@ Test(machine, a_mistake_is_refused_with_its_file_line_and_cause)
 		{ "[seccomp]\n7=filter\n", ": thread 7 is not in [tasks]" },
 	};
 
-	for_each_case(mistake, mistakes) expect_refusal(
-		replay_on(mistake->text, ""), formatted("host.machine%s", mistake->message));
+	for_each_case(mistake, mistakes)
+		expect_refusal(replay_on(mistake->text, ""),
+			       formatted("host.machine%s", mistake->message));
 }
 
 /* a is flagged and c has a filter: 2 barriers by prctl, 4 by seccomp, and 5 if every load counts.
@@ -101,8 +101,7 @@ Test(machine, the_recorded_modes_follow_sysfs_and_then_the_command_line)
 	};
 	const char *machine = formatted("%s30=filter\n", with_a_flagged());
 
-	for_each_case(boot, boots)
-	{
+	for_each_case(boot, boots) {
 		const char *lines =
 			formatted("spectre_v2=%s\ncmdline=%s", boot->sysfs, boot->cmdline);
 		const struct run run =

@@ -49,8 +49,7 @@ Test(paste, lscpu_reads_the_same_however_it_was_wrapped_quoted_or_translated)
 		{ "\\A", "[kernel]\n" },
 	};
 
-	for_each_case(change, changes)
-	{
+	for_each_case(change, changes) {
 		const struct run run =
 			replay_on(replaced(lscpu, (*change)[0], (*change)[1]),
 				  "--policy recorded --policy prctl --boot mitigations=auto,nosmt");

@@ -56,8 +56,7 @@ Test(profiles, every_built_in_profile_gives_its_published_cost_and_a_source)
 	};
 	g_autoptr(GString) names = g_string_new("choose from: ");
 
-	for_each_case(cpu, published)
-	{
+	for_each_case(cpu, published) {
 		const struct run run =
 			replay_script(SCRIPT, formatted("--policy on --cpu %s", cpu->name));
 
@@ -137,6 +136,7 @@ Test(profiles, a_cost_that_could_be_misread_or_has_no_source_is_refused)
 		  "count twice" },
 	};
 
-	for_each_case(mistake, mistakes) expect_refusal(
-		replay_with(formatted("[ibpb]\n%s\n", mistake->lines)), mistake->message);
+	for_each_case(mistake, mistakes)
+		expect_refusal(replay_with(formatted("[ibpb]\n%s\n", mistake->lines)),
+			       mistake->message);
 }

@@ -45,8 +45,7 @@ Test(shortfall, a_cost_without_a_figure_is_named_exactly_where_it_arises)
 		{ "buffer_clearing", "buffer clearing", "haswell", "quiet", "mds=off" },
 	};
 
-	for_each_case(cost, costs)
-	{
+	for_each_case(cost, costs) {
 		for (int named = 0; named < 2; named++) {
 			const char *options = formatted("--policy prctl --kernel 6.12 --boot %s",
 							named ? cost->with : cost->without);
@@ -92,8 +91,7 @@ Test(shortfall, a_barrier_is_a_lower_bound_unless_a_whole_tasks_warm_up_is_price
 		{ IBPB, "--ibpb-cost 5us", "0" },
 	};
 
-	for_each_case(each, cases)
-	{
+	for_each_case(each, cases) {
 		/* `off` has no barrier to be wrong about. */
 		const char *options = formatted("--policy off --policy on %s", (*each)[1]);
 		const char *expected = formatted("0 %s", (*each)[2]);

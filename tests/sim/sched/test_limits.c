@@ -32,7 +32,8 @@ Test(limits, a_scenario_past_a_limit_is_refused_with_that_limit)
 		  "s:3: the tasks together may list at most 25000000 CPUs" },
 	};
 
-	for_each_case(each, cases) expect_refusal(run_capped((*each)[0]), (*each)[1]);
+	for_each_case(each, cases)
+		expect_refusal(run_capped((*each)[0]), (*each)[1]);
 }
 
 Test(limits, a_sweep_past_a_limit_is_refused_with_that_limit)

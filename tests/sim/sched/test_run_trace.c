@@ -44,9 +44,11 @@ Test(run_trace, of_a_scenario_with_every_action)
 	};
 	static const char *const policies[] = { "off", "prctl", "seccomp", "on", "rfc-v2" };
 
-	for_each_case(machine, machines) for_each_case(policy, policies)
-		expect_round_trip(formatted("tests/everything.scenario %s --policy %s --seed %d",
-					    *machine, *policy, (int)(policy - policies)));
+	for_each_case(machine, machines)
+		for_each_case(policy, policies)
+			expect_round_trip(
+				formatted("tests/everything.scenario %s --policy %s --seed %d",
+					  *machine, *policy, (int)(policy - policies)));
 }
 
 Test(run_trace, has_barriers_of_every_cause_to_compare)
@@ -56,8 +58,9 @@ Test(run_trace, has_barriers_of_every_cause_to_compare)
 	const struct run run = ibpbsim(
 		"run tests/everything.scenario --cpu xeon-4114 --boot retbleed=ibpb --format json");
 
-	for_each_case(cause, causes) cr_expect_gt(
-		number(run, formatted("policies[0].ibpb.%s", *cause)), 20, "%s", *cause);
+	for_each_case(cause, causes)
+		cr_expect_gt(number(run, formatted("policies[0].ibpb.%s", *cause)), 20, "%s",
+			     *cause);
 }
 
 Test(run_trace, replaces_nothing_unless_the_run_succeeds)

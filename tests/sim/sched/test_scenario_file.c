@@ -30,8 +30,7 @@ Test(scenario_file, the_way_of_typing_makes_no_difference)
 	const char *expected = field(run_text(tidy, ""), "policies");
 
 	cr_assert_gt(number(run_text(tidy, ""), "policies[0].ibpb.total"), 0);
-	for_each_case(variant, variants)
-	{
+	for_each_case(variant, variants) {
 		const struct run run = run_text(*variant, "");
 
 		cr_assert_eq(run.status, 0, "%s%s", run.err, *variant);
@@ -78,9 +77,11 @@ Test(scenario_file, a_mistake_gets_file_line_and_cause)
 		{ "[scenario]\ncompare = nosmt | nosmt=x", ":4: nosmt takes" },
 	};
 
-	for_each_case(mistake, mistakes) expect_refusal(
-		run_text(formatted("[task a]\ndo = compute 1 ms\n%s\n", mistake->lines), ""),
-		formatted("my.scenario%s", mistake->message));
+	for_each_case(mistake, mistakes)
+		expect_refusal(
+			run_text(formatted("[task a]\ndo = compute 1 ms\n%s\n", mistake->lines),
+				 ""),
+			formatted("my.scenario%s", mistake->message));
 }
 
 Test(scenario_file, a_change_takes_the_place_of_a_line_or_is_refused)

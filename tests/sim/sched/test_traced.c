@@ -67,8 +67,7 @@ Test(traced, a_scenarios_trace_gives_its_throughput_under_another_policy)
 	const char *shorter = "--set scenario.duration=20ms --format json";
 	const char *trace = scratch_path("own.txt");
 
-	for_each_case(name, scenarios)
-	{
+	for_each_case(name, scenarios) {
 		const struct run traced =
 			ibpbsim("run %s --policy off %s --trace %s", *name, shorter, trace);
 		const struct run wanted =

@@ -37,8 +37,7 @@ Test(boot_choice, an_option_without_effect_gets_the_reason)
 		{ "--boot ibpbsim.bpf_stage=6", "jit", "the same choices without it" },
 	};
 
-	for_each_case(each, cases)
-	{
+	for_each_case(each, cases) {
 		const char *remarks = remarks_of((*each)[0], (*each)[1]);
 
 		expect_part(remarks, strstr((*each)[2], "same choices") ? " makes no difference: "
@@ -75,7 +74,8 @@ Test(boot_choice, what_an_option_changes_outside_the_model_is_named)
 		{ "--boot mitigations=auto,no_user_user", "", "knows no attack vectors" },
 	};
 
-	for_each_case(each, cases) expect_part(remarks_of((*each)[0], (*each)[1]), (*each)[2]);
+	for_each_case(each, cases)
+		expect_part(remarks_of((*each)[0], (*each)[1]), (*each)[2]);
 }
 
 Test(boot_choice, verify_remarks_only_on_what_changes_none_of_its_machines)
@@ -125,8 +125,7 @@ Test(boot_choice, a_near_miss_or_an_unknown_value_is_refused_with_the_choices)
 	};
 	const char *boots = "";
 
-	for_each_case(each, cases)
-	{
+	for_each_case(each, cases) {
 		expect_refusal(ibpbsim(VERIFY "--boot %s", (*each)[0]), (*each)[1]);
 		expect_refusal(ibpbsim("explain fork --boot %s", (*each)[0]), (*each)[1]);
 	}

@@ -108,8 +108,7 @@ Test(plugin, each_planted_fault_is_caught_and_the_faultless_rule_passes)
 		  1, "1|1 1|1" },
 	};
 
-	for_each_case(each, cases)
-	{
+	for_each_case(each, cases) {
 		const struct run run = ibpbsim("verify --format json " SMALL " --policy %s",
 					       plugin_of(each->source));
 
@@ -159,8 +158,7 @@ Test(plugin, one_that_breaks_the_rules_is_refused_by_name)
 		{ AFTER("call->barrier |= call->mm > call->cpu->last_mm;"), "an mm's value" },
 	};
 
-	for_each_case(each, cases)
-	{
+	for_each_case(each, cases) {
 		const char *path = plugin_of((*each)[0]);
 		const struct run run = ibpbsim("verify " SMALL " --policy %s", path);
 
@@ -176,8 +174,7 @@ Test(plugin, every_command_refuses_a_file_that_is_no_plugin_by_name)
 	};
 	const char *text = scratch_file("text.so", "not a library\n");
 
-	for_each_case(command, commands)
-	{
+	for_each_case(command, commands) {
 		expect_refusal(ibpbsim("%s --policy ./absent.so", *command),
 			       "./absent.so: no such file");
 		expect_refusal(ibpbsim("%s --policy %s", *command, text), text);
@@ -195,8 +192,7 @@ Test(plugin, its_row_changes_no_other_row)
 				   "--policy rfc-v2 --policy in-out";
 	const char *plugin = compile(EXAMPLE);
 
-	for_each_case(name, recordings)
-	{
+	for_each_case(name, recordings) {
 		const char *replay = formatted(
 			"replay scenarios/traces/%s.txt.zst --format json %s", *name, rows);
 		const struct run alone = ibpbsim("%s", replay);

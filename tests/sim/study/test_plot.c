@@ -42,7 +42,8 @@ static const struct {
 
 static void expect_names(const char *text, bool in_csv)
 {
-	for_each_case(name, names) expect_part(text, in_csv ? name->in_csv : name->shown);
+	for_each_case(name, names)
+		expect_part(text, in_csv ? name->in_csv : name->shown);
 	cr_expect(g_utf8_validate(text, -1, NULL));
 }
 
@@ -116,8 +117,7 @@ Test(plot, each_figure_has_axes_with_units_and_a_script_that_redraws_it)
 
 	succeeding(shell("ibpbsim sweep rfc-pingpong-sandbox --policy recorded --policy off --vary "
 			 "ibpb-cost=1..2us --jobs 1 --db a.db"));
-	for_each_case(figure, figures)
-	{
+	for_each_case(figure, figures) {
 		succeeding(shell("ibpbsim plot %s -o f.svg; mv f.svg first.svg; gnuplot f.gp; cmp "
 				 "f.svg first.svg",
 				 figure->arguments));

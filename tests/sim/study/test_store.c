@@ -119,8 +119,7 @@ Test(store, a_newer_or_foreign_database_is_refused_untouched)
 	stored("newer.db", "PRAGMA user_version = 3");
 	stored("foreign.db", "CREATE TABLE runs (run)");
 	succeeding(shell("sha256sum *.db > sums"));
-	for_each_case(command, commands)
-	{
+	for_each_case(command, commands) {
 		expect_refusal(shell("ibpbsim %s newer.db", *command), "schema version 3");
 		expect_refusal(shell("ibpbsim %s foreign.db", *command), "not a results database");
 		expect_refusal(shell("ibpbsim %s text.db", *command), "not a results database");

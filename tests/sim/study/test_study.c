@@ -109,8 +109,7 @@ Test(study, a_faulty_file_is_refused_with_its_line_before_anything_runs)
 		  "did you mean 'prctl'" },
 	};
 
-	for_each_case(each, cases)
-	{
+	for_each_case(each, cases) {
 		scratch_file("s.study", each->text);
 		expect_refusal(shell(SWEEP), each->message);
 	}

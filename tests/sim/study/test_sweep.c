@@ -35,8 +35,7 @@ Test(sweep, ranges_expand_to_their_ends)
 		{ "1..9999999", NULL },
 	};
 
-	for_each_case(each, cases)
-	{
+	for_each_case(each, cases) {
 		g_auto(GStrv) values = values_expand(each->text, NULL);
 		g_autofree char *joined = values ? g_strjoinv("|", values) : NULL;
 

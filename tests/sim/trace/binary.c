@@ -421,7 +421,8 @@ GByteArray *build_perf(const struct sample *samples, size_t count, size_t round,
 				   0,
 				   0 };
 
-	for_each_case(word, words) put(out, *word, 8);
+	for_each_case(word, words)
+		put(out, *word, 8);
 	put_part(out, attribute(options));
 	put(out, 0, 16);
 	put_part(out, records);
@@ -429,8 +430,7 @@ GByteArray *build_perf(const struct sample *samples, size_t count, size_t round,
 	size_t table = out->len;
 
 	put(out, 0, 32);
-	for_each_case(feature, features)
-	{
+	for_each_case(feature, features) {
 		if (!*feature)
 			continue;
 		put_at(out, table, out->len, 8);

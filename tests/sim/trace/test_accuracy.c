@@ -24,15 +24,15 @@ Test(accuracy, a_trace_that_cannot_show_who_opted_in_gives_null_and_what_to_pass
 					       "ibpb.prctl",	   "spec_ctrl_writes",
 					       "exposure.entries", "costs[0].time_ns" };
 
-	for_each_case(machine, machines)
-	{
+	for_each_case(machine, machines) {
 		const struct run run =
 			replay_text(trace_of(SCRIPT), *machine,
 				    "--policy prctl --policy floor --cpu intel-2018");
 
 		expect_column(run, "accuracy", "unknown unknown");
 		expect_part(column(run, "assumptions"), "--flag, --sandbox or --protect");
-		for_each_case(figure, figures) expect_column(run, *figure, "null null");
+		for_each_case(figure, figures)
+			expect_column(run, *figure, "null null");
 	}
 }
 
@@ -84,8 +84,7 @@ Test(accuracy, each_flaw_of_a_trace_makes_an_estimate_and_is_named)
 		  "vCPU load" },
 	};
 
-	for_each_case(flaw, flaws)
-	{
+	for_each_case(flaw, flaws) {
 		const struct run run = replay_text(flaw->trace, known_machine, "--policy on");
 
 		expect_text(run, flaw->assumption, column(run, "accuracy"), "estimated");
@@ -109,8 +108,9 @@ Test(accuracy, a_missing_fact_taints_only_the_rows_that_depend_on_it)
 		  "estimated estimated estimated exact" },
 	};
 
-	for_each_case(each, cases) expect_column(replay_text(trace_of(SCRIPT), each->machine, rows),
-						 "accuracy", each->accuracies);
+	for_each_case(each, cases)
+		expect_column(replay_text(trace_of(SCRIPT), each->machine, rows), "accuracy",
+			      each->accuracies);
 }
 
 Test(accuracy, spec_ctrl_writes_are_unknown_without_the_topology)

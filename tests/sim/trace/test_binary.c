@@ -151,8 +151,7 @@ Test(binary, the_kernel_is_known_before_the_first_event)
 	const char *const paths[] = { scratch_array("a", build_dat(schedule, COUNT, options)),
 				      scratch_array("b", build_perf(schedule, COUNT, 3, options)) };
 
-	for_each_case(path, paths)
-	{
+	for_each_case(path, paths) {
 		struct reader *reader = reader_open(&(struct origin){ .path = *path }, NULL);
 
 		cr_expect_str_eq(reader_facts(reader)->release, "6.12.9");

@@ -59,8 +59,7 @@ Test(bounds, a_marker_settles_on_which_side_of_the_switch_the_flag_changed)
 			 "\\0 b-20 \\1spec_flags_at_switch: (0) tif=0x800000\n");
 	const char *const cases[][2] = { { early, "3" }, { late, "1" }, { between, "3" } };
 
-	for_each_case(each, cases)
-	{
+	for_each_case(each, cases) {
 		const struct run run = replay_text((*each)[0], known_machine, "--policy recorded");
 
 		expect_column(run, "ibpb.total", (*each)[1]);

@@ -37,8 +37,9 @@ Test(domains, a_bad_option_is_refused_with_its_form)
 {
 	static const char *const options[] = { "web", "=a", "web=", "cmdline:*--type=x*" };
 
-	for_each_case(each, options) expect_refusal(
-		replay_script(ROUND, formatted("--domain '%s'", *each)), "NAME=PATTERN");
+	for_each_case(each, options)
+		expect_refusal(replay_script(ROUND, formatted("--domain '%s'", *each)),
+			       "NAME=PATTERN");
 	expect_refusal(ibpbsim("run audio --domain x=nobody"), "matches no user task");
 	expect_refusal(ibpbsim("explain --domain x=A fork"), "domain=1");
 }
@@ -100,8 +101,7 @@ Test(tight, verify_finds_no_violation_even_with_seccomp_and_reused_addresses)
 		"--forced 2",
 	};
 
-	for_each_case(each, options)
-	{
+	for_each_case(each, options) {
 		const struct run run =
 			ibpbsim("verify --policy tight --reuse --format json %s", *each);
 
@@ -114,8 +114,7 @@ Test(tight, it_leaves_no_exposure_on_the_churn_recordings_and_stays_by_the_floor
 {
 	static const char *const traces[] = { "6.1-prctl-churn", "6.12-smt-churn", "rfc-churn-b" };
 
-	for_each_case(each, traces)
-	{
+	for_each_case(each, traces) {
 		const struct run run = ibpbsim(
 			"replay %s --policy tight --policy floor --policy prctl --format json",
 			*each);
@@ -174,11 +173,11 @@ Test(windows, adjoining_ones_add_up_to_the_whole)
 		ibpbsim("%s --from %s", command, middle),
 	};
 
-	for_each_case(figure, figures)
-	{
+	for_each_case(figure, figures) {
 		double sum = 0;
 
-		for_each_case(part, parts) sum += number(*part, *figure);
+		for_each_case(part, parts)
+			sum += number(*part, *figure);
 		cr_expect(sum == number(whole, *figure) && sum > number(parts[0], *figure),
 			  "%s: the parts have %g", *figure, sum);
 	}

@@ -19,10 +19,11 @@ static void expect_barriers(const char *policy, const struct story *story)
 	expect_text(run, story->script, column(run, "accuracy"), "exact");
 }
 
-#define expect_stories(policy, ...)                                             \
-	do {                                                                    \
-		static const struct story stories[] = { __VA_ARGS__ };          \
-		for_each_case(story, stories) expect_barriers((policy), story); \
+#define expect_stories(policy, ...)                                    \
+	do {                                                           \
+		static const struct story stories[] = { __VA_ARGS__ }; \
+		for_each_case(story, stories)                          \
+			expect_barriers((policy), story);              \
 	} while (0)
 
 Test(inference, only_a_change_of_address_space_reaches_the_rule)

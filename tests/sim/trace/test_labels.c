@@ -23,8 +23,7 @@ Test(labels, a_label_covers_a_process_its_threads_and_its_descendants)
 		  "run 20; rename a-name-longer-t; run 10; run 20", "1", "0" },
 	};
 
-	for_each_case(each, cases)
-	{
+	for_each_case(each, cases) {
 		const struct run run = replay_script(
 			each->script, formatted("--policy prctl --flag %s", each->pattern));
 
@@ -72,7 +71,8 @@ Test(labels, one_that_matches_no_user_process_is_an_error)
 {
 	static const char *const patterns[] = { "nobody", "99", "kworker*", "5", "A" };
 
-	for_each_case(pattern, patterns) expect_refusal(
-		replay_script("run 10; lazy 5", formatted("--flag a --sandbox '%s'", *pattern)),
-		formatted("--sandbox '%s' matches no user process", *pattern));
+	for_each_case(pattern, patterns)
+		expect_refusal(replay_script("run 10; lazy 5",
+					     formatted("--flag a --sandbox '%s'", *pattern)),
+			       formatted("--sandbox '%s' matches no user process", *pattern));
 }

@@ -22,8 +22,7 @@ Test(layouts, each_gives_the_kernels_own_barriers)
 	const char *machine = file_text(RECORDING ".machine");
 	const char *expected = field(replay_text(text, machine, "--policy recorded"), "probes");
 
-	for_each_case(layout, layouts)
-	{
+	for_each_case(layout, layouts) {
 		const struct run run =
 			replay_text(replaced(text, COLUMNS, *layout), machine, "--policy recorded");
 
@@ -37,8 +36,7 @@ Test(layouts, without_a_column_of_tasks_the_switches_say_who_runs)
 	static const char *const layouts[] = { "  \\5 |   \\3)               |  /* \\6 */",
 					       "[00\\3]   \\5: system:\\6" };
 
-	for_each_case(layout, layouts)
-	{
+	for_each_case(layout, layouts) {
 		const struct run run = replay_text(
 			replaced(trace_of("run 10; disable; run 20; run 10"), COLUMNS, *layout),
 			known_machine, "--policy prctl");
@@ -73,7 +71,8 @@ Test(layouts, what_lacks_something_is_refused_with_what_to_run)
 		{ "a-1 [000] d..2. 1.5: sched_switch: from a to b\n", "lines such as 'a-1 [000]" },
 	};
 
-	for_each_case(each, cases) expect_refusal(replay_text((*each)[0], NULL, ""), (*each)[1]);
+	for_each_case(each, cases)
+		expect_refusal(replay_text((*each)[0], NULL, ""), (*each)[1]);
 }
 
 /* 0x3d0f00 makes a thread. Read as hexadecimal, its decimal digits would make a process. */
@@ -135,8 +134,7 @@ Test(layouts, the_short_cut_for_usual_lines_reads_what_the_full_parser_does)
 		{ "(next_pid=\\d*3) .*\n", "\\1" },
 	};
 
-	for_each_case(change, changes)
-	{
+	for_each_case(change, changes) {
 		const char *text =
 			replaced(file_text(RECORDING ".txt.zst"), (*change)[0], (*change)[1]);
 

@@ -28,16 +28,14 @@ Test(output, every_breakdown_sums_to_the_totals)
 	const struct run run =
 		ibpbsim("replay " RECORDING " --by cpu --by process --by pair --format json");
 
-	for_each_case(split, splits)
-	{
+	for_each_case(split, splits) {
 		const char *lines = formatted("json_each(?1, '$.by_%s') AS line", *split);
 
 		expect_text(
 			run, *split,
 			query(run, formatted("SELECT sum(value ->> 'switches') FROM %s", lines)),
 			"4189");
-		for_each_case(figure, figures)
-		{
+		for_each_case(figure, figures) {
 			const char *sql = formatted("SELECT sum(policy.value ->> '%s') FROM %s, "
 						    "json_each(line.value, '$.policies') AS policy "
 						    "GROUP BY policy.key ORDER BY policy.key",
@@ -100,8 +98,7 @@ Test(output, a_task_name_stays_text_in_every_format)
 	};
 	const char *path = scratch_path("decisions.csv");
 
-	for_each_case(each, names)
-	{
+	for_each_case(each, names) {
 		const char *script = formatted("run 20; rename %s; run 10; run 20", each->name);
 		const struct run json = replay_script(
 			script, formatted("--policy on --by process --decisions %s", path));

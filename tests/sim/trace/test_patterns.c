@@ -44,8 +44,7 @@ Test(patterns, each_kind_selects_among_the_processes_from_before_the_trace)
 		{ "20", "2" },
 	};
 
-	for_each_case(each, cases)
-	{
+	for_each_case(each, cases) {
 		const struct run run = replay_with(
 			"run 10; run 30; run 20; run 30; lazy 0; lazy 30; run 20; run 30", NULL,
 			formatted("--flag %s --by role", each->pattern));
@@ -85,8 +84,7 @@ Test(patterns, a_process_own_label_beats_one_that_it_inherits)
 		  "--sandbox seccomp:", "sandbox=2" },
 	};
 
-	for_each_case(each, cases)
-	{
+	for_each_case(each, cases) {
 		const struct run run = replay_with(each->script, NULL, each->options);
 
 		expect_text(run, each->script, roles(run), each->roles);
@@ -113,8 +111,7 @@ Test(patterns, they_follow_a_process_as_it_changes)
 		{ "print: ibpbsim: 40 cmdline=a --child", "'cmdline:* --child'", "flagged=1" },
 	};
 
-	for_each_case(each, cases)
-	{
+	for_each_case(each, cases) {
 		const struct run run =
 			replay_with("run 10; fork 40; run 40; exit; run 20", each->event,
 				    formatted("--flag %s", each->pattern));
@@ -136,8 +133,9 @@ Test(patterns, one_that_the_trace_cannot_answer_says_what_to_record)
 		{ "exe:", "like 'exe:" },
 	};
 
-	for_each_case(each, cases) expect_refusal(
-		replay_script("run 10; run 20", formatted("--flag %s", (*each)[0])), (*each)[1]);
+	for_each_case(each, cases)
+		expect_refusal(replay_script("run 10; run 20", formatted("--flag %s", (*each)[0])),
+			       (*each)[1]);
 	expect_refusal(replay_text(trace_of("run 10; run 20"), NULL, "--flag seccomp:"),
 		       "seccomp mode");
 	/* A tree whose root is born in the trace needs no parents from before it. */
@@ -153,8 +151,7 @@ Test(patterns, one_that_it_answers_in_part_gives_an_estimate_without_bounds)
 		{ "--set 'uid.*=0' --set uid.10=5", "each change to a process's uid" },
 	};
 
-	for_each_case(each, cases)
-	{
+	for_each_case(each, cases) {
 		const struct run run = replay_script(
 			"run 10; run 20",
 			formatted("--policy prctl --policy on --flag uid:5 %s", (*each)[0]));

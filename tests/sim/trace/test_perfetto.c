@@ -170,7 +170,8 @@ Test(perfetto, a_prctl_is_the_same_in_every_encoding)
 		ONLY_REQUESTS KERNEL("6.6", "aarch64") BUNDLE("0", RAW_CALL("167")) TOTALS(""),
 	};
 
-	for_each_case(trace, traces) expect_events(*trace, "5:0:/0>t10 prctl(53,1,4) =-1");
+	for_each_case(trace, traces)
+		expect_events(*trace, "5:0:/0>t10 prctl(53,1,4) =-1");
 }
 
 Test(perfetto, raw_system_calls_are_kernel_entries_only_if_all_were_recorded)
@@ -210,7 +211,8 @@ Test(perfetto, every_sign_of_loss_is_named_and_nothing_else_is)
 		{ CONFIG("") FIRST SECOND TOTALS("") CONFIG("") FIRST, INTACT " tail" },
 	};
 
-	for_each_case(each, cases) expect_events((*each)[0], (*each)[1]);
+	for_each_case(each, cases)
+		expect_events((*each)[0], (*each)[1]);
 }
 
 Test(perfetto, reading_goes_on_after_a_zeroed_page_and_no_cut_goes_unreported)

@@ -40,8 +40,7 @@ Test(reader, every_layout_of_the_columns_gives_the_same_counts)
 		{ "prio=120", "prio=-1" },
 	};
 
-	for_each_case(layout, layouts)
-	{
+	for_each_case(layout, layouts) {
 		const struct run run =
 			replay_text(replaced(trace_of(SCRIPT), layout->from, layout->to),
 				    known_machine, "--policy on");
@@ -62,8 +61,7 @@ Test(reader, a_name_may_look_like_any_other_part_of_the_line)
 		"x next_pid=9", "==> next_comm=", "#1",	   "(12)",  "123456789012345"
 	};
 
-	for_each_case(name, names)
-	{
+	for_each_case(name, names) {
 		const char *trace =
 			replaced(trace_of(SCRIPT), "comm=b ", formatted("comm=%s ", *name));
 		const struct run run =
@@ -121,8 +119,9 @@ Test(reader, zstd_frames_in_a_row_are_one_trace_and_a_cut_frame_is_reported)
 	char packed[2048];
 	size_t size = 0;
 
-	for_each_case(part, parts) size +=
-		ZSTD_compress(packed + size, sizeof(packed) - size, *part, strlen(*part), 1);
+	for_each_case(part, parts)
+		size += ZSTD_compress(packed + size, sizeof(packed) - size, *part, strlen(*part),
+				      1);
 	expect_field(ibpbsim("replay %s --format json", scratch_bytes("whole", packed, size)),
 		     "trace.switches", "4");
 	expect_part(

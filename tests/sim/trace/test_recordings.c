@@ -38,8 +38,7 @@ static void expect_counts(struct run run, const struct recording *recording)
 
 Test(recordings, the_model_matches_every_barrier_of_the_real_kernel)
 {
-	for_each_case(each, recordings)
-	{
+	for_each_case(each, recordings) {
 		const struct run run = ibpbsim(
 			"replay scenarios/traces/%s.txt.zst --policy recorded --format json",
 			each->name);
@@ -54,8 +53,7 @@ Test(recordings, the_model_matches_every_barrier_of_the_real_kernel)
 
 Test(recordings, the_counts_are_the_same_with_the_probes_deleted)
 {
-	for_each_case(each, recordings)
-	{
+	for_each_case(each, recordings) {
 		const struct run run = replay_without(each->name, PROBE_LINES);
 
 		expect_counts(run, each);
@@ -65,8 +63,7 @@ Test(recordings, the_counts_are_the_same_with_the_probes_deleted)
 
 Test(recordings, without_tlb_flush_totals_are_estimated_and_within_three_percent)
 {
-	for_each_case(each, recordings)
-	{
+	for_each_case(each, recordings) {
 		const struct run run =
 			replay_without(each->name, PROBE_LINES "|^.*: tlb_flush: .*\n");
 		const double total = each->at_switch + each->in_prctl;

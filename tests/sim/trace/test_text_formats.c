@@ -64,8 +64,7 @@ Test(text_formats, one_schedule_gives_the_same_result_in_every_form)
 	};
 	const char *expected = field(replay_text(ftrace, machine, ""), "policies");
 
-	for_each_case(form, forms)
-	{
+	for_each_case(form, forms) {
 		const struct run run = replay_text((*form)[1], machine, "");
 
 		expect_field(run, "trace.format", (*form)[0]);
@@ -172,8 +171,7 @@ Test(text_formats, awkward_files_give_their_two_switches_and_no_loss)
 				LINE("   a:               t8-8", "1", "2", SWITCH("8", "S", "0")),
 	};
 
-	for_each_case(trace, traces)
-	{
+	for_each_case(trace, traces) {
 		const struct run run = replay_text(*trace, NULL, "");
 
 		expect_text(

@@ -179,8 +179,9 @@ Test(host_search, only_a_classic_program_in_a_slot_that_has_run_is_exposed)
 		{ "svm, load(classic), run, free, load(classic), run", "" },
 	};
 
-	for_each_case(each, cases) expect_lines(explain("--boot ibpbsim.bpf_stage=1", (*each)[0]),
-						0, "exposed", (*each)[1]);
+	for_each_case(each, cases)
+		expect_lines(explain("--boot ibpbsim.bpf_stage=1", (*each)[0]), 0, "exposed",
+			     (*each)[1]);
 }
 
 Test(host_search, an_impossible_step_is_refused_with_its_fault)
@@ -204,7 +205,8 @@ Test(host_search, an_impossible_step_is_refused_with_its_fault)
 	const char *programs = "jit";
 	const char *vcpus = "vmx";
 
-	for_each_case(each, cases) expect_refusal(ibpbsim("explain %s", (*each)[0]), (*each)[1]);
+	for_each_case(each, cases)
+		expect_refusal(ibpbsim("explain %s", (*each)[0]), (*each)[1]);
 	for (int i = 0; i < 9; i++)
 		programs = formatted("%s, load(eBPF)", programs);
 	for (int i = 0; i < 64; i++)

@@ -183,8 +183,7 @@ Test(search, it_finds_each_exposure_at_the_depth_at_which_a_naive_walk_does)
 	const struct hardware *hardware = BOARD_HARDWARE(BOARD_ONE_CPU);
 	const struct kernel baseline = rig_boot(&policy_prctl, &linux_6_1, hardware, "");
 
-	for_each_case(each, cases)
-	{
+	for_each_case(each, cases) {
 		const struct kernel kernel = rig_boot(each->policy, &linux_6_1, hardware, "");
 		const struct engine_setup setup = { .kernels = { &kernel, &baseline },
 						    .rows = SEARCH_ROWS,

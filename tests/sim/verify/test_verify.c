@@ -25,12 +25,13 @@ static const char *table_of(struct run run)
 	static const char *const roles[] = { "plain", "flagged", "sandbox", "protect" };
 	const char *table = "";
 
-	for_each_case(from, roles)
-	{
+	for_each_case(from, roles) {
 		table = formatted("%s%s", table, *table ? " " : "");
-		for_each_case(to, roles) table = formatted(
-			"%s%c", table,
-			*field(run, formatted("table.%s.%s", *from, *to)) == 't' ? 'y' : 'n');
+		for_each_case(to, roles)
+			table = formatted("%s%c", table,
+					  *field(run, formatted("table.%s.%s", *from, *to)) == 't'
+						  ? 'y'
+						  : 'n');
 	}
 	return table;
 }
@@ -118,7 +119,8 @@ static void expect_table(struct run run, const char *cases, const char *table, c
 	static const char *const keys[] = { "ibpb", "ibpb_after_kernel_thread", "ibpb_after_idle" };
 
 	expect_text(run, "required", cases_of(run, "required"), "1 1 0 0");
-	for_each_case(key, keys) expect_text(run, *key, cases_of(run, *key), cases);
+	for_each_case(key, keys)
+		expect_text(run, *key, cases_of(run, *key), cases);
 	expect_text(run, "table", table_of(run), table);
 	expect_text(run, "needless",
 		    query(run, "SELECT value ->> 'from', value ->> 'to' FROM "
@@ -137,7 +139,8 @@ Test(verify, prctl_flushes_in_all_four_cases_and_has_five_known_gaps)
 	expect_table(run, "1 1 1 1", "nyyy yyyy yyyy yyyy",
 		     "plain|sandbox protect|plain protect|sandbox");
 	expect_text(run, "needless cases", cases_of(run, "needless"), "0 0 1 1");
-	for_each_case(gap, gaps) expect_gap(run, *gap);
+	for_each_case(gap, gaps)
+		expect_gap(run, *gap);
 	expect_part(of_gap(run, "exec", true, "value ->> 'assumption'"), "another process");
 	expect_text(run, "assumption", of_gap(run, "threads", true, "value ->> 'assumption'"),
 		    "null");
@@ -147,8 +150,7 @@ Test(verify, the_rfc_and_its_in_out_form_flush_only_where_required_and_open_new_
 {
 	static const char *const policies[] = { "rfc-v2", "in-out" };
 
-	for_each_case(policy, policies)
-	{
+	for_each_case(policy, policies) {
 		const struct run run = verify(formatted("--policy %s " SMALL, *policy), 1);
 
 		expect_table(run, "1 1 0 0", "nyny yyyy yyyy nyny", "");
@@ -199,8 +201,7 @@ Test(verify, each_historical_bug_is_rediscovered_and_is_absent_from_the_mended_r
 	/* With --threads 2 the one-CPU search for force has one task, which is enough here. */
 	const struct run mended = verify("--policy prctl " SMT, 0);
 
-	for_each_case(each, cases)
-	{
+	for_each_case(each, cases) {
 		expect_gap(verify(formatted("--policy %s " SMT, each->policy), 1), each->gap);
 		expect_text(mended, each->gap.kind, of_gap(mended, each->gap.kind, true, "1"), "");
 	}
@@ -230,8 +231,7 @@ Test(verify, the_threat_model_decides_which_barriers_are_required)
 		const char *required;
 	} cases[] = { { "pairs", "0 0 0 0" }, { "all", "1 1 1 1" } };
 
-	for_each_case(each, cases)
-	{
+	for_each_case(each, cases) {
 		const struct run run =
 			verify(formatted("--policy prctl --threads 2 --smt-tasks 1 --threat %s",
 					 each->threat),
@@ -270,5 +270,6 @@ Test(verify, bad_usage_is_refused)
 		{ "--policy on --max-states 0", "--max-states" },
 	};
 
-	for_each_case(each, cases) expect_refusal(ibpbsim("verify %s", (*each)[0]), (*each)[1]);
+	for_each_case(each, cases)
+		expect_refusal(ibpbsim("verify %s", (*each)[0]), (*each)[1]);
 }
