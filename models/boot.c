@@ -58,7 +58,8 @@ struct kernel kernel_boot(const struct ibpb_policy *policy, const struct kernel_
 	linux_select_idle(&kernel, &chosen.cmdline, version, hardware);
 	linux_select_kvm(&kernel, &chosen);
 	linux_tabulate_switches(&kernel);
-	/* The rows share a machine's CPUs, so to one without SMT they must count as separate cores.
+	/*
+	 * The rows share a machine's CPUs, so to one without SMT they must count as separate cores.
 	 */
 	kernel.siblings_isolated |= chosen.smt_turned_off;
 	return kernel;

@@ -10,7 +10,8 @@
 /* All zeros is the empty command line. */
 struct cmdline {
 	enum boot_value asks[BOOT_KEYS];
-	/* What a kernel without attack vectors reads in place of that, or ASK_NOTHING for the same.
+	/*
+	 * What a kernel without attack vectors reads in place of that, or ASK_NOTHING for the same.
 	 */
 	enum boot_value asks_older[BOOT_KEYS];
 	uint32_t modifiers[BOOT_KEYS]; /* enum boot_modifier */

@@ -99,8 +99,10 @@ void linux_jit_step(const struct kernel *kernel, const struct step *step, struct
 {
 	struct jit_heap *heap = exchange->jit;
 
-	/* The kernel loads a classic filter of its own at boot, which keeps the first pack clean
-	 * and in use. */
+	/*
+	 * The kernel loads a classic filter of its own at boot, which keeps the first pack clean
+	 * and in use.
+	 */
 	if (!heap->packs_made)
 		*add_pack(heap) = (struct pack){ .chunks_used = 1 };
 	if (step->kind == STEP_JIT_ALLOC) {

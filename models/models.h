@@ -36,11 +36,14 @@ struct kernel_version {
 	bool knows_zen5;   /* SRSO's mitigation there can be left to VM exits */
 	bool nested_barrier;
 	bool ibpb_fills_rsb; /* where the CPU's own IBPB does not */
-	/* They decide the options left at auto. Selection then takes three passes over the flaws.
+	/*
+	 * They decide the options left at auto. Selection then takes three passes over the flaws.
 	 */
 	bool attack_vectors;
-	/* Every barrier calls write_ibpb(), and KVM has one record of the last vCPU for both
-	 * makers. */
+	/*
+	 * Every barrier calls write_ibpb(), and KVM has one record of the last vCPU for both
+	 * makers.
+	 */
 	bool write_ibpb;
 	bool early_exit_event; /* sched_process_exit comes before the address space is given up */
 
@@ -55,7 +58,8 @@ extern const struct kernel_version *const default_kernel_version;
 
 struct builtin_policy {
 	const struct ibpb_policy *policy;
-	/* Its switch rule reads only the token and the thread's flags, so its answers fit a table.
+	/*
+	 * Its switch rule reads only the token and the thread's flags, so its answers fit a table.
 	 */
 	bool is_stateless;
 	bool is_minimal; /* see struct kernel */

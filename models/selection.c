@@ -94,8 +94,10 @@ static enum ibpb_kernel_mode select_kernel_mode(const struct selection *chosen)
 	}
 	if (cpu->eibrs && !is_open)
 		return IBPB_KERNEL_EIBRS;
-	/* spectre_v2_update_mitigation() raises only auto to IBRS, where older kernels raise on
-	 * too. */
+	/*
+	 * spectre_v2_update_mitigation() raises only auto to IBRS, where older kernels raise on
+	 * too.
+	 */
 	if (cpu->intel && cpu->ibrs && retbleed != ASK_OFF && retbleed != ASK_STUFF &&
 	    (command == ASK_AUTO || !chosen->version->attack_vectors))
 		return IBPB_KERNEL_IBRS;
@@ -120,7 +122,8 @@ static enum retbleed_mitigation select_retbleed(const struct selection *chosen)
 	return chosen->hardware.ibpb ? RETBLEED_IBPB : RETBLEED_NONE;
 }
 
-/* What auto means for SRSO: the return thunk only while an open path to the kernel is to be shut.
+/*
+ * What auto means for SRSO: the return thunk only while an open path to the kernel is to be shut.
  */
 static enum boot_value srso_command(const struct selection *chosen)
 {

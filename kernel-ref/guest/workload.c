@@ -165,7 +165,8 @@ static void run_vcpu(void)
 			err(EXIT_FAILURE, "cannot run the guest");
 }
 
-/* A container in small: a cgroup, a PID namespace and a uid. It is born into the cgroup, or moves.
+/*
+ * A container in small: a cgroup, a PID namespace and a uid. It is born into the cgroup, or moves.
  */
 static void run_tenant(bool is_born_there, const char *cgroup, uid_t uid, char **command)
 {

@@ -1,4 +1,5 @@
-/* Stands in for the CPU before the entry code, and for the C functions that the entry code calls.
+/*
+ * Stands in for the CPU before the entry code, and for the C functions that the entry code calls.
  */
 #include <linux/entry-common.h>
 

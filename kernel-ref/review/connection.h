@@ -17,7 +17,8 @@ struct switchboard *switchboard_new(struct testbed *testbed);
 /* Closes its connections, and stops its runners. */
 void switchboard_free(struct switchboard *switchboard);
 
-/* From a failure on, every answer is empty, so a search runs out of states. The testbed says why.
+/*
+ * From a failure on, every answer is empty, so a search runs out of states. The testbed says why.
  */
 bool switchboard_has_failed(struct switchboard *switchboard);
 

@@ -127,7 +127,8 @@ static gint remaining_last(gconstpointer a, gconstpointer b)
 	return ((const struct finding *)a)->remains - ((const struct finding *)b)->remains;
 }
 
-/* The searches of tasks use plain CPUs, so what they find follows from what the matrix has found.
+/*
+ * The searches of tasks use plain CPUs, so what they find follows from what the matrix has found.
  */
 static void merge_findings(struct review *review)
 {

@@ -1,4 +1,5 @@
-/* Replays a trace through a review's two kernels, to count what the patch changes on a real load.
+/*
+ * Replays a trace through a review's two kernels, to count what the patch changes on a real load.
  */
 #pragma once
 

@@ -1,5 +1,7 @@
-/* The command explain --tree: steps through a sequence on a tree's own code, with and without
- * patches. */
+/*
+ * The command explain --tree: steps through a sequence on a tree's own code, with and without
+ * patches.
+ */
 #pragma once
 
 #include "sim/setup/choices.h"

@@ -1,5 +1,7 @@
-/* CSV, as in RFC 4180. Each field that is written ends in a comma, which the end of the line
- * replaces. */
+/*
+ * CSV, as in RFC 4180. Each field that is written ends in a comma, which the end of the line
+ * replaces.
+ */
 #pragma once
 
 #include <glib.h>

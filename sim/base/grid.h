@@ -31,8 +31,10 @@ void grid_right(struct grid *grid, const char *bytes);
 void grid_take_left(struct grid *grid, char *bytes);
 void grid_take_right(struct grid *grid, char *bytes);
 
-/* The columns so far tell the lines apart, so a second table repeats them. By default it is the
- * first. */
+/*
+ * The columns so far tell the lines apart, so a second table repeats them. By default it is the
+ * first.
+ */
 void grid_end_keys(struct grid *grid);
 
 /* The next columns belong together, so a second table should begin here rather than among them. */
@@ -46,7 +48,8 @@ void grid_titles(struct grid *grid, const char *const *titles);
 /* Appends the table to `out`, and frees it. */
 void grid_finish(struct grid *grid, GString *out);
 
-/* Appends a printable paragraph, wrapped to `width` or the page. Later lines line up after `lead`.
+/*
+ * Appends a printable paragraph, wrapped to `width` or the page. Later lines line up after `lead`.
  */
 void paragraph_within(GString *out, size_t width, const char *lead, const char *format, ...)
 	G_GNUC_PRINTF(4, 5);

@@ -31,8 +31,10 @@ bool keyfile_read(const char *path, keyfile_handler handler, void *data, GError 
 /* The text that keyfile_read() would parse. */
 char *keyfile_text(const char *path, GError **error);
 
-/* The same as keyfile_read() for `id`, which is one of `builtins` or a path. `what` is the kind of
- * file. */
+/*
+ * The same as keyfile_read() for `id`, which is one of `builtins` or a path. `what` is the kind of
+ * file.
+ */
 bool keyfile_load(const char *what, const char *id, const struct builtin_file *builtins,
 		  keyfile_handler handler, void *data, GError **error);
 

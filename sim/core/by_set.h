@@ -1,4 +1,5 @@
-/* Amounts by the set of rows that they are due to, so that adding one needs no loop over the rows.
+/*
+ * Amounts by the set of rows that they are due to, so that adding one needs no loop over the rows.
  */
 #pragma once
 

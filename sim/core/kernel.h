@@ -37,7 +37,8 @@ struct hardware {
 	bool srso_user_kernel_no; /* SRSO reaches the kernel only from a guest */
 	bool bp_spec_reduce;	  /* which the CPU can prevent without a barrier */
 	bool btb_isolation;	  /* or which does not arise at all */
-	/* These decide no barrier, but whether a boot option turns SMT off, or what else it costs.
+	/*
+	 * These decide no barrier, but whether a boot option turns SMT off, or what else it costs.
 	 */
 	bool meltdown;
 	bool l1tf;

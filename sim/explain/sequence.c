@@ -25,7 +25,8 @@ static const char *text_of(struct narrator *narrator, const struct step *step,
 
 	if (outcome->barriers)
 		return text ? text : "  and then";
-	/* Nearly every move on a host enters and leaves the kernel, so most of those are left out.
+	/*
+	 * Nearly every move on a host enters and leaves the kernel, so most of those are left out.
 	 */
 	if (step->kind == STEP_USER_RETURN)
 		return narrator->move == MOVE_SWITCH || narrator->host->step_exposure ? text : NULL;

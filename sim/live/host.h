@@ -6,8 +6,10 @@
 
 #include "sim/machine/microarchitecture.h"
 
-/* A file's text without the space at its ends, or NULL. Control codes other than \n and \t become
- * '?'. */
+/*
+ * A file's text without the space at its ends, or NULL. Control codes other than \n and \t become
+ * '?'.
+ */
 char *host_read(const char *root, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* The value of the first "KEY: value" line in a text from /proc, or NULL. */

@@ -82,7 +82,8 @@ void lookout_free(struct lookout *lookout)
 	g_free(lookout);
 }
 
-/* A value may change between the look and the report, so each report is followed by another look.
+/*
+ * A value may change between the look and the report, so each report is followed by another look.
  */
 static void look(const struct lookout *lookout, const char *pid, enum trait trait, char **last,
 		 void (*report)(void *data, const char *line), void *data)

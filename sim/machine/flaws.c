@@ -1,4 +1,5 @@
-/* The wordings are those of bugs.c from 4.15 to 7.3, and of the distributions that had their own.
+/*
+ * The wordings are those of bugs.c from 4.15 to 7.3, and of the distributions that had their own.
  */
 #include "sim/machine/flaws.h"
 

@@ -25,7 +25,8 @@ enum {
 	LONGEST_TRAIT = 960
 };
 
-/* `record` writes what it sees in /proc into the trace, as this, "PID TRAIT=VALUE" and a newline.
+/*
+ * `record` writes what it sees in /proc into the trace, as this, "PID TRAIT=VALUE" and a newline.
  */
 #define SIGHTING_MARK "ibpbsim: "
 

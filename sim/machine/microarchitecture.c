@@ -109,8 +109,10 @@ const struct microarchitecture *microarchitecture_of_model(uint32_t family, uint
 {
 	const struct microarchitecture *found = generic_microarchitecture;
 
-	/* Intel added eIBRS to later steppings of some models. Otherwise the first that fits is
-	 * taken. */
+	/*
+	 * Intel added eIBRS to later steppings of some models. Otherwise the first that fits is
+	 * taken.
+	 */
 	for (const struct microarchitecture *each = microarchitectures; each->name; each++)
 		if (has_model(each, family, model) &&
 		    (found == generic_microarchitecture ||

@@ -69,7 +69,8 @@ static uint32_t flaw_ending(const char *heading)
 	return FLAWS;
 }
 
-/* The line of sysfs that a pasted line holds, or NULL. *flaw is FLAWS if we know none of its name.
+/*
+ * The line of sysfs that a pasted line holds, or NULL. *flaw is FLAWS if we know none of its name.
  */
 static char *flaw_line_in(const struct paste *paste, const char *text, uint32_t *flaw)
 {

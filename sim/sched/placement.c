@@ -1,4 +1,5 @@
-/* Which CPU a task goes to. A task stays where it is unless another CPU is idle or much less busy.
+/*
+ * Which CPU a task goes to. A task stays where it is unless another CPU is idle or much less busy.
  */
 #include "sim/sched/state.h"
 

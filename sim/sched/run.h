@@ -49,7 +49,8 @@ static inline bool row_has_added_time(const struct run_row *row)
 
 #define WHOLE_RUN UINT32_MAX
 
-/* By how many ns costs delay the end of a part, or WHOLE_RUN. A changed order can make it negative.
+/*
+ * By how many ns costs delay the end of a part, or WHOLE_RUN. A changed order can make it negative.
  */
 double row_added_ns(const struct run_row *row, uint32_t part);
 

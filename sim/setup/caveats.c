@@ -105,7 +105,8 @@ static void check_lines(const struct subject *subject)
 	const rowset kernels = subject->recorded | subject->kept | subject->booted;
 
 	for (uint32_t flaw = 0; flaw < MODELLED_FLAWS; flaw++) {
-		/* No barrier depends on the one, and those of the other are then left out by name.
+		/*
+		 * No barrier depends on the one, and those of the other are then left out by name.
 		 */
 		const bool harmless = flaw == FLAW_STORE_BYPASS || flaw == FLAW_VMSCAPE;
 		const bool hides_ibpb =
@@ -125,7 +126,8 @@ static void check_lines(const struct subject *subject)
 	}
 }
 
-/* Booting the model must give the machine's own lines, or there is something that it does not know.
+/*
+ * Booting the model must give the machine's own lines, or there is something that it does not know.
  */
 static void check_boots(const struct subject *subject)
 {

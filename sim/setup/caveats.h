@@ -1,4 +1,5 @@
-/* What the description of a traced machine leaves in doubt about each row, and what a row assumes.
+/*
+ * What the description of a traced machine leaves in doubt about each row, and what a row assumes.
  */
 #pragma once
 

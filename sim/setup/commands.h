@@ -60,7 +60,8 @@ bool perform_explain(const struct request *request, struct explanation *explanat
 /* The policies that a lab can teach; ends with NULL. */
 extern const char *const lab_policy_names[];
 
-/* Appends sheets, keys or grades. A sheet that cannot be read gives a remark, and false at the end.
+/*
+ * Appends sheets, keys or grades. A sheet that cannot be read gives a remark, and false at the end.
  */
 bool perform_lab(const struct request *request, enum format format, GString *out, GError **error);
 

@@ -87,8 +87,10 @@ static bool set_one(const struct lab *lab, GError **error)
 	return true;
 }
 
-/* An option says what the sheet must be of, in case it is another student's, or stands in for a
- * line that it lacks. */
+/*
+ * An option says what the sheet must be of, in case it is another student's, or stands in for a
+ * line that it lacks.
+ */
 static bool settle(const char *what, const char *expected, const char *found, const char **value,
 		   GError **error)
 {

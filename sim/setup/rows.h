@@ -23,8 +23,10 @@ struct lineup {
 	/* "floor" is a valid policy if either of these is set. */
 	bool has_floor;
 	bool floor_has_kernel; /* it is then a row for each boot, on top of the policy `off` */
-	/* "recorded" is a valid policy if this is set, and is then an error if there is no such
-	 * platform. */
+	/*
+	 * "recorded" is a valid policy if this is set, and is then an error if there is no such
+	 * platform.
+	 */
 	bool has_recorded;
 	const struct platform *recorded;
 	const struct ibpb_policy *recorded_policy;

@@ -39,7 +39,8 @@ bool names_trace(const char *id)
 {
 	if (names_scenario(id))
 		return false;
-	/* These are an empty file, UTF-16, and a scenario whose sections are mistyped or missing.
+	/*
+	 * These are an empty file, UTF-16, and a scenario whose sections are mistyped or missing.
 	 */
 	return builtin_find(builtin_traces, id) ||
 	       !head_matches(id, "\\A\\s*\\z|\\A(\xff\xfe|\xfe\xff)|\\A(\\s*[#;].*)*\\s*(\\[[a-z "

@@ -1,4 +1,5 @@
-/* What a traced machine's CPU has: its family's features, corrected by all that the machine shows.
+/*
+ * What a traced machine's CPU has: its family's features, corrected by all that the machine shows.
  */
 #include "sim/setup/traced_boot.h"
 
@@ -177,8 +178,10 @@ struct hardware traced_cpu(const struct traced_boot *boot, const struct microarc
 	const struct machine *machine = boot->machine;
 	struct hardware cpu = family ? family->hardware : guess_cpu(boot);
 
-	/* CPUID's numbers do not say whether intel_idle drives the CPU, with the states that we
-	 * know. */
+	/*
+	 * CPUID's numbers do not say whether intel_idle drives the CPU, with the states that we
+	 * know.
+	 */
 	if (family != machine->microarchitecture)
 		cpu.idle_table = IDLE_TABLE_NONE;
 	cpu.smt = has_smt(machine);

@@ -23,7 +23,8 @@ static const struct signature {
 	  "ibpbsim replay perf.data, or perf script | ibpbsim replay -" },
 };
 
-/* What a line that names a switch and cannot be read says about its layout. The first match counts.
+/*
+ * What a line that names a switch and cannot be read says about its layout. The first match counts.
  */
 static const struct signature layouts[] = {
 	{ "sched_switch: \\{", "babeltrace's text of an LTTng trace",

@@ -14,8 +14,10 @@ int32_t local_ids_translate(struct local_ids *ids, const struct event *event, in
 			    int32_t tid);
 void local_ids_clear(struct local_ids *ids);
 
-/* The process of the task `event->pid`, or 0. perf shows 0 for a task outside, and -1 for one that
- * has exited. */
+/*
+ * The process of the task `event->pid`, or 0. perf shows 0 for a task outside, and -1 for one that
+ * has exited.
+ */
 static inline int32_t local_ids_tgid(struct local_ids *ids, const struct event *event, int32_t pid,
 				     int32_t tid)
 {

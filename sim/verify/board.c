@@ -1,6 +1,7 @@
 #include "sim/verify/board.h"
 
-/* SSBD is left out, as no move asks for it. On the hosts, Retbleed's and SRSO's options have a say.
+/*
+ * SSBD is left out, as no move asks for it. On the hosts, Retbleed's and SRSO's options have a say.
  */
 const struct board_kind boards[ALL_BOARDS] = {
 	[BOARD_ONE_CPU] = { 1, "generic -ssbd -smt", "", NULL },

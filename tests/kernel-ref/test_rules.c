@@ -1,4 +1,5 @@
-/* How a review reads sysfs, and holds made-up effects to it. tests/kernel does so with real ones.
+/*
+ * How a review reads sysfs, and holds made-up effects to it. tests/kernel does so with real ones.
  */
 #include "kernel-ref/review/machine/questions.h"
 #include "tests/support/command.h"
@@ -50,7 +51,8 @@ Test(questions, every_script_is_possible_and_reads_back_as_it_was_written)
 	}
 }
 
-/* The rules that the last act breaks, in a kernel that grants all and flushes at the marked acts.
+/*
+ * The rules that the last act breaks, in a kernel that grants all and flushes at the marked acts.
  */
 static ruleset broken_by(const char *sequence, const char *flushes, uint32_t claims)
 {

@@ -52,7 +52,8 @@ static bool choose_command(const char *word, enum command *command, GError **err
 	return ok;
 }
 
-/* For the shell: --complete COMMAND lists its options, and with a further word what may follow it.
+/*
+ * For the shell: --complete COMMAND lists its options, and with a further word what may follow it.
  */
 static void complete(const char *const *words, GString *out, GError **error)
 {

@@ -254,7 +254,8 @@ static const char *judge_in_function(const struct reading *reading, const struct
 	if (shares_its_case(reading->source, line))
 		return "shares its code with other cases, so its own value may never have come up";
 	widen_to_statement(reading->source, &first, &end);
-	/* A branch inside one of the kernel's own macros, such as a WARN's, is none of the patch's.
+	/*
+	 * A branch inside one of the kernel's own macros, such as a WARN's, is none of the patch's.
 	 */
 	if (state_at(reading, line->first) == 'O' && !has_condition(reading->source, first, end))
 		return RAN;

@@ -1,4 +1,5 @@
-/* Gets from two builds what the accounting needs: the edits between them, and which lines have run.
+/*
+ * Gets from two builds what the accounting needs: the edits between them, and which lines have run.
  */
 #pragma once
 

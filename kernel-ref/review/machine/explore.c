@@ -97,7 +97,8 @@ static GBytes *key_of(const struct question *question, const struct state *state
 		if (question->sees & SEES_CONTROLS)
 			memcpy(key->controls[side], turn->effects[side].controls,
 			       sizeof(key->controls[side]));
-		/* Once a request has been granted, the status says all that there is to say of it.
+		/*
+		 * Once a request has been granted, the status says all that there is to say of it.
 		 */
 		for (struct wishes *task = key->position.ledgers[side].tasks;
 		     task < key->position.ledgers[side].tasks + REF_TASKS; task++)

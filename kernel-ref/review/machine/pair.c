@@ -89,7 +89,8 @@ void pair_judge(const struct pair *pair, struct position *position, const struct
 		turn->broken[side] = rules_apply(
 			&position->ledgers[side], &pair->promises[side],
 			&(struct deed){ &turn->stage, after, &turn->action, &turn->effects[side] });
-	/* A barrier that the other kernel does not issue at all is no worse for being a weak one.
+	/*
+	 * A barrier that the other kernel does not issue at all is no worse for being a weak one.
 	 */
 	for (enum side side = 0; side < SIDES; side++)
 		if (!turn->effects[!side].barriers[turn->action.cpu])

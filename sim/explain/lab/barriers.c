@@ -139,8 +139,10 @@ static bool is_fair(struct exercise *exercise, const struct move *moves,
 	return fair && __builtin_popcount(traps) == TRAPS;
 }
 
-/* The policy's own accounts of a sequence's last steps. Gives `questions` their reasons unless that
- * is NULL. */
+/*
+ * The policy's own accounts of a sequence's last steps. Gives `questions` their reasons unless that
+ * is NULL.
+ */
 static stepset ask_policy(const struct kernel *kernel, const char *text, uint32_t steps,
 			  struct question *questions)
 {
@@ -228,7 +230,8 @@ void set_barriers(struct exercise *exercise, struct dice *dice)
 	g_assert(exercise->yes == answers_believing(exercise, moves, &table, MISCONCEPTIONS));
 }
 
-/* With the switch to the first thread, and the making of the second, which come before the steps.
+/*
+ * With the switch to the first thread, and the making of the second, which come before the steps.
  */
 static uint32_t barriers_under(const struct exercise *exercise, const char *policy)
 {

@@ -119,7 +119,12 @@ static struct student *student_named(const struct class *class, const char *path
 	return student ? student : student_with_id(class, name);
 }
 
-/* A student may have retyped or spoilt a question or two. */
+/* A student may have retyped or spoilt one question in seven. */
+static bool is_near_enough(struct likeness likeness)
+{
+	return 6 * likeness.different <= likeness.same;
+}
+
 static bool has_questions_of(const struct sheet *sheet, const struct exercise *exercise)
 {
 	const struct likeness likeness = sheet_likeness(sheet, exercise);
@@ -128,7 +133,7 @@ static bool has_questions_of(const struct sheet *sheet, const struct exercise *e
 
 	if (exercise->request.kind == EXERCISE_PLUGIN)
 		return strstr(content, schedule);
-	return 2 * likeness.same > exercise->count && 6 * likeness.different <= likeness.same;
+	return 2 * likeness.same > exercise->count && is_near_enough(likeness);
 }
 
 static bool has_code_of(const struct sheet *sheet, const struct student *student)
@@ -137,8 +142,7 @@ static bool has_code_of(const struct sheet *sheet, const struct student *student
 	       g_ascii_strcasecmp(sheet->values[SHEET_CODE], student->code) == 0;
 }
 
-/* Whose exercise the sheet holds, or NULL. Its questions count for more than a code, which is easy
- * to change. */
+/* Whose exercise the sheet holds, or NULL. Its code is easy to change, so questions count more. */
 static struct student *owner_of(const struct class *class, const struct sheet *sheet,
 				struct student *sender)
 {
@@ -195,8 +199,7 @@ static bool grade_student(struct student *student, const struct student *owner,
 	const struct likeness likeness = sheet_likeness(sheet, student->exercise);
 	const bool is_foreign =
 		(!owner && (sheet->values[SHEET_CODE] || sheet->values[SHEET_SEED])) ||
-		(student->exercise->request.kind != EXERCISE_PLUGIN &&
-		 likeness.different > likeness.same);
+		(student->exercise->request.kind != EXERCISE_PLUGIN && !is_near_enough(likeness));
 
 	if (owner && owner != student) {
 		note(student, STUDENT_COPIED, "It holds the exercise of %s.", owner->id);
@@ -204,7 +207,7 @@ static bool grade_student(struct student *student, const struct student *owner,
 	}
 	if (is_foreign) {
 		note(student, STUDENT_UNCLEAR,
-		     "It holds an exercise that was not set for this class.");
+		     "It holds questions that were not set for this student.");
 		return true;
 	}
 	if (!grade_sheet(&student->grade, sheet, student->exercise, workshop, error))
@@ -221,8 +224,7 @@ struct grading {
 	uint32_t recognised;
 };
 
-/* A sheet that is not named for a student, as a course's web site may rename it, goes by its line
- * `id`. */
+/* A course's web site may rename a sheet. One that is named for nobody goes by its line `id`. */
 static bool take_in(struct grading *grading, const char *path, GError **error)
 {
 	g_autoptr(GError) cause = NULL;
@@ -263,8 +265,7 @@ bool class_grade(struct class *class, const char *const *paths, const struct wor
 	const guint count = g_strv_length((GStrv)paths);
 	uint32_t done = 0;
 
-	/* Those that are named for a student go first, so that another file cannot take their
-	 * place. */
+	/* Sheets that are named for a student go first, so that no other file takes their place. */
 	for (uint32_t pass = 0; pass < 2; pass++) {
 		for (const char *const *path = paths; *path; path++) {
 			if ((student_named(class, *path) == NULL) != (pass == 1))

@@ -40,7 +40,8 @@ uint32_t grade_score(const struct grade *grade, const struct exercise *exercise)
 uint32_t grade_diagnose(const struct grade *grade, const struct exercise *exercise,
 			uint32_t question);
 
-/* A bit for each misconception that the student has followed wherever it leads to a wrong answer.
+/*
+ * A bit for each misconception that the student has followed wherever it leads to a wrong answer.
  */
 uint32_t grade_beliefs(const struct grade *grade, const struct exercise *exercise);
 

@@ -5,8 +5,10 @@
 #include "sim/base/confinement.h"
 #include "sim/explain/lab/grade.h"
 
-/* Its arguments are the folder, the program and the schedule. The first line that it prints says
- * how far it came. */
+/*
+ * Its arguments are the folder, the program and the schedule. The first line that it prints says
+ * how far it came.
+ */
 static const char script[] = "cd \"$1\" && ulimit -f 100000\n"
 			     "timeout 60 cc -shared -fPIC -O1 -I. mine.c -o mine.so 2> log || { "
 			     "echo build; grep -m1 error log; exit 0; }\n"

@@ -4,7 +4,8 @@
 #include "sim/base/table.h"
 #include "sim/explain/lab/grade.h"
 
-/* A sheet for practice has its seed. One for a class has `id` and `code`, which are otherwise NULL.
+/*
+ * A sheet for practice has its seed. One for a class has `id` and `code`, which are otherwise NULL.
  */
 void lab_report_sheet(const struct exercise *exercise, const char *id, const char *code,
 		      GString *out);

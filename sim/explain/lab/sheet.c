@@ -85,8 +85,10 @@ static bool read_value(struct sheet *sheet, const char *line)
 	return true;
 }
 
-/* The '=' after a question is not one of those within an answer, as in "B=plain" or "yes, as x =
- * y". */
+/*
+ * The '=' after a question is not one of those within an answer, as in "B=plain" or "yes, as x =
+ * y".
+ */
 static struct reply reply_of(uint32_t question, char *rest)
 {
 	char *equals = strchr(rest, '=');

@@ -23,7 +23,8 @@
 typedef uint32_t ibpb_mm;
 #define IBPB_MM_NONE 0U
 
-/* A set of processes that trust each other, numbered from 1. A process in none is one of its own.
+/*
+ * A set of processes that trust each other, numbered from 1. A process in none is one of its own.
  */
 typedef uint32_t ibpb_domain;
 #define IBPB_DOMAIN_NONE 0U

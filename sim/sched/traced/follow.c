@@ -10,8 +10,10 @@
  */
 #include "sim/sched/state.h"
 
-/* Below this rank are those that must run at once, by priority. Within a rank, the traced order
- * decides. */
+/*
+ * Below this rank are those that must run at once, by priority. Within a rank, the traced order
+ * decides.
+ */
 enum {
 	RANK_WAITS = MAX_PRIORITY + 1
 };
@@ -108,7 +110,8 @@ void follow_reschedule(struct simulation *sim, struct processor *cpu)
 	} else if (current && current->state == ACTOR_RUNNABLE &&
 		   current->deed->kind == DEED_TURN &&
 		   current->deed->turn.cause == TURN_DISPLACED) {
-		/* It is displaced before its time, and leaves the rest of this turn for its next.
+		/*
+		 * It is displaced before its time, and leaves the rest of this turn for its next.
 		 */
 		wait = current->deed->turn.wait_ns * PS_PER_NS;
 		current->turn_number = current->deed->turn.number;

@@ -7,7 +7,8 @@
 #include "sim/study/plot/bars.h"
 #include "sim/study/plot/drawing.h"
 
-/* Beyond this ratio of the longest bar to the shortest, a linear scale would show only the longest.
+/*
+ * Beyond this ratio of the longest bar to the shortest, a linear scale would show only the longest.
  */
 #define SPREAD 50
 

@@ -1,5 +1,7 @@
-/* Horizontal bars in groups. Each has a line of its own, with its name and values, so none is
- * hidden. */
+/*
+ * Horizontal bars in groups. Each has a line of its own, with its name and values, so none is
+ * hidden.
+ */
 #pragma once
 
 #include "sim/study/plot/plot.h"

@@ -25,7 +25,8 @@ const struct measure *overhead_measure(const struct table *results);
 char *overhead_title(const struct table *results, const struct measure *measure);
 char *overhead_caveat(const struct table *results, const struct measure *measure);
 
-/* A count with no interval, with a ~ if the column `accuracy` calls it an estimate; or "unknown".
+/*
+ * A count with no interval, with a ~ if the column `accuracy` calls it an estimate; or "unknown".
  */
 char *count_label(const struct table *results, uint32_t row, const char *column,
 		  const char *accuracy);

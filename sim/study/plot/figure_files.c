@@ -93,8 +93,10 @@ static bool name_files(struct figure_files *files, const char *path, GError **er
 	files->script = g_strconcat(files->stem, ".gp", NULL);
 	files->data = g_strconcat(files->stem, ".tsv", NULL);
 	files->image_name = local_name(path);
-	/* An image is just what gnuplot makes of the script, so only the script shows that it is
-	 * ours. */
+	/*
+	 * An image is just what gnuplot makes of the script, so only the script shows that it is
+	 * ours.
+	 */
 	files->image_kind =
 		(struct output_kind){ "figure with its script beside it",
 				      .start = script_names(files->script, files->image_name)

@@ -120,8 +120,10 @@ static struct table *table_of_pairs(const struct table *cells)
 	return table;
 }
 
-/* The rows are named and numbered, and the columns have only the numbers, which leaves room for
- * counts. */
+/*
+ * The rows are named and numbered, and the columns have only the numbers, which leaves room for
+ * counts.
+ */
 struct plot *draw_pairs(const struct drawing *drawing, GError **error G_GNUC_UNUSED)
 {
 	const struct table *cells = drawing->data;

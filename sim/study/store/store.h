@@ -59,11 +59,15 @@ struct new_rows {
 /* For many rows, within a transaction. */
 bool store_insert(struct store *store, const struct new_rows *rows, GError **error);
 
-/* Waits for other writers, and makes Ctrl-C wait. store_end() commits if `ok`, and else undoes all;
- * it returns which. */
+/*
+ * Waits for other writers, and makes Ctrl-C wait. store_end() commits if `ok`, and else undoes all;
+ * it returns which.
+ */
 bool store_begin(struct store *store, GError **error);
 bool store_end(struct store *store, bool ok, GError **error);
 
-/* Adds the runs of another database, except those that are there already, which keep the later time
- * of storing. */
+/*
+ * Adds the runs of another database, except those that are there already, which keep the later time
+ * of storing.
+ */
 bool store_merge(struct store *store, const char *other_path, uint64_t *added, GError **error);

@@ -279,7 +279,8 @@ static bool read_entry(void *data, const struct keyfile_entry *entry, GError **e
 	static const char domain_word[] = "domain ";
 	const struct reading *reading = data;
 	const bool is_shared = g_str_equal(entry->section, "study");
-	/* A pattern may have a '#' or a ';' of its own, so only one after a space starts a comment.
+	/*
+	 * A pattern may have a '#' or a ';' of its own, so only one after a space starts a comment.
 	 */
 	g_auto(GStrv) halves = g_strsplit(entry->key ? entry->value : "", " ;", 2);
 	const char *value = halves[0] ? keyfile_unquote(halves[0]) : "";

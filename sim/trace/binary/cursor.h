@@ -35,8 +35,10 @@ uint64_t cursor_number(struct cursor *cursor, size_t size);
 /* Up to and past a zero byte. What does not fit is left out. */
 void cursor_string(struct cursor *cursor, char *buffer, size_t room);
 
-/* The next `size` bytes, of which at most `most` are kept, with a zero after them. The caller frees
- * it. */
+/*
+ * The next `size` bytes, of which at most `most` are kept, with a zero after them. The caller frees
+ * it.
+ */
 char *cursor_text(struct cursor *cursor, uint64_t size, size_t most);
 
 static inline uint64_t cursor_left(const struct cursor *cursor)

@@ -47,7 +47,8 @@ struct dat_file {
 	uint32_t tsc_shift;
 };
 
-/* The file starts zeroed, but for its input and facts. Whatever this returns, it must be cleared.
+/*
+ * The file starts zeroed, but for its input and facts. Whatever this returns, it must be cleared.
  */
 bool dat_file_read(struct dat_file *file, GError **error);
 void dat_file_clear(struct dat_file *file);

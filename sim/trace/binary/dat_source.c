@@ -110,7 +110,8 @@ static bool open_page(struct dat_source *dat, struct stream *stream, bool *gap)
 	const size_t size = MIN(stream->buffer.page_size, stream->pages->len - stream->next_page);
 	const size_t room = size - MIN(size, formats->data.offset);
 	const uint32_t commit = load_32(page + formats->commit.offset);
-	/* Even a page without events has a time. A crash leaves zeros where data was not yet saved.
+	/*
+	 * Even a page without events has a time. A crash leaves zeros where data was not yet saved.
 	 */
 	const bool is_zeroed = !commit && !load_64(page);
 	const bool is_damaged =

@@ -1,4 +1,5 @@
-/* What a perf.data file says about itself: see tools/perf/Documentation/perf.data-file-format.txt.
+/*
+ * What a perf.data file says about itself: see tools/perf/Documentation/perf.data-file-format.txt.
  */
 #pragma once
 

@@ -206,8 +206,10 @@ static bool add_record(struct perf_source *perf, const struct perf_record *recor
 		perf->has_sample = true;
 		return add_sample(perf, record, error);
 	case RECORD_FINISHED_ROUND:
-		/* A round reads each CPU's buffer once, so it may be overtaken by the next, but by
-		 * no later one. */
+		/*
+		 * A round reads each CPU's buffer once, so it may be overtaken by the next, but by
+		 * no later one.
+		 */
 		perf->settled = perf->latest_of_last_round;
 		perf->latest_of_last_round = perf->latest;
 		return true;

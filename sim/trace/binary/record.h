@@ -17,7 +17,8 @@ static inline bool record_can_hold(const struct known_event *known)
 bool record_decode(const struct formats *formats, const uint8_t *record, size_t size,
 		   struct event *event, struct trace_facts *facts);
 
-/* The same for a record whose format is known. `text` is for a trait's that is kept apart, or NULL.
+/*
+ * The same for a record whose format is known. `text` is for a trait's that is kept apart, or NULL.
  */
 bool record_decode_as(const struct record_format *format, const uint8_t *record, size_t size,
 		      const struct trait_fields *text, struct event *event,

@@ -258,7 +258,8 @@ void census_rename(struct infer *infer, struct thread *thread, const struct name
 
 	if (!process)
 		return;
-	/* A task may be listed under its program's name, so the name of its first run is no news.
+	/*
+	 * A task may be listed under its program's name, so the name of its first run is no news.
 	 */
 	if (thread->switches)
 		traits_renamed(infer, thread);

@@ -246,7 +246,8 @@ static void on_event(struct infer *infer, const struct event *event,
 		infer_forget_cpu(infer, event->cpu);
 		return;
 	}
-	/* A CPU's first load may end a switch from before the trace, in the outgoing task's name.
+	/*
+	 * A CPU's first load may end a switch from before the trace, in the outgoing task's name.
 	 */
 	if (event->kind == EVENT_MM_LOAD && (foresight->absorbed || !view->task_known))
 		return;

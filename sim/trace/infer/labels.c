@@ -102,7 +102,8 @@ static struct task *any_match(const struct label *label, const struct group *gro
 	return NULL;
 }
 
-/* A label that an ancestor has handed down becomes the process's own only to beat a nearer one's.
+/*
+ * A label that an ancestor has handed down becomes the process's own only to beat a nearer one's.
  */
 static void make_own(const struct infer *infer, struct group *group, guint index,
 		     const struct task *task)

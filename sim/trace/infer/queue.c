@@ -163,8 +163,10 @@ enum fate queue_fate(const struct queue *queue)
 
 		if (kind == EVENT_EXEC)
 			return FATE_EXECS;
-		/* Code patching; or a drop by an interrupt, where the format has no flags to show
-		 * that. */
+		/*
+		 * Code patching; or a drop by an interrupt, where the format has no flags to show
+		 * that.
+		 */
 		if (kind == EVENT_MM_LOAD && (queue->foresights[slot].paired || !renamed))
 			continue;
 		if (renamed)

@@ -32,7 +32,8 @@ enum whereabouts {
 	IN_SYSCALL,
 };
 
-/* The rows in which a decision about a thread, or against a token that it has left, may be wrong.
+/*
+ * The rows in which a decision about a thread, or against a token that it has left, may be wrong.
  */
 struct suspicion {
 	rowset either; /* its flags are in doubt */

@@ -72,7 +72,8 @@ static bool is_compressed(const struct packet *packet)
 	return packet->kind == PACKET_ZLIB || packet->kind == PACKET_ZSTD;
 }
 
-/* The format has no magic number, and its first byte is a newline. But text has no control codes.
+/*
+ * The format has no magic number, and its first byte is a newline. But text has no control codes.
  */
 bool perfetto_is_trace(const char *head, size_t size)
 {

@@ -32,8 +32,10 @@ struct survey {
 	uint64_t earliest_ns[]; /* of the events in that block of the file, or after */
 };
 
-/* Also fills in `facts`, but for what the second pass counts. Leaves the packets rewound. NULL on
- * failure. */
+/*
+ * Also fills in `facts`, but for what the second pass counts. Leaves the packets rewound. NULL on
+ * failure.
+ */
 struct survey *survey_new(struct packets *packets, struct trace_facts *facts, GError **error);
 void survey_free(struct survey *survey);
 

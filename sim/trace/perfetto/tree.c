@@ -15,7 +15,8 @@ enum {
 	THREAD_TGID = 3,
 
 	PID_LIMIT = 1 << 22, /* the kernel's */
-	/* Memory must not follow the trace's length. Any further task is one that nothing
+	/*
+	 * Memory must not follow the trace's length. Any further task is one that nothing
 	 * describes.
 	 */
 	MOST_LATE_TASKS = 1 << 14,

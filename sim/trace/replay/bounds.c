@@ -36,7 +36,8 @@ static void allow_for_hidden_events(const struct replay *replay, uint32_t row, s
 	if (reaches->schedule.barriers >> row & 1)
 		slack->more += evidence->doubts[DOUBT_BROKEN_CHAIN] +
 			       evidence->unseen_ns / SHORTEST_RUN_NS;
-	/* Any task may then be flagged. Each run is allowed a barrier at its switch, and one call.
+	/*
+	 * Any task may then be flagged. Each run is allowed a barrier at its switch, and one call.
 	 */
 	if (blind >> row & 1) {
 		slack->fewer += ibpb[CAUSE_SWITCH];
@@ -94,7 +95,8 @@ static struct slack slack_of(const struct replay *replay, uint32_t row)
 	return slack;
 }
 
-/* A kind that has no probe in the trace says nothing. Nor can all of the other barriers be probed.
+/*
+ * A kind that has no probe in the trace says nothing. Nor can all of the other barriers be probed.
  */
 static uint64_t mismatches(const struct probe_match *match, enum probe probe)
 {

@@ -1,4 +1,5 @@
-/* Which actions outside the switch path a trace can show: those of guests, the JIT, entry and idle.
+/*
+ * Which actions outside the switch path a trace can show: those of guests, the JIT, entry and idle.
  */
 #include "sim/trace/infer/labels.h"
 #include "sim/trace/replay/accuracy.h"
@@ -56,8 +57,10 @@ static bool shows_cause(const struct replay *replay, const struct kernel *kernel
 	       knows_vmscape(machine);
 }
 
-/* Where the kernel may have issued some, a cause is an estimate with its events and unknown
- * without. */
+/*
+ * Where the kernel may have issued some, a cause is an estimate with its events and unknown
+ * without.
+ */
 static void assess_cause(struct replay *replay, enum cause cause)
 {
 	static const char *const texts[CAUSE_COUNT][2] = {

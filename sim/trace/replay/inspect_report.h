@@ -1,5 +1,7 @@
-/* What a trace holds and can answer, read off a replay with the rows below and a breakdown by
- * process. */
+/*
+ * What a trace holds and can answer, read off a replay with the rows below and a breakdown by
+ * process.
+ */
 #pragma once
 
 #include "sim/trace/replay/replay.h"

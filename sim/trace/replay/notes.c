@@ -35,7 +35,8 @@ struct reaches reaches_of(const struct replay_request *request)
 			     floor || kernel->config.ibpb != IBPB_SCOPE_NONE, true);
 		reach_extend(&reaches.flags, row,
 			     floor ? has_roles : scope_is_opt_in(kernel->config.ibpb), has_roles);
-		/* Of the built-in rules, those without a table may be the ones that read domains.
+		/*
+		 * Of the built-in rules, those without a table may be the ones that read domains.
 		 */
 		reach_extend(&reaches.labels, row,
 			     floor ? labels_judge

@@ -1,5 +1,7 @@
-/* The columns that every event has. A task's name may hold any bytes, so a line is read outwards
- * from the CPU. */
+/*
+ * The columns that every event has. A task's name may hold any bytes, so a line is read outwards
+ * from the CPU.
+ */
 #include "sim/trace/text/line.h"
 #include "sim/trace/text/scan.h"
 

@@ -63,7 +63,8 @@ static bool parse_rename(const char *at, const char *end, struct event *event)
 	return !SKIP(at, "pid=") || scan_pid(at, &event->subject);
 }
 
-/* "comm=NAME pid=N prio=N ...", or from trace-cmd's and perf's plug-in, "NAME:PID [PRIORITY] ...".
+/*
+ * "comm=NAME pid=N prio=N ...", or from trace-cmd's and perf's plug-in, "NAME:PID [PRIORITY] ...".
  */
 static bool parse_wakeup(const char *at, const char *end, struct event *event)
 {
@@ -169,8 +170,10 @@ static enum line_kind parse_hotplug(const char *at, const char *end, struct even
 	return whole_if(field(at, end, "cpu: ", &event->value));
 }
 
-/* "filename=FILE pid=N old_pid=N", "dst_root=N ... dst_path=PATH pid=N comm=NAME", "uid=N" or a
- * sighting. */
+/*
+ * "filename=FILE pid=N old_pid=N", "dst_root=N ... dst_path=PATH pid=N comm=NAME", "uid=N" or a
+ * sighting.
+ */
 static enum line_kind parse_trait(const struct known_event *known, const char *at, const char *end,
 				  struct event *event, const struct trace_facts *facts)
 {

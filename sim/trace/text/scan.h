@@ -84,7 +84,8 @@ static inline void scan_name(const char *at, const char *end, struct name *name)
 static inline const char *scan_for(const char *at, const char *end, char byte)
 {
 #ifdef __SSE2__
-	/* Most searches end within a few bytes, where a call to memchr() costs more than they do.
+	/*
+	 * Most searches end within a few bytes, where a call to memchr() costs more than they do.
 	 */
 	const uint32_t found = (uint32_t)_mm_movemask_epi8(
 		_mm_cmpeq_epi8(_mm_loadu_si128((const void *)at), _mm_set1_epi8(byte)));

@@ -88,7 +88,8 @@ static bool refill(struct text_source *text, GError **error)
 		return fail(error,
 			    "%s:%" PRIu64 ": a line longer than %d KiB; expected " SUPPORTED_TRACES,
 			    input_name(text->input), text->lines + 1, BUFFER_SIZE >> 10);
-	/* Such a line of a page is script or JSON. Its tags count, and its rest becomes a comment.
+	/*
+	 * Such a line of a page is script or JSON. Its tags count, and its rest becomes a comment.
 	 */
 	if (kept == BUFFER_SIZE) {
 		const char *line = text->next;

@@ -31,8 +31,10 @@ Test(class, an_answer_is_taken_only_if_it_is_clear)
 			cr_expect_eq(answer_in_words(*answer), meaning, "%s", *answer);
 }
 
-/* Solves a sheet by the lab's own rule, apart from the program: a barrier between two processes if
- * either is flagged. */
+/*
+ * Solves a sheet by the lab's own rule, apart from the program: a barrier between two processes if
+ * either is flagged.
+ */
 static const char *solved(const char *sheet, bool idle_forgets, const char *line_format)
 {
 	g_auto(GStrv) lines = g_strsplit(sheet, "\n", -1);
@@ -115,8 +117,8 @@ Test(class, a_roster_of_60_is_graded_rightly_however_its_sheets_are_handed_in)
 		hand_in(id, handed_in(id));
 	hand_in(51, plainly_solved(0));
 	/* This one has put its own id and code on another's questions. */
-	hand_in(52, formatted("%.*s%s", (int)(strstr(sheet_of(52), "[answers]") - sheet_of(52)),
-			      sheet_of(52), strstr(plainly_solved(1), "[answers]")));
+	hand_in(52, replaced(sheet_of(52), "(?s)\\[answers].*",
+			     strstr(plainly_solved(1), "[answers]")));
 	hand_in(53, replaced(plainly_solved(53), "(?m)^( 3\\..*= ).*", "\\1no idea"));
 	hand_in(54, solved(sheet_of(54), false, "LINEno\n"));
 	hand_in(55, solved(sheet_of(55), false, "LINEyes\n"));
@@ -144,6 +146,14 @@ Test(class, a_roster_of_60_is_graded_rightly_however_its_sheets_are_handed_in)
 
 	cr_expect(g_str_has_prefix(csv.out, "id,score,maximum,status,"));
 	expect_part(csv.err, "1 student answered as if idle forgets");
+}
+
+Test(class, answers_to_other_questions_are_not_taken_for_ones_own)
+{
+	scratch_file("roster", "s1\ns2\n");
+	succeeding(shell(LAB " -o sheets"));
+	hand_in(1, formatted("%s%s", sheet_of(1), strstr(plainly_solved(2), "[answers]")));
+	expect_field(shell(LAB " --grade in/* --format json"), "students[0].score", "0");
 }
 
 Test(class, without_the_secret_there_is_no_key_and_no_grade)
@@ -243,8 +253,8 @@ Test(exercise, who_is_exposed_is_what_the_engine_says)
 		g_autoptr(GString) steps = g_string_new(
 			formatted("%c=sandbox, %c=protect, %c=plain, >%c0, thread, >A0", sandbox,
 				  protected, 'B' + 'C' + 'D' - sandbox - protected, protected));
-		uint32_t barriers = 2;
-		uint32_t loads = 2;
+		uint32_t loads = 3; /* of A, of the protected process, and of A again */
+		uint32_t barriers = 1U << (loads - 1);
 		char last = 'A';
 
 		for (uint32_t i = 0; i < QUESTIONS; i++) {
@@ -311,8 +321,10 @@ Test(exercise, a_sequence_earns_its_mark_only_by_the_gap_that_is_asked_for)
 		    "unreadable");
 }
 
-/* The first remembers whether the last process was flagged, and whether another has run since the
- * barrier. */
+/*
+ * The first remembers whether the last process was flagged, and whether another has run since the
+ * barrier.
+ */
 Test(exercise, a_plug_in_earns_marks_for_having_no_gap_and_for_its_budget)
 {
 	static const char *const rules[] = {

@@ -112,7 +112,7 @@ Test(lab, a_class_is_graded_past_a_bad_sheet)
 		      "ibpbsim lab --grade bad blank vague");
 
 	cr_expect_eq(run.status, 2);
-	expect_part(run.err, "bad:19: a line starts with its step");
+	expect_part(run.err, "bad:20: a line starts with its step");
 	cr_expect(g_regex_match_simple(" 1 .*unreadable .*\n 2 .* yes ", run.out, 0, 0), "%s",
 		  run.out);
 	expect_part(run.out, "blank: 0 of 14 right");

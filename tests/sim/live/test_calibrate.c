@@ -83,7 +83,8 @@ Test(calibrate, a_noisy_or_busy_machine_gives_no_figure)
 	expect_unfit(timings_with(0, 0.5), "other work took 50% of the CPU");
 }
 
-/* The filter grants requests about indirect branches without making them, and kills for any other.
+/*
+ * The filter grants requests about indirect branches without making them, and kills for any other.
  */
 Test(calibrate, a_ring_asks_only_about_indirect_branches)
 {

@@ -132,8 +132,10 @@ Test(host, addresses_are_blanked_in_records_and_in_the_padding_that_a_filter_lea
 		ADDRESS = 0x5a5a5a5a,
 		KEPT = 0x11111111,
 	};
-	/* A time and a length; then two records of 5 words, a long time step, and one that was
-	 * filtered. */
+	/*
+	 * A time and a length; then two records of 5 words, a long time step, and one that was
+	 * filtered.
+	 */
 	uint32_t page[] = { 0,	     0,	   80,	    0,	   5, PROBE,   1,	ADDRESS,
 			    ADDRESS, KEPT, 5,	    OTHER, 1, KEPT,    KEPT,	KEPT,
 			    30,	     KEPT, 29 + 32, 20,	   1, ADDRESS, ADDRESS, ADDRESS };

@@ -204,7 +204,8 @@ Test(calibrate_program, a_speed_up_is_reported_but_written_as_no_slowdown)
 	replay_with_profile();
 }
 
-/* Eight rounds are off either way. The interval of 21 leaves out five at each end, and of 11 one.
+/*
+ * Eight rounds are off either way. The interval of 21 leaves out five at each end, and of 11 one.
  */
 Test(calibrate_program, rounds_are_added_until_the_noise_is_outvoted)
 {

@@ -73,7 +73,8 @@ Test(machine, a_mistake_is_refused_with_its_file_line_and_cause)
 			       formatted("host.machine%s", mistake->message));
 }
 
-/* a is flagged and c has a filter: 2 barriers by prctl, 4 by seccomp, and 5 if every load counts.
+/*
+ * a is flagged and c has a filter: 2 barriers by prctl, 4 by seccomp, and 5 if every load counts.
  */
 Test(machine, the_recorded_modes_follow_sysfs_and_then_the_command_line)
 {

@@ -115,7 +115,8 @@ Test(paste, set_amends_the_file_and_keeps_the_rest)
 	expect_refusal(ibpbsim("%s --set zen3", replay), "--set takes SECTION.KEY=VALUE");
 }
 
-/* Zen 1 needs nothing against SRSO where SMT cannot be turned on, so this line shows that it can.
+/*
+ * Zen 1 needs nothing against SRSO where SMT cannot be turned on, so this line shows that it can.
  */
 Test(paste, a_barrier_against_srso_is_believed_although_nothing_lists_the_cores)
 {

@@ -27,8 +27,10 @@ Test(run_costs, every_task_warms_up_after_a_flush_and_only_once)
 	const char *profile = COST("ibpb", "10 us") COST("warmup", "1 us");
 	const struct run run = run_on(profile, PINGPONG, "--policy prctl --policy rfc-v2");
 
-	/* Under the RFC ping pays although its own switch has no barrier; under prctl two flushes
-	 * lie between its runs. */
+	/*
+	 * Under the RFC ping pays although its own switch has no barrier; under prctl two flushes
+	 * lie between its runs.
+	 */
 	expect_column(run, "lost_ns.warmup", "201000 200000");
 	expect_column(run_on(profile, PINGPONG, "--set 'pong.warmup=0 ns'"), "lost_ns.warmup",
 		      "101000");
@@ -164,8 +166,10 @@ Test(run_costs, a_flush_waits_for_sleeping_cpus_and_no_share_is_above_one)
 		       "[machine]\ncores = 64\n[task a]\ndo = compute 1 us, seccomp\n",
 		       "--boot ibpbsim.bpf_stage=2");
 
-	/* The others take 170 us to leave C6. 64 barriers and that wait are all but 1 us of the
-	 * work. */
+	/*
+	 * The others take 170 us to leave C6. 64 barriers and that wait are all but 1 us of the
+	 * work.
+	 */
 	expect_column(run, "lost_ns.ipi", "170000");
 	cr_expect_float_eq(number(run, "policies[0].lost_share"), 810.0 / 811, 1e-6);
 }

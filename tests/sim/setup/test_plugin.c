@@ -45,7 +45,8 @@ static const char *kinds_of(struct run run, const char *condition)
 			  condition));
 }
 
-/* The header in tests/released is that of the first release, and is never to be brought up to date.
+/*
+ * The header in tests/released is that of the first release, and is never to be brought up to date.
  */
 Test(plugin, one_built_against_the_first_header_answers_like_one_built_against_todays)
 {

@@ -118,8 +118,10 @@ Test(study, a_faulty_file_is_refused_with_its_line_before_anything_runs)
 	cr_expect_not(g_file_test(scratch_path("a.db"), G_FILE_TEST_EXISTS));
 }
 
-/* The residuals are -1 and 1, so the error is sqrt(2 * 2) / 20. With one degree of freedom t
- * is 12.706. */
+/*
+ * The residuals are -1 and 1, so the error is sqrt(2 * 2) / 20. With one degree of freedom t is
+ * 12.706.
+ */
 Test(ratio, over_runs_it_has_students_interval)
 {
 	const struct count_pair pairs[] = { { 19, 10 }, { 21, 10 } };

@@ -193,7 +193,8 @@ Test(search, it_finds_each_exposure_at_the_depth_at_which_a_naive_walk_does)
 
 		cr_expect(naive.shared[AT_EXEC] < NOT_FOUND, "the walk has found nothing");
 		for (uint32_t place = 0; place < PLACES; place++) {
-			/* After a violation the search keeps some shared ones that the walk skips.
+			/*
+			 * After a violation the search keeps some shared ones that the walk skips.
 			 */
 			const bool shared_agree =
 				place == ELSEWHERE ? packed.shared[place] <= naive.shared[place]
