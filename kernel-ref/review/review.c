@@ -32,9 +32,12 @@ static bool brief_review(struct brief *brief, GError **error)
 	    !choose("policy", asked->policies[0], mode_names, &brief->mode, error))
 		return false;
 	if (brief->options && strstr(brief->options, "ibpbsim."))
-		return fail(error, "an ibpbsim. option changes only a model, and review runs none");
+		return fail(error, "options that start with 'ibpbsim.' change only our models, but "
+				   "review runs the tree's own code");
 	if (brief->options && strstr(brief->options, "spectre_v2_user"))
-		return fail(error, "review tries each spectre_v2_user= mode; see --policy");
+		return fail(error,
+			    "review tries each spectre_v2_user= mode itself, so leave that out of "
+			    "--boot; --policy chooses the mode that gets the longest search");
 	if (asked->each && (asked->base || asked->trace))
 		return fail(error, "--base and --trace are about a whole series, so they do not go "
 				   "with --each");

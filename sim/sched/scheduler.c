@@ -167,8 +167,8 @@ static void choose_next(struct simulation *sim, struct processor *cpu, struct ac
 	if (sim->movable_real_time)
 		place_pull_real_time(
 			sim, cpu,
-			MAX(runnable ? runnable->priority : 0,
-			    cpu->queue.length ? cpu->queue.waiters[0].actor->priority : 0));
+			MAX(runnable ? runnable->priority : 0U,
+			    cpu->queue.length ? cpu->queue.waiters[0].actor->priority : 0U));
 	if (!runnable && !cpu->queue.length)
 		place_steal(sim, cpu);
 

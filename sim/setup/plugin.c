@@ -168,8 +168,8 @@ const struct ibpb_policy *plugin_load(const char *path, GError **error)
 	}
 	if (g_str_has_suffix(path, ".c")) {
 		fail(error,
-		     "plug-in %s is source; compile it: cc -shared -fPIC -I sim/include %s -o "
-		     "mine.so",
+		     "the plug-in %s is source code; compile it first with: cc -shared -fPIC %s -o "
+		     "mine.so (in a checkout, add -I sim/include)",
 		     path, path);
 		return NULL;
 	}

@@ -144,7 +144,8 @@ void command_help(enum command command, GString *out)
 
 	paragraph_within(g_string_append(out, "Usage:\n"), SIZE_MAX, "  ",
 			 "ibpbsim %s [OPTION...] %s", usage->name, usage->operands);
-	paragraph_within(g_string_append_c(out, '\n'), SIZE_MAX, "", "%s", usage->summary);
+	paragraph_within(g_string_append_c(out, '\n'), SIZE_MAX, "", "%s %s", usage->summary,
+			 usage->details ? usage->details : "");
 	for_each_option(option, command)
 		if (*option->name)
 			add_option_help(grid, option);

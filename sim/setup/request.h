@@ -36,6 +36,7 @@ struct usage {
 	const char *operands;
 	const char *summary;
 	const char *example;
+	const char *details; /* what else the command's own help says, or NULL */
 };
 
 extern const struct usage usages[COMMANDS];

@@ -63,7 +63,8 @@ static struct plot *of_database(const struct request *request, enum chart chart,
 	if (request_has_window(request) || request_describes_trace(request) || request->changes ||
 	    request->domains || request->boots || request->kernel || request->threat ||
 	    request->seccomp_opts_in) {
-		fail(error, "a database's results are fixed; choose among them with --run, --cpu "
+		fail(error, "only a timeline takes options that change a result; a database's "
+			    "results are stored, so choose among them with --run, --cpu "
 			    "and --policy");
 		return NULL;
 	}

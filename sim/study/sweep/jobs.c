@@ -24,7 +24,7 @@ bool jobs_multiply(GPtrArray *jobs, const char *prefix, const char *const *value
 	if (!values)
 		return true;
 	if ((uint64_t)count * g_strv_length((GStrv)values) > MAX_SWEEP_JOBS)
-		return fail(error, "that makes more than %d jobs", MAX_SWEEP_JOBS);
+		return fail(error, "the sweep would have more than %d jobs", MAX_SWEEP_JOBS);
 	for (guint i = 0; i < count; i++)
 		for (const char *const *value = values; *value; value++)
 			g_ptr_array_add(jobs, extended(jobs->pdata[i], prefix, *value));

@@ -31,7 +31,7 @@ static bool add_progression(GPtrArray *values, const struct progression *range, 
 	if (range->last < range->first)
 		return fail(error, "it runs backwards");
 	if (range->multiplies ? range->step <= 1 || range->first == 0 : range->step == 0)
-		return fail(error, "its steps lead nowhere");
+		return fail(error, "its steps never reach its end");
 	if (value_at(range, MAX_VALUES - MIN(values->len, MAX_VALUES)) <= end)
 		return fail(error, "that is past the limit of %d values", MAX_VALUES);
 	for (uint32_t i = 0; value_at(range, i) <= end; i++) {
