@@ -92,7 +92,7 @@ static void note_row(struct run *run, const struct run_row *row)
 			run->notes,
 			g_strdup("The profile's warm-up goes by branch sites, so it is unpriced "
 				 "for a task with no branch_sites."));
-	if (row->result.tolls_not_found > row->result.tolls / 20)
+	if (profile && row->result.tolls_not_found > row->result.tolls / 20)
 		texts_add_once(
 			run->notes,
 			g_strdup_printf(
@@ -190,7 +190,7 @@ struct shortfall row_shortfall(const struct run_row *row)
 
 void run_shortfall_notes(const struct run *run, const struct profile *profile, GPtrArray *notes)
 {
-	g_autofree struct named_shortfall *rows = g_new(struct named_shortfall, run->rows->len);
+	struct named_shortfall *rows = g_new(struct named_shortfall, run->rows->len);
 	uint32_t count = 0;
 
 	for (guint i = 0; i < run->rows->len; i++)
@@ -198,6 +198,7 @@ void run_shortfall_notes(const struct run *run, const struct profile *profile, G
 			rows[count++] = (struct named_shortfall){ run_row(run, i)->name,
 								  row_shortfall(run_row(run, i)) };
 	shortfall_notes(profile, rows, count, notes);
+	g_free(rows);
 }
 
 double row_throughput(const struct run_row *row, uint32_t part)

@@ -80,8 +80,8 @@ struct move {
 	enum move_kind kind;
 	uint32_t cpu;
 	struct task_name target; /* of a switch or a declaration, or a program */
-	enum role role;		 /* of a declaration */
 	bool names_caller;	 /* `target` is the task that must be running */
+	enum role role;		 /* of a declaration */
 };
 
 struct sequence {

@@ -291,8 +291,10 @@ const char *world_refusal(struct world *world, const struct move *move)
 		return "at most 16 tasks can be alive";
 	if (move->kind == MOVE_DECLARE)
 		return world->has_moved ? "roles are declared before the first step" : NULL;
-	if (move->names_caller &&
-	    world_find(world, move->target) != world->engine->cpus[move->cpu].current)
+
+	const struct task *target = world_find(world, move->target);
+
+	if (move->names_caller && (!target || target != world->engine->cpus[move->cpu].current))
 		return "only the running task can call exec, so switch to it first";
 	return world_objection(world, move->kind, move->cpu, world_find(world, move->target));
 }

@@ -128,11 +128,13 @@ static bool is_near_enough(struct likeness likeness)
 static bool has_questions_of(const struct sheet *sheet, const struct exercise *exercise)
 {
 	const struct likeness likeness = sheet_likeness(sheet, exercise);
-	g_autofree char *schedule = exercise->sequence ? text_squeezed(exercise->sequence) : NULL;
-	g_autofree char *content = text_squeezed(sheet->content);
 
-	if (exercise->request.kind == EXERCISE_PLUGIN)
+	if (exercise->request.kind == EXERCISE_PLUGIN) {
+		g_autofree char *schedule = text_squeezed(exercise->sequence);
+		g_autofree char *content = text_squeezed(sheet->content);
+
 		return strstr(content, schedule);
+	}
 	return 2 * likeness.same > exercise->count && is_near_enough(likeness);
 }
 

@@ -134,8 +134,7 @@ static void add_link(struct scenario *scenario, struct link link)
 /* A reply can go to any part that sends to the one that replies. */
 static void add_links(struct scenario *scenario)
 {
-	g_autofree const struct action **replies =
-		g_new0(const struct action *, scenario->parts->len);
+	const struct action **replies = g_new0(const struct action *, scenario->parts->len);
 
 	for (guint i = 0; i < scenario->parts->len; i++)
 		for_each_action(action, scenario_part(scenario, i))
@@ -154,6 +153,7 @@ static void add_links(struct scenario *scenario)
 								  replies[action->target], false });
 		}
 	}
+	g_free(replies);
 }
 
 /* How many of a part's copies, from the first, a message can reach. */

@@ -201,11 +201,12 @@ static void start_thread(struct simulation *sim, uint32_t index, struct actor **
 void deeds_start(struct simulation *sim)
 {
 	const struct workload *workload = workload_of(sim);
-	g_autofree struct actor **leaders = g_new0(struct actor *, workload->processes->len);
+	struct actor **leaders = g_new0(struct actor *, workload->processes->len);
 
 	sim->stand_ins = g_new0(struct stand_in, workload->threads->len);
 	sim->traced_images = g_new0(struct traced_image, workload->images->len);
 	for (uint32_t i = 0; i < workload->threads->len; i++)
 		if (((const struct traced_thread *)workload->threads->pdata[i])->deeds->len)
 			start_thread(sim, i, leaders);
+	g_free(leaders);
 }

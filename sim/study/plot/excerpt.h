@@ -30,7 +30,7 @@ struct scout;
 /* Unless it `searches`, it keeps the first excerpt of the window. The window must outlive it. */
 struct scout *scout_new(const struct window *window, bool searches, const GPtrArray *domains);
 void scout_free(struct scout *scout);
-void scout_observe(void *scout, const struct engine *engine, const struct step *step,
+void scout_observe(void *data, const struct engine *engine, const struct step *step,
 		   const struct outcome *outcome);
 
 /* After the last step. It stays the scout's. */

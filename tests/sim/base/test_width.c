@@ -52,8 +52,7 @@ Test(width, a_narrow_page_has_every_figure_of_a_wide_one)
 		"replay 6.12-smt-churn --cpu ryzen-3600 --by process --by pair",
 		"run dpdk --set scenario.duration=10ms",
 		"inspect containers",
-		"explain --policy prctl --policy rfc-v2 --policy tight 'mode=sandbox, DISABLE, "
-		"fork, >B'",
+		"explain --policy prctl --policy rfc-v2 --policy tight 'DISABLE, fork, >B'",
 		"sweep 6.1-on-shell --threat all --cpu ryzen-3600 --db a.db",
 		"lab --seed 1 --key",
 		"list policies profiles options families",

@@ -39,22 +39,22 @@ static const char *solved(const char *sheet, bool idle_forgets, const char *line
 {
 	g_auto(GStrv) lines = g_strsplit(sheet, "\n", -1);
 	g_autoptr(GString) out = g_string_new(NULL);
-	char last = strstr(sheet, " has just been")[-2];
+	const char *last = strstr(sheet, " has just been") - 2;
 	uint32_t number = 0;
 
 	for (char **line = lines; *line; line++) {
 		const char *to = strstr(*line, "switch to ");
-		const char next = to ? to[strlen("switch to ")] : last;
+		const char *next = to ? to + strlen("switch to ") : last;
 		const bool barrier =
-			next != last && (strstr(sheet, formatted("%c is flagged", last)) ||
-					 strstr(sheet, formatted("%c is flagged", next)));
+			*next != *last && (strstr(sheet, formatted("%c is flagged", *last)) ||
+					   strstr(sheet, formatted("%c is flagged", *next)));
 
 		if (!g_str_has_suffix(*line, "= ")) {
 			g_string_append(out, strstr(line_format, "LINE") ? formatted("%s\n", *line)
 									 : "");
 			continue;
 		}
-		last = idle_forgets && strstr(*line, "idle") ? '?' : next;
+		last = idle_forgets && strstr(*line, "idle") ? "?" : next;
 		g_string_append(out, replaced(replaced(replaced(line_format, "LINE", *line),
 						       "NUMBER", formatted("%u", ++number)),
 					      "WORD", barrier ? "yes" : "no"));
@@ -76,8 +76,7 @@ static const char *handed_in(uint32_t id)
 {
 	static const char *const line_formats[] = {
 		"LINEWORD\n",
-		"LINEWORD, because the token that the CPU keeps says\nso, as we saw in 2 of the "
-		"lectures\n",
+		"LINEWORD, because the CPU's token says\nso, as we saw in 2 of the lectures\n",
 		"LINE\nWORD\n",
 		"NUMBER. WORD\n",
 		"LINEWORD?\n",
