@@ -151,9 +151,13 @@ static void note_actor(const struct analysis *analysis, const struct actor *acto
 
 bool deadlock_check(const struct simulation *sim, GError **error)
 {
+	enum {
+		MOST_NAMED = 5
+	};
 	const uint32_t count = sim->scenario->parts->len;
 	struct analysis analysis = { sim, g_new0(struct standing, count), count, G_QUEUE_INIT };
 	g_autoptr(GString) text = g_string_new(NULL);
+	uint32_t stuck = 0;
 
 	for (guint slot = 0; slot < sim->actors->len; slot++)
 		note_actor(&analysis, sim->actors->pdata[slot]);
@@ -163,13 +167,15 @@ bool deadlock_check(const struct simulation *sim, GError **error)
 		const struct actor *actor = analysis.standings[i].blocked;
 
 		/* A task that blocks has moved on, unless it is to repeat the action. */
-		if (is_stuck(&analysis.standings[i]))
+		if (is_stuck(&analysis.standings[i]) && ++stuck <= MOST_NAMED)
 			g_string_append_printf(text, "%s'%s' waits for %s (%s)",
 					       text->len ? "; " : "", actor->task.name.text,
 					       actor->state == ACTOR_WAITING ? "its children"
 									     : "a message",
 					       actor->action[actor->times_done ? 0 : -1].where);
 	}
+	if (stuck > MOST_NAMED)
+		g_string_append_printf(text, "; and %u more", stuck - MOST_NAMED);
 	g_free(analysis.standings);
 	return !text->len || fail(error, "deadlock: %s", text->str);
 }

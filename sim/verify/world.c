@@ -296,7 +296,7 @@ const char *world_refusal(struct world *world, const struct move *move)
 
 	if (move->names_caller && (!target || target != world->engine->cpus[move->cpu].current))
 		return "only the running task can call exec, so switch to it first";
-	return world_objection(world, move->kind, move->cpu, world_find(world, move->target));
+	return world_objection(world, move->kind, move->cpu, target);
 }
 
 bool world_play(struct world *world, const struct move *move, GError **error)

@@ -132,7 +132,7 @@ Test(review, refuses_boot_options_that_it_would_not_apply)
 {
 	const char *review = "review --tree docs kernel-ref/patches/in-out.linux-6.1.patch";
 
-	expect_refusal(ibpbsim("%s --boot IBPBSIM.idle_series", review), "only a model");
+	expect_refusal(ibpbsim("%s --boot IBPBSIM.idle_series", review), "only our models");
 	expect_refusal(ibpbsim("%s --boot spectre_v2_user=on", review), "--policy");
 	expect_refusal(ibpbsim("%s --boot nosmt --boot vmscape=off", review), "at most one --boot");
 }

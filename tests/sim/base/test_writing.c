@@ -24,9 +24,9 @@ Test(writing, no_output_replaces_a_strangers_file)
 		{ DECISIONS "a.db", "a.db, which is not" },
 		{ "ibpbsim report a.db -o site", "site/index.html, which is not" },
 		{ "ibpbsim report a.db -o tables", "tables/runs.csv, which is not" },
-		{ "ibpbsim report a.db -o figures", "figures/1-causes.svg, which is not" },
+		{ "ibpbsim report a.db -o figures", "figures/1-compare.svg, which is not" },
 		{ "ibpbsim plot causes d.svg -o d.svg", "d.svg, which is not" },
-		{ "ibpbsim plot causes a.db -o figures/1-causes.svg",
+		{ "ibpbsim plot causes a.db -o figures/1-compare.svg",
 		  "which is not an earlier figure" },
 		{ "ibpbsim conform --tree . --record mine.patch mine.patch",
 		  "mine.patch, which is not" },
@@ -44,7 +44,7 @@ Test(writing, no_output_replaces_a_strangers_file)
 		"cp $TOP/tests/released/recording-v1.dat.zst old.dat\n"
 		"cp $TOP/scenarios/traces/6.1-on-shell.machine mine.machine\n"
 		"cp $TOP/models/profiles/a4-9120c.profile mine.profile\n"
-		"echo '<!DOCTYPE html>' > site/index.html; echo '<?xml' > figures/1-causes.svg\n"
+		"echo '<!DOCTYPE html>' > site/index.html; echo '<?xml' > figures/1-compare.svg\n"
 		"echo mine | tee mine.patch > tables/runs.csv"));
 	for_each_case(each, cases)
 		expect_untouched((*each)[0], (*each)[1]);
@@ -90,7 +90,7 @@ Test(writing, a_failure_leaves_all_the_old_files_of_a_set)
 		"ibpbsim plot causes a.db -o f.svg; ibpbsim run pingpong --policy off --db a.db\n"
 		"mkdir bin; printf '#!/bin/sh\\necho no fonts >&2; exit 1' > bin/gnuplot; chmod +x "
 		"bin/*"));
-	expect_untouched("PATH=bin:$PATH ibpbsim plot causes a.db -o f.svg",
+	expect_untouched("PATH=bin:$PATH ibpbsim plot causes a.db --run audio -o f.svg",
 			 "has failed: no fonts");
 	expect_untouched("PATH=bin:$PATH ibpbsim report a.db -o page", "has failed: no fonts");
 	expect_untouched("ulimit -f 8; ibpbsim run audio --trace t.txt", "cannot write t.txt");

@@ -75,7 +75,8 @@ Test(boot_choice, what_an_option_changes_outside_the_model_is_named)
 	};
 
 	for_each_case(each, cases)
-		expect_part(remarks_of((*each)[0], (*each)[1]), (*each)[2]);
+		expect_part(replaced(remarks_of((*each)[0], (*each)[1]), "\n(?=[a-z])", " "),
+			    (*each)[2]);
 }
 
 Test(boot_choice, verify_remarks_only_on_what_changes_none_of_its_machines)
