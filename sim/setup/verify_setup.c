@@ -67,8 +67,8 @@ static bool boot_boards(struct verified *verified, const struct request *request
 static bool set_up(struct verified *verified, const struct request *request, GError **error)
 {
 	if (word_count(request->policies) != 1 || request->operands)
-		return fail(error, "verify takes one --policy and no other argument; see 'ibpbsim "
-				   "verify --help'");
+		return fail(error, "verify takes one --policy and no operand, as in: ibpbsim "
+				   "verify --policy rfc-v2");
 	if (word_count(request->boots) > 1)
 		return fail(error,
 			    "verify takes one --boot; put several options in it, with spaces "

@@ -31,7 +31,7 @@ struct class *class_new(char *const *ids, const char *secret,
 			const struct exercise_request *request)
 {
 	static const uint8_t salt[] = "ibpbsim lab";
-	struct class *class = g_new(struct class, 1);
+	struct class *class = g_new0(struct class, 1);
 	uint8_t key[KEY_SIZE];
 
 	pbkdf2_hmac_sha256(strlen(secret), (const uint8_t *)secret, ROUNDS, sizeof(salt), salt,
@@ -72,7 +72,8 @@ void class_free(struct class *class)
 
 bool class_write_sheets(const struct class *class, const char *folder, GError **error)
 {
-	static const struct output_kind never_replaced = { "blank sheet", .start = NULL };
+	static const struct output_kind never_replaced = { "blank sheet with the same questions",
+							   .start = NULL };
 
 	if (g_mkdir_with_parents(folder, 0777) != 0)
 		return fail_errno(error, "make the folder", folder);
@@ -278,6 +279,7 @@ bool class_grade(struct class *class, const char *const *paths, const struct wor
 				return false;
 		}
 	}
+	class->is_confirmed = grading.recognised > 0;
 	return grading.recognised || !grading.with_code ||
 	       fail(error, "no sheet holds an exercise of this class; give the same --secret, "
 			   "--exercise and --policy as when the sheets were written");

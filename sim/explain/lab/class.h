@@ -31,6 +31,7 @@ struct student {
 
 struct class
 {
+	bool is_confirmed; /* some sheet that was handed in follows from this secret */
 	uint32_t count;
 	struct student *students;
 };

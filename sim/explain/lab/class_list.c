@@ -34,10 +34,11 @@ static guint filled_cells(char *const *row)
 	return count;
 }
 
-static bool find_heading(struct header *header, const char *const *headings)
+/* Looks in the first `rows` rows. */
+static bool find_heading(struct header *header, const char *const *headings, guint rows)
 {
 	for (; *headings; headings++) {
-		for (guint row = 0; row < MIN(header->rows->len, TITLE_ROWS); row++) {
+		for (guint row = 0; row < MIN(header->rows->len, rows); row++) {
 			char *const *cells = header->rows->pdata[row];
 
 			for (guint column = 0; cells[column]; column++) {
@@ -52,6 +53,20 @@ static bool find_heading(struct header *header, const char *const *headings)
 		}
 	}
 	return false;
+}
+
+static bool is_filled(char *const *row)
+{
+	return filled_cells(row) && **row != '#';
+}
+
+static guint first_filled_row(const GPtrArray *rows)
+{
+	guint row = 0;
+
+	while (row < rows->len && !is_filled(rows->pdata[row]))
+		row++;
+	return row;
 }
 
 static bool has_one_column(const GPtrArray *rows)
@@ -78,12 +93,16 @@ static bool find_header(struct header *header, const char *text, const char *col
 		if (has_one_column(rows))
 			continue;
 		is_plain = false;
-		if (find_heading(header, headings))
+		if (find_heading(header, headings, TITLE_ROWS))
 			return g_ptr_array_ref(rows);
 	}
 	header->rows = csv_read(text, strchr(text, ';') ? ';' : ',');
-	if (is_plain && (find_heading(header, headings) || !column)) {
-		if (!header->first_row && !find_heading(header, lone_headings))
+
+	/* In a plain list, a word like a heading below the first line is somebody's id. */
+	const guint top = column ? TITLE_ROWS : first_filled_row(header->rows) + 1;
+
+	if (is_plain && (find_heading(header, headings, top) || !column)) {
+		if (!header->first_row && !find_heading(header, lone_headings, top))
 			*header = (struct header){ header->rows, 0, 0 };
 		return true;
 	}
@@ -122,7 +141,7 @@ static GStrv ids_under(const struct header *header, const char *path, remark_han
 		char **row = header->rows->pdata[i];
 		const char *id = header->column < g_strv_length(row) ? row[header->column] : "";
 
-		if (!filled_cells(row) || **row == '#')
+		if (!is_filled(row))
 			continue;
 		if (!*id) {
 			remark(on_remark, "Row %u of %s, '%s', has no id, and so gets no sheet.",

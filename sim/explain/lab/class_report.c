@@ -37,6 +37,10 @@ GPtrArray *class_findings(const struct class *class)
 			g_strdup_printf("The graded sheets have a mean of %.1f marks out of %u.",
 					(double)marks / counts[STUDENT_GRADED],
 					exercise_marks(class->students->exercise)));
+	if (counts[STUDENT_GRADED] && !class->is_confirmed)
+		g_ptr_array_add(findings, g_strdup("No sheet has kept its code or its questions, "
+						   "so nothing shows that --secret is the right "
+						   "one. If it is not, these marks are wrong."));
 	if (counts[STUDENT_UNCLEAR])
 		g_ptr_array_add(findings,
 				g_strdup("An unclear sheet's score counts only its clear answers. "

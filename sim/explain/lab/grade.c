@@ -15,9 +15,11 @@ static const char *after_question(const char *answer, const struct question *que
 }
 
 static enum verdict_on_answer judge_word(struct grade *grade, const struct exercise *exercise,
-					 uint32_t index, const char *answer)
+					 const struct reply *reply, const char *answer)
 {
-	const enum word_answer word = answer_in_words(answer);
+	const enum word_answer word =
+		reply->may_be_greeting ? ANSWER_UNCLEAR : answer_in_words(answer);
+	const uint32_t index = reply->question;
 
 	grade->yes |= (stepset)(word == ANSWER_YES) << index;
 	return word == ANSWER_UNCLEAR		      ? ANSWER_UNREADABLE
@@ -66,7 +68,7 @@ static void judge_reply(struct grade *grade, const struct exercise *exercise,
 	if (!*answer || earlier == ANSWER_UNREADABLE)
 		return;
 	grade->verdicts[index] = takes_yes_or_no(exercise)
-					 ? judge_word(grade, exercise, index, answer)
+					 ? judge_word(grade, exercise, reply, answer)
 					 : judge_sequence(exercise, index, answer, &remark);
 	g_free(grade->remarks[index]);
 	if (grade->verdicts[index] == ANSWER_UNREADABLE) {
@@ -138,10 +140,14 @@ uint32_t grade_beliefs(const struct grade *grade, const struct exercise *exercis
 {
 	const stepset wrong = grade_questions(grade, exercise, ANSWER_WRONG);
 	const stepset answered = wrong | grade_questions(grade, exercise, ANSWER_RIGHT);
+	stepset slips = wrong;
 	uint32_t beliefs = 0;
 
-	/* One word throughout is a guess, and no belief. */
-	if (!(grade->yes & answered) || (grade->yes & answered) == answered)
+	for (uint32_t belief = 0; belief < MISCONCEPTIONS; belief++)
+		slips &= ~exercise->misled[belief];
+	/* One word throughout is a guess, and so are many mistakes that no belief explains. */
+	if (!(grade->yes & answered) || (grade->yes & answered) == answered ||
+	    __builtin_popcount(slips) > 2)
 		return 0;
 	for (uint32_t belief = 0; belief < MISCONCEPTIONS; belief++)
 		beliefs |=

@@ -50,8 +50,10 @@ static char *key_reason(const struct exercise *exercise, uint32_t question)
 {
 	g_autofree char *traps = beliefs_text(trapped_at(exercise, question), true);
 	const char *reason = exercise->questions[question].reason;
+	g_autoptr(GString) list = g_string_new(traps);
 
-	return *traps ? g_strdup_printf("%s (a trap for %s)", reason, traps) : g_strdup(reason);
+	g_string_replace(list, " ", " and ", 0);
+	return *traps ? g_strdup_printf("%s (a trap for %s)", reason, list->str) : g_strdup(reason);
 }
 
 void lab_report_key(const struct exercise *exercise, const char *id, GString *out)

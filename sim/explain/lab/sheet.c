@@ -7,6 +7,7 @@
 
 #define YES "(?:yes|y|yep|yeah|true|1)"
 #define NO "(?:no|n|nope|none|false|0)"
+#define SHORT_ANSWER "(?:yes|no|y|n)\\b"
 
 static GRegex *compiled(const char *pattern)
 {
@@ -44,9 +45,9 @@ enum word_answer answer_in_words(const char *answer)
 		"^" NO "(?:$| *[^\\w /]| (?:because|since|as|ibpb|barrier|flush|exposure|i|it|the|"
 		"there|they|same|both|not exposed|[a-g]\\d?)\\b)";
 	static const char says_yes[] = "^(?:" YES "\\b(?! */| (?:or|and|but|if|maybe)\\b)|"
-				       "(?:ibpb|exposed)(?:$| *[^\\w /]| (?:because|since|as)\\b))";
-	static const char has_doubt[] =
-		"\\bno\\W+(?:idea|clue)|\\bdon.?t know|\\bdunno|\\bor not\\b|~~";
+				       "(?:ibpb|exposed)(?:\\W*$|,? (?:because|since|as)\\b))";
+	static const char has_doubt[] = "\\bno\\W+(?:idea|clue)|\\bdon.?t "
+					"know|\\bdunno|\\b(?:or|actually|rather) not\\b|~~";
 	static const char has_no[] =
 		"\\bno\\b(?! \\w)|\\bno (?:ibpb|barrier)\\b(?! (?:has|since|in between))";
 	g_autofree char *words =
@@ -69,6 +70,7 @@ struct reading {
 	struct sheet *sheet;
 	struct reply *open; /* the reply that the next line may continue */
 	uint32_t line;
+	bool after_blank; /* the last line was empty */
 };
 
 static bool read_value(struct sheet *sheet, const char *line)
@@ -98,15 +100,16 @@ static struct reply reply_of(uint32_t question, char *rest)
 			      answer_in_words(before) == ANSWER_UNCLEAR;
 
 	return (struct reply){ question, has_text && *before ? g_steal_pointer(&before) : NULL,
-			       g_string_new(g_strstrip(has_text ? equals + 1 : rest)) };
+			       .answer = g_string_new(g_strstrip(has_text ? equals + 1 : rest)) };
 }
 
 static bool read_reply(struct reading *reading, const char *line)
 {
-	g_auto(GStrv) parts = groups_of("^[-*_ ]*(?:step|question|q)? *\\(?(\\d{1,2})[*_]*"
-					"(?:[.):](?!\\d[\\d.:])| *(?==)| +[-\u2013] | +(?=switch "
-					"|the cpu |\\w+ calls |(?:yes|no)\\b)|$)[*_]*(.*)",
-					line);
+	g_auto(GStrv) parts =
+		groups_of("^[-*_ ]*(?:step|question|q)? *\\(?(\\d{1,2})[*_]*"
+			  "(?:[.):](?!\\d[\\d.:])| *(?==)| +[-\u2013] | +(?=switch "
+			  "|the cpu |\\w+ calls )| *[-, ] *(?=" SHORT_ANSWER ")|$)[*_]*(.*)",
+			  line);
 	const uint32_t number = parts ? (uint32_t)g_ascii_strtoull(parts[1], NULL, 10) : 0;
 	GArray *replies = reading->sheet->replies;
 
@@ -124,16 +127,39 @@ static bool read_reply(struct reading *reading, const char *line)
 	return true;
 }
 
+static void continue_reply(struct reading *reading, const char *line)
+{
+	struct reply *reply = reading->open;
+
+	if (!reply->answer->len)
+		reply->may_be_greeting = reading->after_blank && matches("\\w \\w+ \\w", line);
+	g_string_append_printf(reply->answer, "%s%s", reply->answer->len ? "\n" : "", line);
+}
+
 static void read_line(struct reading *reading, char *line)
 {
-	if (!*g_strstrip(line) && reading->open && !reading->open->answer->len)
-		return;
-	if (!*line || *line == '#' || *line == ';' || matches("^\\[\\w+\\]$", line) ||
-	    read_value(reading->sheet, line))
+	const bool is_blank = !*g_strstrip(line);
+
+	if (is_blank ? reading->open && reading->open->answer->len
+		     : strchr("#;", *line) || matches("^\\[\\w+\\]$", line) ||
+			       read_value(reading->sheet, line))
 		reading->open = NULL;
-	else if (!read_reply(reading, line) && reading->open)
-		g_string_append_printf(reading->open->answer, "%s%s",
-				       reading->open->answer->len ? "\n" : "", line);
+	else if (!is_blank && !read_reply(reading, line) && reading->open)
+		continue_reply(reading, line);
+	reading->after_blank = is_blank;
+}
+
+/* Gives a line of its own to each answer of a bare list, and to a correction within a sentence. */
+static char *one_answer_a_line(const char *content)
+{
+	char *text = replaced(g_strdup(content),
+			      "(\\b" SHORT_ANSWER "[,;.]?) +(?=\\d{1,2}[-.): ] *" SHORT_ANSWER ")",
+			      "\\1\n");
+
+	return replaced(text,
+			"\\b(?:question|step|answer|number|q) *#?(\\d{1,2}) "
+			"(?:should be|should have been|is actually|to) \\W?(yes|no)\\b",
+			"\n\\1. \\2\n\n");
 }
 
 static void clear_reply(gpointer reply)
@@ -142,13 +168,13 @@ static void clear_reply(gpointer reply)
 	g_string_free(((struct reply *)reply)->answer, TRUE);
 }
 
-/* A '>' before a letter is a switch, and no quoting. */
+/* A '>' before a task's name is a switch, and no quoting. */
 static char *unquoted(const char *bytes)
 {
 	char *text = replaced(g_utf8_make_valid(bytes, -1), "\\r\\n?", "\n");
 
 	text = replaced(replaced(text, "\\x{feff}", ""), "[\\t\\x{a0}]", " ");
-	return replaced(text, "^(?: *>(?![a-g]\\d?\\b|idle|kthread) ?)+", "");
+	return replaced(text, "^(?: *>(?![a-g]\\d?\\b| [a-g]\\d? *(?:,|$)|idle|kthread) ?)+", "");
 }
 
 struct sheet *sheet_read(const char *path, GError **error)
@@ -164,10 +190,7 @@ struct sheet *sheet_read(const char *path, GError **error)
 				 .replies = g_array_new(FALSE, FALSE, sizeof(struct reply)) };
 	g_array_set_clear_func(sheet->replies, clear_reply);
 
-	/* A bare list may stand on one line. */
-	g_autofree char *listed = replaced(
-		g_strdup(sheet->content),
-		"(\\b(?:yes|no|y|n)\\b[,;.]?) +(?=\\d{1,2}[.):] *(?:yes|no|y|n)\\b)", "\\1\n");
+	g_autofree char *listed = one_answer_a_line(sheet->content);
 	g_auto(GStrv) lines = g_strsplit(listed, "\n", -1);
 	struct reading reading = { .sheet = sheet };
 

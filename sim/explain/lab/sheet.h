@@ -17,9 +17,10 @@ enum sheet_key {
 
 /* One place at which a question is numbered. A reply may have the same question twice. */
 struct reply {
-	uint32_t question; /* from 0 */
-	char *text;	   /* the question as the sheet has it, or NULL */
-	GString *answer;   /* with any lines that continue it */
+	uint32_t question;    /* from 0 */
+	char *text;	      /* the question as the sheet has it, or NULL */
+	GString *answer;      /* with any lines that continue it */
+	bool may_be_greeting; /* the answer is a sentence that stands apart from its question */
 };
 
 struct sheet {

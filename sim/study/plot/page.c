@@ -165,8 +165,9 @@ static char *finding_text(const struct table *findings, uint32_t row)
 	g_string_append_printf(text, " the fewest barriers, %s, are those of %s", barriers,
 			       table_text(findings, row, "labels"));
 	if (!isnan(table_number(findings, row, "ratio_low")))
-		g_string_append_printf(text, ", which is %s times %s's (95%% interval %s)", ratio,
-				       table_text(findings, row, "baseline"), interval);
+		g_string_append_printf(text,
+				       ". That is %s times as many as under %s (95%% interval %s)",
+				       ratio, table_text(findings, row, "baseline"), interval);
 	return g_string_free(g_string_append_c(text, '.'), FALSE);
 }
 

@@ -47,7 +47,8 @@ struct bundle {
 bool bundle_open(struct bundle *bundle, struct wire content);
 
 /* Takes the next event's message from a copy of `events`. */
-G_ALWAYS_INLINE static inline bool bundle_next_event(struct wire *events, struct wire *message)
+__attribute__((always_inline)) static inline bool bundle_next_event(struct wire *events,
+								    struct wire *message)
 {
 	if (G_LIKELY(wire_take_bytes(events, BUNDLE_EVENT, message)))
 		return true;

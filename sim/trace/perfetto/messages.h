@@ -23,7 +23,8 @@ struct message {
 };
 
 /* Returns false if it is damaged. */
-G_ALWAYS_INLINE static inline bool message_open(struct message *message, struct wire wire)
+__attribute__((always_inline)) static inline bool message_open(struct message *message,
+							       struct wire wire)
 {
 	enum {
 		TIME = 1,

@@ -41,7 +41,7 @@ static inline size_t wire_size(struct wire wire)
 }
 
 /* Takes no branch on a length of up to eight bytes. It may leave `at` beyond the end. */
-G_ALWAYS_INLINE static inline uint64_t wire_varint(struct wire *wire)
+__attribute__((always_inline)) static inline uint64_t wire_varint(struct wire *wire)
 {
 	uint64_t word = load_64(wire->at);
 	const uint64_t lasts = ~word & 0x8080808080808080;
@@ -64,7 +64,7 @@ G_ALWAYS_INLINE static inline uint64_t wire_varint(struct wire *wire)
 }
 
 /* The same, where one byte is the rule. */
-G_ALWAYS_INLINE static inline uint64_t wire_short_varint(struct wire *wire)
+__attribute__((always_inline)) static inline uint64_t wire_short_varint(struct wire *wire)
 {
 	return G_LIKELY(*wire->at < 0x80) ? *wire->at++ : wire_varint(wire);
 }
@@ -77,7 +77,8 @@ static inline bool wire_give_up(struct wire *wire)
 }
 
 /* Returns false at the end of the message. */
-G_ALWAYS_INLINE static inline bool wire_next(struct wire *wire, struct wire_field *field)
+__attribute__((always_inline)) static inline bool wire_next(struct wire *wire,
+							    struct wire_field *field)
 {
 	if (wire->at >= wire->end)
 		return false;
@@ -110,8 +111,8 @@ G_ALWAYS_INLINE static inline bool wire_next(struct wire *wire, struct wire_fiel
  * These two are for the hot path, where the order of fields is all but certain. Each takes the
  * next field only if it has that number, which is below 16.
  */
-G_ALWAYS_INLINE static inline bool wire_take_value(struct wire *wire, uint32_t number,
-						   uint64_t *value)
+__attribute__((always_inline)) static inline bool wire_take_value(struct wire *wire,
+								  uint32_t number, uint64_t *value)
 {
 	if (G_UNLIKELY(wire->at >= wire->end || *wire->at != (number << TYPE_BITS | VARINT)))
 		return false;
@@ -125,8 +126,8 @@ G_ALWAYS_INLINE static inline bool wire_take_value(struct wire *wire, uint32_t n
 	return true;
 }
 
-G_ALWAYS_INLINE static inline bool wire_take_bytes(struct wire *wire, uint32_t number,
-						   struct wire *bytes)
+__attribute__((always_inline)) static inline bool
+wire_take_bytes(struct wire *wire, uint32_t number, struct wire *bytes)
 {
 	if (G_UNLIKELY(wire->at >= wire->end || *wire->at != (number << TYPE_BITS | BYTES)))
 		return false;

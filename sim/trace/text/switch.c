@@ -16,9 +16,10 @@ enum {
  * Reads "NAME SIDE_pid=PID SIDE_prio=" and returns what follows. A name may hold the first of
  * those keys, but is too short to hold both.
  */
-G_ALWAYS_INLINE static inline const char *parse_side(const char *at, const char *end,
-						     const char *pid_key, const char *prio_key,
-						     struct name *name, int32_t *pid)
+__attribute__((always_inline)) static inline const char *parse_side(const char *at, const char *end,
+								    const char *pid_key,
+								    const char *prio_key,
+								    struct name *name, int32_t *pid)
 {
 	/* Beyond that is the rest of another line, joined to one that was cut. */
 	end = MIN(end, at + 2 * NAME_SIZE + KEY_SIZE);

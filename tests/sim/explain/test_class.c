@@ -14,7 +14,7 @@ enum {
 
 Test(class, an_answer_is_taken_only_if_it_is_clear)
 {
-	static const char *const answers[][16] = {
+	static const char *const answers[][24] = {
 		[ANSWER_YES] = { "yes", "Y", "yes?", "(yes)", "**yes**", "I think yes",
 				 "Yes, as B is flagged", "IBPB", "yes because no flag is lost",
 				 "_yes_", "Answer: yes", "1" },
@@ -22,8 +22,9 @@ Test(class, an_answer_is_taken_only_if_it_is_clear)
 				"I think no", "no\nThanks, Ana", "0" },
 		[ANSWER_UNCLEAR] = { "no idea", "No, no idea", "yes/no", "yes or no", "n/a", "?",
 				     "maybe", "maybe yes", "no wait yes", "yes... no", "~~yes~~ no",
-				     "IBPB is not needed", "yes, no IBPB", "not sure",
-				     "no change" },
+				     "IBPB is not needed", "yes, no IBPB", "not sure", "no change",
+				     "IBPB: none", "IBPB (not issued)", "IBPB = 0",
+				     "yes, actually not" },
 	};
 
 	for (size_t meaning = 0; meaning < G_N_ELEMENTS(answers); meaning++)
@@ -85,6 +86,8 @@ static const char *handed_in(uint32_t id)
 		"LINEI think WORD\n",
 		"NUMBER) WORD ",
 		"> LINE\n\nWORD\n\n",
+		"NUMBER WORD, ",
+		"NUMBER,WORD\n",
 	};
 	const char *sheet =
 		solved(sheet_of(id), false, line_formats[id % G_N_ELEMENTS(line_formats)]);
@@ -155,6 +158,20 @@ Test(class, answers_to_other_questions_are_not_taken_for_ones_own)
 	expect_field(shell(LAB " --grade in/* --format json"), "students[0].score", "0");
 }
 
+Test(class, an_afterword_that_may_change_an_answer_is_left_to_the_teacher)
+{
+	scratch_file("roster", "s1\ns2\n");
+	succeeding(shell(LAB " -o sheets"));
+	hand_in(1, formatted("%s\nNo, I could not finish\n",
+			     replaced(plainly_solved(1), "^(14\\..*= ).*", "\\1")));
+	hand_in(2, formatted("%s\nCorrection: question 1 should be %s.\n", plainly_solved(2),
+			     g_str_has_prefix(solved(sheet_of(2), false, "WORD"), "no") ? "yes"
+											: "no"));
+	cr_expect_str_eq(query(shell(LAB " --grade in/* --format json"),
+			       STUDENTS(OF("score") "," OF("status"))),
+			 "13|unclear 13|unclear");
+}
+
 Test(class, without_the_secret_there_is_no_key_and_no_grade)
 {
 	scratch_file("roster", "s1\ns2\n");
@@ -165,6 +182,8 @@ Test(class, without_the_secret_there_is_no_key_and_no_grade)
 	expect_refusal(shell("ibpbsim lab --grade sheets/s1.txt"), "only its teacher can grade it");
 	expect_refusal(shell("ibpbsim lab --roster roster --secret other --grade sheets/*"),
 		       "give the same --secret");
+	expect_part(shell("echo '1. no' > s1.txt; " LAB " --grade s1.txt").out,
+		    "nothing shows that --secret");
 	expect_refusal(shell("ibpbsim lab --roster roster --key"), "takes --roster and --secret");
 	succeeding(shell(LAB " -o sheets; echo '1. yes' >> sheets/s2.txt"));
 	expect_refusal(shell(LAB " -o sheets"), "sheets/s2.txt");
@@ -188,6 +207,7 @@ Test(class, a_roster_is_read_as_gradebooks_write_it_or_refused)
 		  "7 8" },
 		{ "\"Last Name\"\t\"Username\"\t\"Student ID\"\n\"B\"\t\"b\"\t\"7\"\n", "7" },
 		{ "7,\n8,\n", "7 8" },
+		{ "7\nname\nlogin\n", "7 name login" },
 		{ "a,7\nb,8\n", "!--id-column" },
 		{ "7\n8\n7\n", "!row 3: the id '7' is there twice" },
 		{ "../7\n", "!cannot name a sheet" },
@@ -300,8 +320,9 @@ Test(exercise, a_sequence_earns_its_mark_only_by_the_gap_that_is_asked_for)
 		for (uint32_t i = 0; i < 4; i++) {
 			const char *answer = field(key, formatted("steps[%u].answer", i));
 
-			g_string_append_printf(right, "%u. %s\n", i + 1,
-					       replaced(answer, ", >", ",\n>"));
+			g_string_append_printf(
+				right, "%u. %s\n", i + 1,
+				replaced(answer, ", >", seed % 2 ? ",\n>" : ",\n> "));
 			g_string_append_printf(padded, "%u. %s, exec\n", i + 1, answer);
 		}
 		expect_part(
