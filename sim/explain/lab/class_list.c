@@ -55,9 +55,10 @@ static bool find_heading(struct header *header, const char *const *headings, gui
 	return false;
 }
 
+/* A list that was pasted from a chat may stand between fences of backquotes. */
 static bool is_filled(char *const *row)
 {
-	return filled_cells(row) && **row != '#';
+	return filled_cells(row) && **row != '#' && !g_str_has_prefix(*row, "```");
 }
 
 static guint first_filled_row(const GPtrArray *rows)
@@ -131,6 +132,14 @@ static bool check_id(const char *id, GHashTable *seen, GError **error)
 	       fail(error, "the id '%s' is there twice", id);
 }
 
+/* An export that takes ids for numbers may write 1041 as 1041.0. */
+static char *id_in(const char *cell)
+{
+	const bool has_point = g_regex_match_simple("^\\d+\\.0$", cell, 0, 0);
+
+	return g_strndup(cell, strlen(cell) - (has_point ? strlen(".0") : 0));
+}
+
 static GStrv ids_under(const struct header *header, const char *path, remark_handler on_remark,
 		       GError **error)
 {
@@ -139,11 +148,12 @@ static GStrv ids_under(const struct header *header, const char *path, remark_han
 
 	for (guint i = header->first_row; i < header->rows->len; i++) {
 		char **row = header->rows->pdata[i];
-		const char *id = header->column < g_strv_length(row) ? row[header->column] : "";
+		g_autofree char *id =
+			id_in(header->column < g_strv_length(row) ? row[header->column] : "");
 
 		if (!is_filled(row))
 			continue;
-		if (!*id) {
+		if (!*id || g_regex_match_simple("^(total|average)s?$", id, G_REGEX_CASELESS, 0)) {
 			remark(on_remark, "Row %u of %s, '%s', has no id, and so gets no sheet.",
 			       i + 1, path, *row);
 			continue;

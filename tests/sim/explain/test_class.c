@@ -207,6 +207,7 @@ Test(class, a_roster_is_read_as_gradebooks_write_it_or_refused)
 		  "7 8" },
 		{ "\"Last Name\"\t\"Username\"\t\"Student ID\"\n\"B\"\t\"b\"\t\"7\"\n", "7" },
 		{ "7,\n8,\n", "7 8" },
+		{ "```\nid,marks\n7.0,3\n8.0,4\nTotal,7\n```\n", "7 8" },
 		{ "7\nname\nlogin\n", "7 name login" },
 		{ "a,7\nb,8\n", "!--id-column" },
 		{ "7\n8\n7\n", "!row 3: the id '7' is there twice" },
