@@ -259,6 +259,9 @@ static bool carry_out(struct plan *plan, GError **error)
 
 	return request_has_operand(COMMAND_RUN, asked, "scenario or trace, by name or path",
 				   error) &&
+	       (!g_str_equal(asked->operands[0], "-") ||
+		fail(error, "run reads a file, and not standard input; save the trace or scenario "
+			    "first")) &&
 	       (names_trace(asked->operands[0]) ? plan_trace : plan_scenario)(plan, error) &&
 	       run_simulate(plan->run, asked->on_progress, error) &&
 	       (!plan->writer || trace_writer_commit(plan->writer, error));

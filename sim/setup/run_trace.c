@@ -39,9 +39,7 @@ bool names_trace(const char *id)
 {
 	if (names_scenario(id))
 		return false;
-	/*
-	 * These are an empty file, UTF-16, and a scenario whose sections are mistyped or missing.
-	 */
+	/* No trace is empty, in UTF-16, or like a scenario with mistyped or missing sections. */
 	return builtin_find(builtin_traces, id) ||
 	       !head_matches(id, "\\A\\s*\\z|\\A(\xff\xfe|\xfe\xff)|\\A(\\s*[#;].*)*\\s*(\\[[a-z "
 				 "]+|(?!cpus=)[a-z_]+ *=)");
@@ -123,7 +121,8 @@ static void note_workload(struct run *run, const struct request *request,
 		g_strdup_printf(
 			"Every figure is an estimate. A trace shows who waits for whom only where "
 			"a task slept, and a task is taken to do the same work however late it "
-			"runs. Of %s, no task ended %s, so those keep their length.",
+			"runs. Of %s, %s ended by a timer or a device rather than by another task, "
+			"and those keep their length.",
 			sleeps, timed));
 	if (workload->unexplained_sleeps)
 		g_ptr_array_add(run->notes,
@@ -132,7 +131,8 @@ static void note_workload(struct run *run, const struct request *request,
 						unexplained));
 	for (guint i = 0; i < run->rows->len; i++)
 		note(run, !simulation_follows_trace(&run_row(run, i)->request),
-		     "On a machine other than the traced one, ibpbsim's own scheduler places the "
+		     "Since the machine's cores or time slice are given, ibpbsim's own scheduler "
+		     "places the "
 		     "tasks. It knows their real-time priorities, but not their affinities, nice "
 		     "values or cgroups.");
 	note(run, workload->has_hotplug,

@@ -1,4 +1,4 @@
-/* A pattern selects processes, for a label. docs/traces.md lists its forms. */
+/* A pattern selects processes, for a label. docs/labels.md lists its forms. */
 #pragma once
 
 #include "sim/base/error.h"

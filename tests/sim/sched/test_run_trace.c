@@ -70,6 +70,7 @@ Test(run_trace, replaces_nothing_unless_the_run_succeeds)
 	const char *scenario = scratch_file("s.txt", "[task a]\nloop = yield\n");
 
 	expect_refusal(ibpbsim("run %s --trace %s", scenario, trace), "no time passes");
+	expect_refusal(ibpbsim("run -"), "not standard input");
 	expect_refusal(ibpbsim("run audio --policy on --policy off --trace %s", trace),
 		       "one --policy");
 	expect_refusal(ibpbsim("run %s --trace %s", scenario, scenario),
