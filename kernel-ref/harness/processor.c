@@ -170,9 +170,16 @@ static void write_msr(greg_t *registers)
 		IBPB = 1 << 0,
 		SBPB = 1 << 7
 	};
+
 	const uint32_t msr = (uint32_t)registers[REG_RCX];
 	const uint64_t value = (uint32_t)registers[REG_RAX] | (uint64_t)registers[REG_RDX] << 32;
 
+	/*
+	 * On Zen, Linux tries out loading a null selector into FS, and then puts the base back by
+	 * this MSR. Most of the reviewers' CPUs really lose the base, which the C library needs.
+	 */
+	if (msr == MSR_FS_BASE)
+		runner_repair_segments();
 	if (muted)
 		return;
 	msr_write(msr, value);

@@ -11,6 +11,8 @@ enum {
 	MSR_FLUSH_CMD = 0x10b,
 };
 
+#define MSR_FS_BASE UINT32_C(0xc0000100) /* too large for an enum */
+
 /* At a boot. */
 void registers_describe(const struct ref_processor *described);
 
