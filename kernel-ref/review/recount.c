@@ -38,7 +38,8 @@ bool recount(struct review *review, GError **error)
 	plain.policies = WORDS(mode, mode);
 	plain.boots = NULL; /* the families add them */
 
-	struct traced *traced = review->traced = traced_open(&plain, plain.trace, NULL, error);
+	struct traced *traced = review->traced =
+		traced_open(&plain, plain.trace, WORDS(NULL), error);
 
 	if (!traced)
 		return false;

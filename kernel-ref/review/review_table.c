@@ -241,44 +241,53 @@ static void write_base(const struct page *page)
 	}
 }
 
+static void add_count(GString *text, uint64_t count, const char *what)
+{
+	g_autofree char *number = text_count(count);
+
+	g_string_append_printf(text, ", %s %s", number, what);
+}
+
 static void write_trace(GString *out, const struct replay *replay)
 {
 	static const char *const rows[] = { "before", "after" };
+	g_autofree char *switches = text_count(replay->evidence.events[EVENT_SWITCH]);
 
 	g_string_append_c(out, '\n');
-	say(out, "", "On %s, %" PRIu64 " switches:", replay->request->trace_path,
-	    replay->evidence.events[EVENT_SWITCH]);
+	say(out, "", "On %s, %s switches:", replay->request->trace_path, switches);
 	for (uint32_t row = 0; row < G_N_ELEMENTS(rows); row++) {
 		const struct counts *counts = &replay->tally.rows[row];
 		const struct row_verdict *verdict = &replay->verdicts[row];
 		g_autoptr(GString) text = g_string_new(accuracy_names[verdict->barriers]);
 
 		if (is_known(verdict->barriers))
-			g_string_append_printf(text, ", %" PRIu64 " IBPB", counts_total(counts));
+			add_count(text, counts_total(counts), "IBPB");
 		if (verdict->writes_known)
-			g_string_append_printf(text, ", %" PRIu64 " SPEC_CTRL writes",
-					       counts->spec_ctrl_writes);
+			add_count(text, counts->spec_ctrl_writes, "SPEC_CTRL writes");
 		if (is_known(verdict->exposure))
-			g_string_append_printf(text, ", %" PRIu64 " exposed entries",
-					       counts->exposed_entries);
+			add_count(text, counts->exposed_entries, "exposed entries");
 		say(out, "  ", "%s: %s", rows[row], text->str);
 	}
 	for (guint i = 0; i < replay->notes->len; i++)
 		say(out, "  - ", "%s", g_array_index(replay->notes, struct note, i).text);
 }
 
+/* Beside a violation, lines that did not run are only counted, but a failed check is named. */
 static void write_unchecked(const struct page *page)
 {
-	const GPtrArray *unchecked = page->review->unchecked;
-	const bool is_the_verdict = page->review->verdict == VERDICT_NOT_CHECKED;
-	const guint shown = room(page, unchecked->len, is_the_verdict ? 2 * FEW : 0);
+	const struct review *review = page->review;
+	const bool is_the_verdict = review->verdict == VERDICT_NOT_CHECKED;
+	const GPtrArray *lines = review->account.reasons;
+	const guint first = is_the_verdict || page->has_detail ? 0 : lines->len;
+	const guint count = review->unchecked->len - first;
+	const guint shown = room(page, count, is_the_verdict ? 2 * FEW : 1);
 
-	if (!unchecked->len || (!is_the_verdict && !page->has_detail))
+	if (!count)
 		return;
 	g_string_append(page->out, "\nNot checked:\n");
-	for (guint i = 0; i < shown; i++)
-		say(page->out, "  - ", "%s", (const char *)unchecked->pdata[i]);
-	write_rest(page, unchecked->len, shown);
+	for (guint i = first; i < first + shown; i++)
+		say(page->out, "  - ", "%s", (const char *)review->unchecked->pdata[i]);
+	write_rest(page, count, shown);
 }
 
 static void write_extent(const struct page *page)

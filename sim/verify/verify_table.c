@@ -30,17 +30,16 @@ static void write_cases(GString *out, const struct verification *verification)
 						      "an attacker is entered" };
 	struct grid *grid = grid_new();
 
-	grid_titles(grid, (const char *[]){ "", "", "barrier", "barrier", "with a kernel", "with",
-					    NULL });
-	grid_titles(grid, (const char *[]){ "The four cases", "", "required", "issued",
+	grid_titles(grid,
+		    (const char *[]){ "", "barrier", "barrier", "with a kernel", "with", NULL });
+	grid_titles(grid, (const char *[]){ "The four cases", "required", "issued",
 					    "thread between", "idle", NULL });
 	for (uint32_t i = 0; i < RFC_CASES; i++) {
 		const struct cell *cell = &verification->table[rfc_cases[i].from][rfc_cases[i].to];
 
-		grid_take_left(grid,
-			       g_strdup_printf("%u. %s to %s", i + 1, role_names[rfc_cases[i].from],
-					       role_names[rfc_cases[i].to]));
-		grid_left(grid, words[i]);
+		grid_take_left(grid, g_strdup_printf("%u. %s to %s, so %s", i + 1,
+						     role_names[rfc_cases[i].from],
+						     role_names[rfc_cases[i].to], words[i]));
 		grid_left(grid, yes_no(cell->required));
 		for (uint32_t interlude = 0; interlude < INTERLUDE_COUNT; interlude++)
 			grid_left(grid, yes_no(cell->ibpb[interlude]));
