@@ -214,7 +214,7 @@ Test(verify, the_default_searches_are_complete_and_the_verdict_states_their_term
 
 	cr_expect(run.status == 0);
 	expect_modest_words(run);
-	expect_part(prose, "3. protect to plain a victim is left no yes yes yes needless");
+	expect_part(prose, "3. protect to plain, so a victim is left no yes yes yes needless");
 	expect_part(prose, "Violations shared with prctl");
 	expect_part(prose, "assuming that an exec'd image counts as another process");
 	expect_part(prose, "Verdict prctl has no new violation");
