@@ -99,6 +99,16 @@ static char *exposure_cell(const struct row_verdict *verdict, bool known, char *
 	return g_strconcat(verdict->exposure > verdict->barriers ? "~" : "", owned, NULL);
 }
 
+/* Only the notes that a row refers to have a number. */
+static uint32_t footnote_number(const struct replay *replay, guint index)
+{
+	uint32_t number = 0;
+
+	for (guint i = 0; i <= index; i++)
+		number += !g_array_index(replay->notes, struct note, i).is_remark;
+	return number;
+}
+
 static char *accuracy_cell(const struct replay *replay, uint32_t row)
 {
 	GString *cell = g_string_new(accuracy_names[replay->verdicts[row].barriers]);
@@ -107,7 +117,7 @@ static char *accuracy_cell(const struct replay *replay, uint32_t row)
 		const struct note *note = &g_array_index(replay->notes, struct note, i);
 
 		if (!note->is_remark && (note->barriers | note->exposure) >> row & 1)
-			g_string_append_printf(cell, " [%u]", i + 1);
+			g_string_append_printf(cell, " [%u]", footnote_number(replay, i));
 	}
 	return g_string_free(cell, FALSE);
 }
@@ -215,7 +225,8 @@ static void write_cost(GString *out, const struct replay *replay, const struct p
 	struct grid *grid = grid_new();
 
 	g_string_append_c(out, '\n');
-	paragraph(out, "", "Cost on %s", profile->name);
+	paragraph(out, "", "Cost on %s",
+		  profile->is_blank ? "a CPU with the given --ibpb-cost" : profile->name);
 	grid_left(grid, "policy");
 	grid_right(grid, profile->in_cycles ? "cost" : "time");
 	if (shares)
@@ -333,7 +344,7 @@ static void write_notes(GString *out, const struct replay *replay)
 		write_probes(out, &replay->probes->match);
 	for (guint i = 0; i < replay->notes->len; i++) {
 		const struct note *note = &g_array_index(replay->notes, struct note, i);
-		g_autofree char *number = g_strdup_printf("[%u]", i + 1);
+		g_autofree char *number = g_strdup_printf("[%u]", footnote_number(replay, i));
 		g_autofree char *lead = g_strdup_printf("%-9s", note->is_remark ? "Note" : number);
 
 		paragraph(out, lead, "%s", note->text);
