@@ -74,6 +74,11 @@ char *text_duration(double ns)
 
 static size_t character_width(const char *at)
 {
+	/* GLib searches tables for each character, which shows in a report of many thousand lines.
+	 */
+	if (g_ascii_isprint(*at))
+		return 1;
+
 	const gunichar character = g_utf8_get_char(at);
 
 	return g_unichar_iszerowidth(character) ? 0 : g_unichar_iswide(character) ? 2 : 1;

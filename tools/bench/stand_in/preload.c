@@ -95,8 +95,11 @@ static void pay(void)
 {
 	const int64_t last = atomic_exchange(last_to_run, self);
 
-	if (llabs(last) != llabs(self) && (last < 0 || self < 0))
+	if (llabs(last) != llabs(self) && (last < 0 || self < 0)) {
 		spin(CLOCK_MONOTONIC, barrier_ns);
+		/* The slowdown leaves the barrier out, or that would cost more than is known. */
+		slowed_until_ns += barrier_ns;
+	}
 	/* Every process reads this clock, so that doing so is no part of the slowdown. */
 	if (time_ns(CLOCK_MONOTONIC) < next_slowdown_ns)
 		return;
