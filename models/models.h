@@ -46,6 +46,7 @@ struct kernel_version {
 	 */
 	bool write_ibpb;
 	bool early_exit_event; /* sched_process_exit comes before the address space is given up */
+	bool has_sheaves;      /* the slab allocator gives a CPU the object that it freed last */
 
 	/* No entry of kernel_versions[] has these. A machine's sysfs lines can show them. */
 	bool ibrs_drops_stibp; /* as in CVE-2023-1998, or under AutoIBRS */

@@ -42,6 +42,7 @@ const struct kernel_version kernel_versions[] = {
 		.attack_vectors = true,
 		.write_ibpb = true,
 		.early_exit_event = true,
+		.has_sheaves = true,
 	},
 	{ 0 },
 };

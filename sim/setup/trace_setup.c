@@ -73,6 +73,7 @@ static bool add_rows(struct traced *traced, const struct request *request,
 	    !rows_add(traced->rows, &traced->platform, &lineup, replay->remarks, error))
 		return false;
 	replay->early_exit_event = boot->version.early_exit_event;
+	replay->has_sheaves = boot->version.has_sheaves;
 	replay->traced_seccomp_mode =
 		boot->describes_kernel && seccomp_flags_tasks(&recorded.config);
 	replay->kernel_version = traced->platform.version->name;

@@ -212,6 +212,9 @@ void census_birth(struct infer *infer, struct thread *parent, const struct event
 	child->newborn = typed;
 	child->may_be_thread = !typed;
 	child->mm_is_new = !shares_mm || parent->mm_is_new;
+	child->borrows_mm = shares_mm && !(flags & CLONE_IS_THREAD);
+	if (!shares_mm && infer->cpus[infer->cpu].heir == NO_HEIR_YET)
+		infer->cpus[infer->cpu].heir = event->subject;
 	child->unknown = parent->unknown;
 	child->filter = parent->kernel ? FILTER_NONE : parent->filter;
 	child->suspicion = parent->suspicion;

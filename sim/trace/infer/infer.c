@@ -43,7 +43,7 @@ static inline void run(struct infer *infer, enum step_kind kind, uint32_t cpu,
 	const uint32_t if_user = -(uint32_t)(thread->task.mm != IBPB_MM_NONE);
 
 	if (G_UNLIKELY(thread->suspicion.either | thread->suspicion.fewer | thread->passing_doubt |
-		       view->token.either | view->token.fewer))
+		       view->token.either | view->token.fewer | (uint32_t)view->heir))
 		slack_of_decision(infer, cpu, thread, decision);
 	if (G_UNLIKELY(changes & ~if_loads & if_user))
 		slack_of_stale_token(infer, cpu);

@@ -28,12 +28,14 @@ enum doubt {
 	DOUBT_OTHER_ANSWER,    /* the recorded kernel answered a prctl unlike its model */
 	DOUBT_UNLISTED_CPU,    /* the machine file has cores, and not this CPU */
 	DOUBT_UNKNOWN_TRAIT,   /* a process ran, and what a pattern asks about it is unknown */
+	DOUBT_REUSED_MM,       /* a child's mm may have the address of the freed one in the token */
 	DOUBT_KINDS,
 };
 
 struct evidence {
 	uint64_t events[EVENT_KINDS];
 	uint64_t doubts[DOUBT_KINDS];
+	rowset reuse_rows;	  /* that had a barrier where DOUBT_REUSED_MM arose */
 	uint32_t cpus;		  /* that have a switch */
 	uint64_t first_decisions; /* made on a CPU whose token was unknown */
 	uint64_t opt_ins;	  /* requests seen, and tasks that began flagged */

@@ -14,6 +14,22 @@ void slack_either_way(struct infer *infer, rowset rows, uint64_t barriers)
 	by_set_add(&infer->evidence->more, rows, barriers);
 }
 
+/*
+ * The token holds an mm's address, and exec frees that mm without changing the token. The slab
+ * allocator may give the address to this CPU's next fork, and Linux then takes the child for the
+ * process that ran last.
+ */
+static void slack_of_reuse(struct infer *infer, struct cpu_view *view, const struct thread *thread,
+			   rowset barriers)
+{
+	if (view->heir == thread->task.tid && barriers) {
+		doubt(infer, DOUBT_REUSED_MM);
+		infer->evidence->reuse_rows |= barriers;
+		by_set_add(&infer->evidence->fewer, barriers, 1);
+	}
+	view->heir = 0;
+}
+
 void slack_of_decision(struct infer *infer, uint32_t cpu, struct thread *thread,
 		       struct decision decision)
 {
@@ -30,6 +46,8 @@ void slack_of_decision(struct infer *infer, uint32_t cpu, struct thread *thread,
 	const uint64_t is_user = thread->task.mm != IBPB_MM_NONE;
 	const rowset overwritten = -(rowset)decision.loads_mm;
 
+	if (infer->cpus[cpu].heir && decision.loads_mm)
+		slack_of_reuse(infer, &infer->cpus[cpu], thread, decision.barriers & kernels);
 	if (thread->doubt_is_ending)
 		thread->passing_doubt = thread->doubt_is_ending = false;
 	/* Whatever a run's role, a barrier before it and one after it leave no exposure. */

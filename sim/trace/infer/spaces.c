@@ -21,8 +21,10 @@ static void lose_mm(struct infer *infer, struct thread *thread)
 
 static void swap_mm(struct infer *infer, struct thread *thread)
 {
+	if (thread->task.mm && !thread->borrows_mm && !infer->setup.machine->simulated)
+		infer->cpus[infer->cpu].heir = NO_HEIR_YET;
 	group_of(thread)->mm = new_mm(infer);
-	thread->kernel = false;
+	thread->kernel = thread->borrows_mm = false;
 	thread->mm_is_new = true;
 	thread->exec_under_way = true;
 	thread->suspicion.fewer = 0;

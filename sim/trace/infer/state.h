@@ -53,6 +53,7 @@ struct thread {
 	bool kernel;		    /* a kernel thread */
 	bool newborn;	     /* task_newtask has announced it, and sched_process_fork not yet */
 	bool may_be_thread;  /* its fork had no clone flags, and it has not run yet */
+	bool borrows_mm;     /* of its parent, as after vfork */
 	bool mm_is_new;	     /* its mm was made in the trace */
 	bool exec_under_way; /* its mm is swapped and the exec event is still to come */
 	bool exit_seen;
@@ -79,13 +80,17 @@ struct cpu_view {
 	struct intent token_intent; /* of the thread that left the token */
 	uint64_t last_ns;	    /* of its latest event */
 	uint64_t guest_entries;
+	/* After an exec has freed the token's mm: NO_HEIR_YET, or the child that may have got it.
+	 */
+	int32_t heir;
 	bool task_known;
 	bool token_known;
 	bool has_switch;
 };
 
 enum {
-	RECENT_THREADS = 4096
+	RECENT_THREADS = 4096,
+	NO_HEIR_YET = -1,
 };
 
 struct infer {

@@ -251,6 +251,23 @@ static void assess_slices(struct replay *replay)
 	}
 }
 
+/* Recordings show the reuse only with sheaves. Without them it is a margin, as a CPU's past is. */
+static void assess_reuse(struct replay *replay)
+{
+	const uint64_t times = replay->evidence.doubts[DOUBT_REUSED_MM];
+	const struct reach reach = { .barriers = replay->evidence.reuse_rows };
+	g_autofree char *barriers = text_quantity(times, "barrier", "barriers");
+	g_autofree char *text = g_strdup_printf(
+		"Counts may be too high by %s: Linux omits the one between a process and its child "
+		"if the child reuses memory that the parent's exec has just freed.",
+		barriers);
+
+	if (replay->request->has_sheaves)
+		assume(replay, times, bounded(reach), text);
+	else
+		note_remark(replay, times > 0, reach, text);
+}
+
 void assess_accuracy(struct replay *replay)
 {
 	g_autofree char *decisions =
@@ -263,6 +280,7 @@ void assess_accuracy(struct replay *replay)
 	assess_loss(replay);
 	assess_opt_ins(replay);
 	assess_inference(replay);
+	assess_reuse(replay);
 	assess_labels(replay);
 	assess_machine(replay);
 	assess_causes(replay);

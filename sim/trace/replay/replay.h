@@ -36,6 +36,7 @@ struct replay_request {
 	const struct machine *machine;
 	const char *kernel_version; /* that rows other than `recorded` model */
 	bool early_exit_event; /* the traced kernel has it before the address space is given up */
+	bool has_sheaves;      /* so it is likely to give a new mm the address of a freed one */
 	bool traced_seccomp_mode; /* the traced kernel flagged tasks for their filters */
 	const struct row *rows;
 	uint32_t row_count;

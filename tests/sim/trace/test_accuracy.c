@@ -135,6 +135,23 @@ Test(accuracy, a_barrier_that_nears_a_time_slice_brings_a_warning)
 		    "would change the schedule");
 }
 
+/* Two recordings of Linux 7.3 had no barrier at such a switch to the child. */
+Test(accuracy, a_child_may_reuse_the_mm_that_its_parents_exec_has_freed)
+{
+	const char *at_once = trace_of("run 10; run 20; load; rename sh; exec; fork 40; run 40");
+	const char *later =
+		trace_of("run 10; run 20; load; rename sh; exec; fork 40; run 10; run 40");
+	const char *linux_7_3 = replaced(known_machine, "6\\.1\\.195", "7.3.8");
+	const struct run old = replay_text(at_once, known_machine, "--policy on");
+
+	expect_column(replay_text(at_once, linux_7_3, "--policy on --policy prctl"), "accuracy",
+		      "estimated exact");
+	expect_column(replay_text(later, linux_7_3, "--policy on"), "accuracy", "exact");
+	expect_part(field(old, "notes"), "too high by 1 barrier");
+	/* Of the three switches, only that from 10 to 20 is sure to have a barrier. */
+	expect_column(old, "ibpb_bounds.low", "1");
+}
+
 Test(accuracy, a_switch_or_fork_that_may_have_raced_with_tsync_is_named)
 {
 	const char *rows = "--policy prctl --policy seccomp";
